@@ -1,0 +1,51 @@
+"""Count, fit and price LLM prompts offline, the way the provider counts them.
+
+What this module does not export is private.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from promptgauge.catalog.calibration import load_calibration
+from promptgauge.counting import Breakdown, count
+from promptgauge.errors import InputError
+
+if TYPE_CHECKING:
+    from promptgauge.budget import FixedCostError, assemble, fit, read_rejection, room_for
+    from promptgauge.clients import logged, provider_counter
+    from promptgauge.streaming import StreamCounter, replay, watch
+    from promptgauge.usage import UsageLog
+
+__all__ = [
+    "Breakdown",
+    "FixedCostError",
+    "InputError",
+    "StreamCounter",
+    "UsageLog",
+    "assemble",
+    "count",
+    "fit",
+    "load_calibration",
+    "logged",
+    "provider_counter",
+    "read_rejection",
+    "replay",
+    "room_for",
+    "watch",
+]
+
+# Imported on first use, so that a program that only counts starts quickly.
+_PACKAGES = {
+    "budget": ("FixedCostError", "assemble", "fit", "read_rejection", "room_for"),
+    "clients": ("logged", "provider_counter"),
+    "streaming": ("StreamCounter", "replay", "watch"),
+    "usage": ("UsageLog",),
+}
+
+if not TYPE_CHECKING:  # a type checker would otherwise accept any misspelt name
+
+    def __getattr__(name: str) -> Any:
+        for package, names in _PACKAGES.items():
+            if name in names:
+                return getattr(import_module(f"{__name__}.{package}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,26 @@
+"""One model's facts."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Any
+
+
+@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
+class Model:
+    name: str  # as it was asked for
+    id: str  # the catalog's spelling
+    row: str = ""  # the shipped model whose framing it has: itself, or the one it is like
+    maker: str = ""
+    vocabulary: str  # "BACKEND:ARGUMENT", the back end being a module of `vocab`
+    framing: str  # a module of `framing`
+    traits: Mapping[str, Any] = field(default_factory=dict)  # facts that only its framing reads
+    wire_format: str = "openai-chat"  # of its maker's API
+    window: int | None = None  # input plus output
+    input_cap: int | None = None
+    output_cap: int | None = None
+    cuts_answer: bool = False  # input plus reserve beyond the window is accepted, and the answer ends early
+    newer: bool = False  # than any model of its family that was measured
+    host: str = ""  # where the name shows one, such as "aws" for a Bedrock id
+    price_names: tuple[tuple[str, str], ...] = ()  # (provider, model) pairs to try in genai-prices
+    own_prices: Mapping[str, Decimal] | None = None  # the user's, in dollars per million tokens

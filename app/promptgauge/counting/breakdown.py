@@ -1,0 +1,71 @@
+"""The result of a count."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Protocol
+
+from promptgauge.catalog import Model, prices
+from promptgauge.catalog.limits import Limits, Verdict
+from promptgauge.formats.reported import Usage
+from promptgauge.framing import Piece
+from promptgauge.request import COMPONENTS, Component, Method, Part, Request
+
+
+class Counter(Protocol):
+    """Asks a provider for a request's input tokens, and raises `ProviderError` if it gets no answer."""
+
+    def __call__(self, request: Request, model: Model, /) -> int: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Basis:
+    """What a breakdown was made from. For use inside the package."""
+
+    request: Request
+    model: Model
+    limits: Limits
+    pieces: list[Piece]
+    local_parts: list[Part]  # before any calibration or provider count
+    local_method: Method
+    unconfirmed_total: int  # after calibration, before any provider count
+    tokenizer_version: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Breakdown:
+    """A request's input tokens on one model. `parts` and `components` each sum to `total`."""
+
+    model: str
+    total: int
+    low: int
+    high: int | None  # None where the provider adds content that the request doesn't show
+    method: Method
+    verdict: Verdict
+    reason: str
+    room: int | None  # for input, once the output reserve is set aside
+    warnings: list[str] = field(repr=False)
+    parts: list[Part] = field(repr=False)
+    basis: Basis = field(repr=False, compare=False)
+
+    @cached_property
+    def components(self) -> dict[Component, int]:
+        return sum_by_component(self.parts)
+
+    @cached_property
+    def cost_usd(self) -> float | None:
+        """Of the input, uncached, at today's price. None where no price is known."""
+        cost = prices.cost(self.basis.model, Usage(input_tokens=self.total))
+        return float(cost.usd) if cost else None
+
+    def to_dict(self) -> dict[str, Any]:
+        names = ("model", "total", "low", "high", "method", "components", "verdict", "reason", "room", "cost_usd")
+        part_names = ("component", "label", "path", "tokens", "rule")
+        parts = [{name: getattr(part, name) for name in part_names} for part in self.parts]
+        return {**{name: getattr(self, name) for name in names}, "warnings": self.warnings, "parts": parts}
+
+
+def sum_by_component(parts: list[Part]) -> dict[Component, int]:
+    sums = dict.fromkeys(COMPONENTS, 0)
+    for part in parts:
+        sums[part.component] += part.tokens
+    return sums

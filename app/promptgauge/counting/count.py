@@ -1,0 +1,149 @@
+"""Counting a request for a model."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from promptgauge import framing
+from promptgauge.catalog import Model, resolve
+from promptgauge.catalog.calibration import Calibration
+from promptgauge.catalog.limits import limits_of
+from promptgauge.counting.breakdown import Basis, Breakdown, Counter
+from promptgauge.counting.calibrated import calibrate
+from promptgauge.counting.parts import Placer, moved, scaled, tally
+from promptgauge.errors import InputError, ProviderError
+from promptgauge.formats import read_request
+from promptgauge.formats.passages import find_passages
+from promptgauge.request import METHODS, Added, Component, Method, Part, Request
+from promptgauge.vocab import Vocabulary, load_vocabulary
+
+# Claude's vocabulary change gave English 45% more tokens, but most new models keep their family's.
+_NEWER_SHARE = 0.05
+_NEWER_TOKENS = 10
+_LISTED_UNSEEN = 5
+_UNEXPLAINED = Added("Unexplained by the local count")
+
+
+class _Figures(NamedTuple):
+    parts: list[Part]
+    low: int
+    high: int | None
+    method: Method
+
+    @property
+    def total(self) -> int:
+        return sum([part.tokens for part in self.parts])
+
+
+def count(
+    request: Any,
+    model: str | Model | None = None,
+    *,
+    limit: int | None = None,
+    input_limit: int | None = None,
+    max_output: int | None = None,
+    passages: Sequence[str] | None = None,
+    moves: Mapping[str, Component] | None = None,
+    calibration: Calibration | None = None,
+    counter: Counter | None = None,
+) -> Breakdown:
+    """Count a request's input tokens as `model`'s provider would, and say whether it fits.
+
+    Args:
+        request: A body in any wire format, a list of messages, or text in any pasted form.
+        model: Defaults to the model that the request names.
+        limit: Overrides the model's window.
+        input_limit: Overrides the model's input cap.
+        max_output: The output reserve. Defaults to the request's own setting.
+        passages: The texts in the request that are passages, in place of recognising them.
+        moves: Parts to place in another component, by their `path`.
+        calibration: A saved calibration to apply.
+        counter: Asks the provider. If it fails, the local count stands, with a warning.
+    """
+    request = read_request(request)
+    model = model_for(request, model)
+    reserve = request.max_output if max_output is None else max_output
+    limits = limits_of(model, limit=limit, input_limit=input_limit, max_output=reserve)
+    vocabulary = load_vocabulary(model.vocabulary)
+    prompt = framing.render(request, model)
+    parts = Placer(tally(prompt.pieces, vocabulary), find_passages(request, passages), vocabulary).place(request)
+    unseen = request.unseen + prompt.unseen
+    local = figures = _with_range(moved(parts, moves) if moves else parts, prompt, model, vocabulary, bool(unseen))
+    warnings = [*request.warnings, *prompt.warnings, *_caveats(model, vocabulary, unseen)]
+    if calibration is not None:
+        parts, low, high, notes = calibrate(calibration, request, model, vocabulary, *local[:3])
+        figures = _Figures(parts, low, high, local.method)
+        warnings += notes
+    unconfirmed_total = figures.total
+    if counter is not None:
+        try:
+            figures, warnings = _confirmed(figures.parts, counter(request, model)), list(request.warnings)
+        except ProviderError as error:
+            warnings.insert(0, f"{error} The local count stands.")
+    if reserve is None and limits.window is not None:
+        warnings.append("The request sets no output limit, so no room is reserved for the answer.")
+    total = figures.total
+    verdict, reason = limits.judge(figures.low, total, figures.high)
+    basis = Basis(
+        request=request,
+        model=model,
+        limits=limits,
+        pieces=prompt.pieces,
+        local_parts=local.parts,
+        local_method=local.method,
+        unconfirmed_total=unconfirmed_total,
+        tokenizer_version=vocabulary.version,
+    )
+    return Breakdown(
+        model=model.name,
+        total=total,
+        verdict=verdict,
+        reason=reason,
+        room=limits.room,
+        warnings=warnings,
+        basis=basis,
+        **figures._asdict(),
+    )
+
+
+def model_for(request: Request, chosen: str | Model | None) -> Model:
+    if chosen is not None:
+        return chosen if isinstance(chosen, Model) else resolve(chosen)
+    if request.model is None:
+        raise InputError("The request names no model. Choose one, such as gpt-4o.")
+    return resolve(request.model, chosen=False)
+
+
+def _with_range(
+    parts: list[Part], prompt: framing.Prompt, model: Model, vocabulary: Vocabulary, is_open: bool
+) -> _Figures:
+    total = sum([part.tokens for part in parts])
+    either_way = total * prompt.share + vocabulary.doubt(text for text, _, fixed in prompt.pieces if fixed is None)
+    methods = [vocabulary.method, prompt.method]
+    if model.newer:
+        either_way += total * _NEWER_SHARE + _NEWER_TOKENS
+    below, above = math.ceil(prompt.below + either_way), math.ceil(prompt.above + either_way)
+    if model.newer or is_open:
+        methods.append("modelled")
+    return _Figures(parts, max(total - below, 0), None if is_open else total + above, max(methods, key=METHODS.index))
+
+
+def _caveats(model: Model, vocabulary: Vocabulary, unseen: list[str]) -> list[str]:
+    caveats = [f"{what}, so there is no upper bound." for what in unseen[:_LISTED_UNSEEN]]
+    if len(unseen) > _LISTED_UNSEEN:
+        caveats.append(f"{len(unseen) - _LISTED_UNSEEN:,} more fields hold content that cannot be counted.")
+    if model.newer:
+        caveats.append(
+            f"{model.id} is newer than any model measured: it is framed like its family, with a wider range."
+        )
+    return [*caveats, vocabulary.note] if vocabulary.note else caveats
+
+
+def _confirmed(parts: list[Part], reported: int) -> _Figures:
+    """The provider gives only a total: a surplus becomes its own part, and a shortfall is shared."""
+    surplus = reported - sum(part.tokens for part in parts)
+    if surplus > 0:
+        parts = [*parts, Part("overhead", _UNEXPLAINED.label, surplus, "Counted only by the provider", _UNEXPLAINED)]
+    elif surplus < 0:
+        parts = scaled(parts, reported)
+    return _Figures(parts, reported, reported, "provider")

@@ -1,0 +1,198 @@
+"""Anthropic Messages."""
+
+from promptgauge.formats import fields, writing
+from promptgauge.formats.fields import dicts_in, mapping, objects, string
+from promptgauge.formats.writing import present
+from promptgauge.request import (
+    Block,
+    Document,
+    Json,
+    Media,
+    Message,
+    Other,
+    Path,
+    Request,
+    ResponseSchema,
+    Text,
+    Thinking,
+    Tool,
+    ToolCall,
+    ToolChoice,
+    ToolResult,
+    walk,
+)
+
+NAME = "anthropic-messages"
+TITLE = "Anthropic Messages"
+
+_OWN_KEYS = {"system", "anthropic_version", "stop_sequences", "output_config", "output_format", "mcp_servers"}
+_OWN_BLOCKS = ("tool_use", "tool_result", "image", "document", "search_result", "redacted_thinking", "server_tool_use")
+_CHAT_KEYS = {"response_format", "max_completion_tokens", "stream_options", "functions", "reasoning_effort"}
+_CHAT_BLOCKS = ("image_url", "file", "input_audio")
+_CHOICES: dict[str, ToolChoice] = {"none": "none", "any": "any", "tool": "tool"}
+_TOOL_LOADING_BLOCKS = ("tool_reference", "tool_addition", "tool_removal")
+_PROVIDER_BLOCKS = ("server_tool_use", "mcp_tool_use", "container_upload", "compaction")
+
+
+def recognises(body: Json) -> bool:
+    """A plain conversation is valid here and in Chat Completions, so then the model's name decides."""
+    tools, messages = dicts_in(body.get("tools")), dicts_in(body.get("messages"))
+    if "messages" not in body or any("function" in tool for tool in tools):
+        return False
+    if _OWN_KEYS & body.keys() or any("input_schema" in tool for tool in tools):
+        return True
+    lists = [content for message in messages if isinstance(content := message.get("content"), list)]
+    blocks = [block for content in lists for block in dicts_in(content)]
+    if any(block.get("type") in _OWN_BLOCKS or "signature" in block for block in blocks):
+        return True
+    return (
+        str(body.get("model")).startswith("claude")
+        and not _CHAT_KEYS & body.keys()
+        and not any(block.get("type") in _CHAT_BLOCKS for block in blocks)
+        and all(message.get("role") in ("user", "assistant") and "tool_calls" not in message for message in messages)
+    )
+
+
+def read(body: Json) -> Request:
+    request = Request(NAME, body, string(body, "model", ()) or None)
+    if body.get("system"):
+        request.messages.append(Message(("system",), "system", _content(request, body, "system", ())))
+    for message, path in objects(body, "messages", ()):
+        request.messages.append(
+            Message(path, fields.role_of(message, path), _content(request, message, "content", path))
+        )
+    request.tools = [_tool(tool, path) for tool, path in objects(body, "tools", ())]
+    choice = (
+        {"type": body["tool_choice"]} if isinstance(body.get("tool_choice"), str) else mapping(body, "tool_choice", ())
+    )
+    request.tool_choice = _CHOICES.get(string(choice, "type", ("tool_choice",)), "auto")
+    request.forced_tool = string(choice, "name", ("tool_choice",))
+    request.parallel_calls = False if choice.get("disable_parallel_tool_use") else None
+    read_settings(request, body, ())
+    request.max_output = fields.whole_number(body, "max_tokens", ())
+    fields.note_stored_state(request, "mcp_servers", "container")
+    return request
+
+
+def read_settings(request: Request, settings: Json, path: Path) -> None:
+    """Thinking and output settings, which Bedrock passes through under another key."""
+    request.thinking = string(mapping(settings, "thinking", path), "type", (*path, "thinking")) or None
+    config = mapping(settings, "output_config", path)
+    request.effort = string(config, "effort", (*path, "output_config")) or None
+    for parent, key, at in ((settings, "output_format", path), (config, "format", (*path, "output_config"))):
+        if schema := mapping(mapping(parent, key, at), "schema", (*at, key)):
+            request.response_schema = ResponseSchema((*at, key), schema)
+
+
+def _tool(tool: Json, path: Path) -> Tool:
+    kind = string(tool, "type", path)
+    return Tool(
+        path,
+        string(tool, "name", path) or kind,
+        None if tool.get("description") is None else string(tool, "description", path),
+        mapping(tool, "input_schema", path) if "input_schema" in tool else None,
+        fields.flag(tool, "strict"),
+        deferred=bool(tool.get("defer_loading")),
+        builtin="" if kind == "custom" else kind,
+    )
+
+
+def _content(request: Request, parent: Json, key: str, path: Path) -> list[Block]:
+    if isinstance(content := parent.get(key), str):
+        return [Text((*path, key), content)]
+    return [_block(request, block, block_path) for block, block_path in objects(parent, key, path)]
+
+
+def _block(request: Request, block: Json, path: Path) -> Block:
+    match kind := string(block, "type", path):
+        case "text":
+            return fields.text_at(block, "text", path)
+        case "tool_use":
+            arguments = fields.arguments_of(block.get("input"))
+            return ToolCall(path, string(block, "id", path), string(block, "name", path), arguments)
+        case "tool_result":
+            content = _content(request, block, "content", path)
+            return ToolResult(path, string(block, "tool_use_id", path), content, is_error=bool(block.get("is_error")))
+        case "thinking":
+            return Thinking(path, string(block, "thinking", path), string(block, "signature", path))
+        case "redacted_thinking":
+            return Thinking(path, "", string(block, "data", path))
+        case "image" | "document":
+            return _source(request, block, path)
+        case "search_result":
+            return _document(block, path, _content(request, block, "content", path), string(block, "source", path))
+    if kind in _TOOL_LOADING_BLOCKS:
+        return Other(path, kind, block)
+    if kind in _PROVIDER_BLOCKS or kind.endswith("_tool_result"):
+        return fields.provider_block(request, block, path, kind)
+    return fields.unknown_block(request, block, path, kind)
+
+
+def _source(request: Request, block: Json, path: Path) -> Block:
+    source, at = mapping(block, "source", path), (*path, "source")
+    title = string(block, "title", path)
+    match source.get("type"):
+        case "text":
+            return _document(block, path, [fields.text_at(source, "data", at)])
+        case "content":
+            content = _content(request, source, "content", at)
+            if not all(isinstance(inner, Text) for inner in content):
+                fields.note_unseen(request, (*at, "content"), "holds images, which are not counted")
+            return _document(block, path, content)
+        case "base64":
+            return fields.attachment(
+                path, (*at, "data"), string(source, "media_type", at), string(source, "data", at), title
+            )
+    return Media(
+        path, "image" if block["type"] == "image" else "pdf", url=string(source, "url", at) or None, name=title
+    )
+
+
+def _document(block: Json, path: Path, content: list[Block], source: str = "") -> Document:
+    texts = [inner for inner in walk(content) if isinstance(inner, Text)]
+    citations = bool(mapping(block, "citations", path).get("enabled"))
+    return Document(path, texts, string(block, "title", path), string(block, "context", path), source, citations)
+
+
+def write(request: Request, model: str) -> Json:
+    schema = request.response_schema
+    choice = present(type=request.tool_choice, name=request.forced_tool or None)
+    return present(
+        model=model,
+        max_tokens=request.max_output,
+        system=writing.system_text(request),
+        messages=[
+            {"role": "assistant" if is_assistant else "user", "content": content}
+            for is_assistant, blocks in writing.alternating_turns(request)
+            if (content := _write_blocks(blocks))
+        ],
+        tools=[
+            present(name=tool.name, description=tool.description, input_schema=tool.parameters or writing.NO_PARAMETERS)
+            for tool in request.tools
+            if not tool.builtin
+        ],
+        tool_choice=None if request.tool_choice == "auto" else choice,
+        output_config=schema and {"format": {"type": "json_schema", "schema": schema.schema}},
+    )
+
+
+def _write_blocks(blocks: list[Block]) -> list[Json]:
+    return [written for block in blocks if (written := _write_block(block))]
+
+
+def _write_block(block: Block) -> Json | None:
+    match block:
+        case Text(text=text) if text:
+            return {"type": "text", "text": text}
+        case Document():
+            source = {"type": "text", "media_type": "text/plain", "data": writing.plain_text([block])}
+            return present(type="document", source=source, title=block.title or None)
+        case Media():
+            inline = {"type": "base64", "media_type": block.mime}
+            source = {"type": "url", "url": block.url} if block.url else {**inline, "data": writing.inline_data(block)}
+            return {"type": "image" if block.kind == "image" else "document", "source": source}
+        case ToolCall():
+            return {"type": "tool_use", "id": block.id, "name": block.name, "input": block.parsed_arguments()}
+        case ToolResult():
+            return present(type="tool_result", tool_use_id=block.id, content=_write_blocks(block.blocks))
+    return None

@@ -1,0 +1,151 @@
+"""Reading a body's fields. A field of the wrong type is an error that names its path; null is absent."""
+
+import mimetypes
+from collections.abc import Iterator
+from typing import Any, NoReturn
+
+from promptgauge.errors import InputError
+from promptgauge.request import (
+    Block,
+    Document,
+    Json,
+    Media,
+    MediaKind,
+    Other,
+    Path,
+    Request,
+    Role,
+    Text,
+    from_base64,
+    show_path,
+)
+from promptgauge.text import compact_json
+
+_ROLES: dict[str, Role] = {
+    "system": "system",
+    "developer": "developer",
+    "user": "user",
+    "human": "user",
+    "assistant": "assistant",
+    "model": "assistant",
+    "ai": "assistant",
+    "tool": "tool",
+    "function": "tool",
+}
+_TYPE_NAMES = {dict: "an object", list: "a list", str: "text", bool: "true or false", type(None): "null"}
+_TEXT_MIMES = ("text/", "application/json", "application/xml", "application/x-yaml")
+
+
+def refuse(path: Path, wanted: str, value: Any) -> NoReturn:
+    raise InputError(f"{show_path(path)} should be {wanted}, but it is {_TYPE_NAMES.get(type(value), 'a number')}.")
+
+
+def string(parent: Json, key: str, path: Path) -> str:
+    value = parent.get(key)
+    if isinstance(value, str):
+        return value
+    return "" if value is None else refuse((*path, key), "text", value)
+
+
+def mapping(parent: Json, key: str, path: Path) -> Json:
+    value = parent.get(key)
+    if isinstance(value, dict):
+        return value
+    return {} if value is None else refuse((*path, key), "an object", value)
+
+
+def flag(parent: Json, key: str) -> bool | None:
+    return None if parent.get(key) is None else bool(parent[key])
+
+
+def whole_number(parent: Json, key: str, path: Path) -> int | None:
+    """A token limit. Zero and below, which some hosts take for "no limit", are absent."""
+    value = parent.get(key)
+    if value is None:
+        return None
+    if isinstance(value, str) and value.isdecimal() and len(value) < 16:
+        value = int(value)
+    if isinstance(value, bool) or not isinstance(value, int | float) or not abs(value) < 1e15:
+        raise InputError(f"{show_path((*path, key))} should be a whole number of tokens.")
+    return int(value) if value > 0 else None
+
+
+def objects(parent: Json, key: str, path: Path) -> Iterator[tuple[Json, Path]]:
+    """Each object of a list, with its path. One object alone stands for a list of one."""
+    value = parent.get(key)
+    if isinstance(value, list):
+        for index, item in enumerate(value):
+            if not isinstance(item, dict):
+                refuse((*path, key, index), "an object", item)
+            yield item, (*path, key, index)
+    elif isinstance(value, dict):
+        yield value, (*path, key)
+    elif value is not None:
+        refuse((*path, key), "a list", value)
+
+
+def dicts_in(value: Any) -> list[Json]:
+    """For telling formats apart, where a wrong type is not yet an error."""
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def role_of(message: Json, path: Path, default: Role | None = None) -> Role:
+    name = string(message, "role", path)
+    if role := _ROLES.get(name) or (_ROLES.get(name.lower()) if name else default):
+        return role
+    found = f"the unknown role {name[:40]!r}" if name else "no role"
+    raise InputError(f"{show_path(path)} has {found}. Use system, developer, user, assistant or tool.")
+
+
+def text_at(parent: Json, key: str, path: Path) -> Text:
+    return Text((*path, key), string(parent, key, path))
+
+
+def json_at(parent: Json, key: str, path: Path) -> Text:
+    return Text((*path, key), compact_json(parent.get(key)), "json")
+
+
+def arguments_of(value: Any) -> str:
+    return value if isinstance(value, str) else compact_json({} if value is None else value)
+
+
+def attachment(path: Path, data_path: Path, mime: str, data: str, name: str = "", detail: str = "") -> Block:
+    """An inline file. A text file is a document, because its text is what the model reads."""
+    mime = mime or mimetypes.guess_type(name)[0] or ""
+    if mime.startswith(_TEXT_MIMES):
+        text = from_base64(data, data_path).decode(errors="replace")
+        return Document(path, [Text(data_path, text, "base64")], title=name)
+    return Media(path, media_kind(mime), mime, data, detail=detail or None, name=name)
+
+
+def linked(path: Path, url_path: Path, url: str, kind: MediaKind, name: str = "", detail: str = "") -> Block:
+    """A file given as a URL or an id. Only a data URL is opened; nothing is fetched."""
+    if not url.startswith("data:"):
+        return Media(path, kind, url=url, detail=detail or None, name=name)
+    header, _, data = url.partition(",")
+    return attachment(path, url_path, header[5:].partition(";")[0], data, name, detail)
+
+
+def media_kind(mime: str) -> MediaKind:
+    kinds: dict[str, MediaKind] = {"image": "image", "audio": "audio", "video": "video"}
+    return "pdf" if mime == "application/pdf" else kinds.get(mime.partition("/")[0], "file")
+
+
+def note_unseen(request: Request, path: Path, what: str) -> None:
+    request.unseen.append(f"{show_path(path)} {what}")
+
+
+def note_stored_state(request: Request, *keys: str) -> None:
+    for key in keys:
+        if request.body.get(key):
+            note_unseen(request, (key,), "brings in content that the provider holds")
+
+
+def provider_block(request: Request, block: Json, path: Path, kind: str) -> Other:
+    note_unseen(request, path, f"is a {kind} block, which the provider expands in its own way")
+    return Other(path, kind, block)
+
+
+def unknown_block(request: Request, block: Json, path: Path, kind: str) -> Other:
+    note_unseen(request, path, f"has the unknown block type {kind[:40]!r} and is not counted")
+    return Other(path, kind, block)

@@ -1,0 +1,206 @@
+"""OpenAI Chat Completions, and the hosts that copy it."""
+
+from collections.abc import Iterator
+
+from promptgauge.formats import fields, writing
+from promptgauge.formats.fields import mapping, objects, string
+from promptgauge.formats.writing import present
+from promptgauge.request import (
+    Block,
+    Document,
+    Json,
+    Media,
+    MediaKind,
+    Message,
+    Path,
+    Request,
+    ResponseSchema,
+    Text,
+    Thinking,
+    Tool,
+    ToolCall,
+    ToolChoice,
+    ToolResult,
+)
+
+NAME = "openai-chat"
+TITLE = "OpenAI Chat Completions"
+
+_CHOICES: dict[str, ToolChoice] = {"none": "none", "required": "any", "any": "any"}
+_URL_KINDS: dict[str, MediaKind] = {
+    "image_url": "image",
+    "video_url": "video",
+    "audio_url": "audio",
+    "document_url": "pdf",
+}
+
+
+def recognises(body: Json) -> bool:
+    return "messages" in body
+
+
+def read(body: Json) -> Request:
+    request = Request(NAME, body, string(body, "model", ()) or None)
+    request.messages = [_message(request, message, path) for message, path in objects(body, "messages", ())]
+    request.tools = [read_tool(tool, path) for key in ("tools", "functions") for tool, path in objects(body, key, ())]
+    read_tool_choice(request, body.get("tool_choice") or body.get("function_call"))
+    response_format = mapping(body, "response_format", ())
+    request.response_schema = read_schema(
+        mapping(response_format, "json_schema", ("response_format",)), ("response_format", "json_schema")
+    )
+    request.effort = string(body, "reasoning_effort", ()) or None
+    request.max_output = fields.whole_number(body, "max_completion_tokens", ()) or fields.whole_number(
+        body, "max_tokens", ()
+    )
+    for key in ("web_search_options", "plugins", "enable_search"):
+        if body.get(key) not in (None, False, []):
+            fields.note_unseen(request, (key,), "lets the provider add search results")
+    return request
+
+
+def read_tool(tool: Json, path: Path) -> Tool:
+    """A tool in the nested spelling of Chat Completions or the flat one of Responses."""
+    kind = string(tool, "type", path) or "function"
+    definition = mapping(tool, kind, path) or tool
+    if kind not in ("function", "custom"):
+        return Tool(path, string(definition, "name", path) or kind, builtin=kind)
+    return Tool(
+        path,
+        string(definition, "name", path),
+        None if definition.get("description") is None else string(definition, "description", path),
+        None if definition.get("parameters") is None else mapping(definition, "parameters", path),
+        fields.flag(definition, "strict"),
+        deferred=bool(definition.get("defer_loading")),
+    )
+
+
+def read_tool_choice(request: Request, choice: object) -> None:
+    request.parallel_calls = fields.flag(request.body, "parallel_tool_calls")
+    if isinstance(choice, str):
+        request.tool_choice = _CHOICES.get(choice, "auto")
+    elif isinstance(choice, dict):
+        path = ("tool_choice",)
+        request.forced_tool = string(mapping(choice, "function", path) or choice, "name", path)
+        request.tool_choice = "tool" if request.forced_tool else _CHOICES.get(string(choice, "mode", path), "auto")
+
+
+def read_schema(wrapper: Json, path: Path) -> ResponseSchema | None:
+    if not (schema := mapping(wrapper, "schema", path)):
+        return None
+    description = string(wrapper, "description", path) or None
+    return ResponseSchema(path, schema, string(wrapper, "name", path), description, fields.flag(wrapper, "strict"))
+
+
+def _message(request: Request, message: Json, path: Path) -> Message:
+    role = fields.role_of(message, path)
+    blocks = _content(request, message, "content", path)
+    if len(message) == 2 and "content" in message and role != "tool":  # most messages, so worth a short cut
+        return Message(path, role, blocks)
+    name = string(message, "name", path)
+    if role == "tool":
+        return Message(path, role, [ToolResult(path, string(message, "tool_call_id", path), blocks, name)])
+    for key in ("reasoning_content", "reasoning"):
+        if isinstance(message.get(key), str) and message[key]:
+            blocks.insert(0, Thinking((*path, key), message[key]))
+    if message.get("refusal"):
+        blocks.append(fields.text_at(message, "refusal", path))
+    for key in ("tool_calls", "function_call"):
+        blocks += [_call(call, call_path) for call, call_path in objects(message, key, path)]
+    for key in ("audio", "images"):
+        if message.get(key):
+            fields.note_unseen(request, (*path, key), "is not counted")
+    return Message(path, role, blocks, name)
+
+
+def _call(call: Json, path: Path) -> ToolCall:
+    function = mapping(call, "function", path) or mapping(call, "custom", path) or call
+    arguments = fields.arguments_of(function.get("arguments", function.get("input")))
+    return ToolCall(path, string(call, "id", path), string(function, "name", path), arguments)
+
+
+def _content(request: Request, parent: Json, key: str, path: Path) -> list[Block]:
+    if isinstance(content := parent.get(key), str):
+        return [Text((*path, key), content)]
+    return [_block(request, block, block_path) for block, block_path in objects(parent, key, path)]
+
+
+def _block(request: Request, block: Json, path: Path) -> Block:
+    kind = string(block, "type", path)
+    if kind in ("text", "refusal"):
+        return fields.text_at(block, kind, path)
+    if kind in _URL_KINDS:
+        if isinstance(block.get(kind), str):
+            return fields.linked(path, (*path, kind), block[kind], _URL_KINDS[kind])
+        link = mapping(block, kind, path)
+        url, detail = string(link, "url", path), string(link, "detail", path)
+        return fields.linked(path, (*path, kind, "url"), url, _URL_KINDS[kind], detail=detail)
+    if kind == "file":
+        return read_file(mapping(block, "file", path), path, (*path, "file"))
+    if kind == "input_audio":
+        return read_audio(block, path)
+    if kind == "thinking":
+        return Thinking(path, writing.plain_text(_content(request, block, "thinking", path)))
+    return fields.unknown_block(request, block, path, kind)
+
+
+def read_file(file: Json, path: Path, file_path: Path) -> Block:
+    data, name = string(file, "file_data", file_path), string(file, "filename", file_path)
+    if not data:
+        return Media(path, "file", url=string(file, "file_url", file_path) or None, name=name)
+    if data.startswith(("data:", "http:", "https:")):
+        return fields.linked(path, (*file_path, "file_data"), data, "file", name)
+    return fields.attachment(path, (*file_path, "file_data"), "", data, name)
+
+
+def read_audio(block: Json, path: Path) -> Media:
+    audio = block["input_audio"] if isinstance(block.get("input_audio"), dict) else {}
+    return Media(path, "audio", f"audio/{string(audio, 'format', path)}", string(audio, "data", path))
+
+
+def write(request: Request, model: str) -> Json:
+    schema = request.response_schema
+    choices = {
+        "none": "none",
+        "any": "required",
+        "tool": {"type": "function", "function": {"name": request.forced_tool}},
+    }
+    return present(
+        model=model,
+        messages=[written for message in request.messages for written in _write_message(message)],
+        tools=[{"type": "function", "function": write_tool(tool)} for tool in request.tools if not tool.builtin],
+        tool_choice=choices.get(request.tool_choice),
+        response_format=schema and {"type": "json_schema", "json_schema": write_schema(schema)},
+        max_completion_tokens=request.max_output,
+    )
+
+
+def write_tool(tool: Tool) -> Json:
+    return present(name=tool.name, description=tool.description, parameters=tool.parameters, strict=tool.strict)
+
+
+def write_schema(schema: ResponseSchema) -> Json:
+    name = schema.name or "response"
+    return present(name=name, description=schema.description, schema=schema.schema, strict=schema.strict)
+
+
+def _write_message(message: Message) -> Iterator[Json]:
+    content: list[Json] = []
+    calls: list[Json] = []
+    for block in message.blocks:
+        match block:
+            case ToolResult():
+                yield {"role": "tool", "tool_call_id": block.id, "content": writing.plain_text(block.blocks)}
+            case ToolCall():
+                function = {"name": block.name, "arguments": block.arguments}
+                calls.append({"id": block.id, "type": "function", "function": function})
+            case Text() | Document():
+                content.append({"type": "text", "text": writing.plain_text([block])})
+            case Media(kind="image"):
+                image = present(url=writing.media_url(block), detail=block.detail)
+                content.append({"type": "image_url", "image_url": image})
+            case Media():
+                file = {"filename": block.name or "file", "file_data": writing.media_url(block)}
+                content.append({"type": "file", "file": file})
+    if content or calls:
+        simplest = content[0]["text"] if len(content) == 1 and "text" in content[0] else content
+        yield present(role=message.role, name=message.name or None, content=simplest, tool_calls=calls)

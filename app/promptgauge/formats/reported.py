@@ -1,0 +1,77 @@
+"""The usage that a provider reports, in one meaning whichever API reported it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from promptgauge.errors import InputError
+from promptgauge.request import Json
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Usage:
+    """Totals include their parts, and what was not reported is None."""
+
+    input_tokens: int | None = None  # cache reads and writes included
+    cache_read_tokens: int | None = None
+    cache_write_tokens: int | None = None  # one-hour writes included
+    cache_write_1h_tokens: int | None = None
+    output_tokens: int | None = None  # reasoning included
+    reasoning_tokens: int | None = None
+
+
+def read_usage(usage: Json) -> Usage:
+    """Read the usage object of any of the five APIs, told apart by its keys."""
+
+    def figure(*spellings: str) -> int | None:
+        return next((found for spelling in spellings if (found := _figure(usage, spelling)) is not None), None)
+
+    if (prompt := figure("promptTokenCount", "prompt_token_count")) is not None:
+        thoughts = figure("thoughtsTokenCount", "thoughts_token_count")
+        return Usage(
+            input_tokens=prompt + (figure("toolUsePromptTokenCount", "tool_use_prompt_token_count") or 0),
+            cache_read_tokens=figure("cachedContentTokenCount", "cached_content_token_count"),
+            output_tokens=_sum(figure("candidatesTokenCount", "candidates_token_count"), thoughts),
+            reasoning_tokens=thoughts,
+        )
+    # Anthropic and Bedrock leave the cache out of their input figure.
+    read_apart = figure("cache_read_input_tokens", "cacheReadInputTokens")
+    written_apart = figure("cache_creation_input_tokens", "cacheWriteInputTokens")
+    total = figure("prompt_tokens")
+    if total is None and (uncached := figure("input_tokens", "inputTokens")) is not None:
+        total = _sum(uncached, read_apart, written_apart)
+    read = figure(
+        "prompt_tokens_details.cached_tokens",
+        "input_tokens_details.cached_tokens",
+        "prompt_cache_hit_tokens",
+        "num_cached_tokens",
+    )
+    written = figure("prompt_tokens_details.cache_write_tokens", "input_tokens_details.cache_write_tokens")
+    return Usage(
+        input_tokens=total,
+        cache_read_tokens=read if read_apart is None else read_apart,
+        cache_write_tokens=written if written_apart is None else written_apart,
+        cache_write_1h_tokens=figure("cache_creation.ephemeral_1h_input_tokens"),
+        output_tokens=figure("completion_tokens", "output_tokens", "outputTokens"),
+        reasoning_tokens=figure(
+            "completion_tokens_details.reasoning_tokens",
+            "output_tokens_details.reasoning_tokens",
+            "output_tokens_details.thinking_tokens",
+            "reasoning_tokens",
+        ),
+    )
+
+
+def _figure(usage: Json, dotted: str) -> int | None:
+    value: Any = usage
+    for key in dotted.split("."):
+        value = value.get(key) if isinstance(value, dict) else None
+    if value is None:
+        return None
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < 1e15:
+        raise InputError(f"The usage field {dotted} should be a number of tokens, not {str(value)[:40]!r}.")
+    return int(value)
+
+
+def _sum(*figures: int | None) -> int | None:
+    known = [figure for figure in figures if figure is not None]
+    return sum(known) if known else None

@@ -1,0 +1,47 @@
+"""The prompt that a provider builds from a request, piece by piece."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from promptgauge.request import Added, Method, Node, Path, show_path
+
+MARKERS = Added("Role markers and separators")
+PRIMING = Added("Reply priming")
+TEMPLATE_TEXT = Added("The template's own text")
+PREAMBLE = Added("Tool preamble", "tools")
+
+
+class Piece(NamedTuple):
+    text: str
+    node: Node  # whose tokens these are
+    tokens: int | None = None  # set where the text only stands for something that cannot be counted from it
+
+
+@dataclass(slots=True)
+class Prompt:
+    """Neighbouring text pieces are tokenized as one text. A fixed piece ends that text, as a special token does."""
+
+    method: Method = "modelled"
+    pieces: list[Piece] = field(default_factory=list)
+    below: float = 0  # tokens that the real prompt may have fewer
+    above: float = 0  # and more
+    share: float = 0  # a further doubt either way, as a share of the total
+    unseen: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def text(self, text: str, node: Node = MARKERS) -> None:
+        """Add text. Pass a `Text` node's own string unchanged where possible, so that it can be split exactly."""
+        if text:
+            self.pieces.append(Piece(text, node))
+
+    def fixed(self, shown: str, tokens: int = 1, node: Node = MARKERS) -> None:
+        """Add special tokens, hidden text or media, whose size is known without counting."""
+        self.pieces.append(Piece(shown, node, tokens))
+
+    def doubt(self, below: float, above: float | None = None) -> None:
+        self.below += below
+        self.above += below if above is None else above
+
+    def leave_open(self, path: Path, why: str) -> None:
+        """Record something that the provider counts and the request doesn't show."""
+        self.unseen.append(f"{show_path(path)} {why}")

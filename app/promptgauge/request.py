@@ -1,0 +1,231 @@
+"""The neutral request that every wire format is read into, and the parts that a count is made of.
+
+Nodes compare by identity and remember their `path` in the body as sent, so that a count can say
+where its tokens came from and a fit can edit the body in place. They are not frozen only because
+frozen dataclasses are slow to build: treat them as read-only once a format has read them.
+"""
+
+import base64
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Literal, get_args
+
+from promptgauge.errors import InputError
+
+Component = Literal["system", "tools", "overhead", "history", "passages"]
+COMPONENTS: tuple[Component, ...] = get_args(Component)
+
+Method = Literal["provider", "exact", "modelled", "estimated"]
+METHODS: tuple[Method, ...] = get_args(Method)  # surest first
+
+Role = Literal["system", "developer", "user", "assistant", "tool"]
+ToolChoice = Literal["auto", "none", "any", "tool"]
+MediaKind = Literal["image", "pdf", "audio", "video", "file"]
+Json = dict[str, Any]
+Path = tuple[str | int, ...]
+
+
+def show_path(path: Path) -> str:
+    """`("messages", 1, "content")` as `messages[1].content`."""
+    return "".join([f"[{step}]" if isinstance(step, int) else f".{step}" for step in path])[1:]
+
+
+@dataclass(slots=True, eq=False)
+class Text:
+    """`path` leads to the value itself, which the body holds as a string, a JSON value or base64."""
+
+    path: Path
+    text: str
+    stored_as: Literal["string", "json", "base64"] = "string"
+
+
+@dataclass(slots=True, eq=False)
+class Media:
+    path: Path
+    kind: MediaKind
+    mime: str = ""
+    data: str | None = None  # base64; None where the request only refers to the file
+    url: str | None = None
+    detail: str | None = None
+    name: str = ""
+
+    def content(self) -> bytes:
+        return from_base64(self.data or "", self.path)
+
+
+@dataclass(slots=True, eq=False)
+class Document:
+    """A document or search-result block whose text is in the request."""
+
+    path: Path
+    texts: list[Text]
+    title: str = ""
+    context: str = ""
+    source: str = ""  # set on search results
+    citations: bool = False
+
+
+@dataclass(slots=True, eq=False)
+class ToolCall:
+    path: Path
+    id: str
+    name: str
+    arguments: str  # JSON text, as sent where the format sends text
+
+    def parsed_arguments(self) -> Json:
+        """Arguments that are not a JSON object, which models do write, come back under one key."""
+        try:
+            value = json.loads(self.arguments or "{}")
+        except (ValueError, RecursionError):
+            value = None
+        return value if isinstance(value, dict) else {"input": self.arguments}
+
+
+@dataclass(slots=True, eq=False)
+class ToolResult:
+    path: Path
+    id: str
+    blocks: list["Block"]
+    name: str = ""  # of the tool, taken from its call where the format leaves it out
+    is_error: bool = False
+
+
+@dataclass(slots=True, eq=False)
+class Thinking:
+    path: Path
+    text: str
+    sealed: str = ""  # a signature or encrypted reasoning, which only the provider can open
+
+
+@dataclass(slots=True, eq=False)
+class Other:
+    """A block that only its own provider has, kept as sent."""
+
+    path: Path
+    kind: str
+    value: Json
+
+
+Block = Text | Media | Document | ToolCall | ToolResult | Thinking | Other
+
+
+@dataclass(slots=True, eq=False)
+class Message:
+    """One entry of the body's conversation, or its separate system field."""
+
+    path: Path
+    role: Role
+    blocks: list[Block]
+    name: str = ""
+
+    @property
+    def is_system(self) -> bool:
+        return self.role in ("system", "developer")
+
+
+@dataclass(slots=True, eq=False)
+class Tool:
+    path: Path
+    name: str
+    description: str | None = None
+    parameters: Json | None = None
+    strict: bool | None = None
+    deferred: bool = False  # left out of the prompt until a tool search finds it
+    builtin: str = ""  # the type of a tool whose definition the provider supplies
+
+
+@dataclass(slots=True, eq=False)
+class ResponseSchema:
+    path: Path
+    schema: Json
+    name: str = ""
+    description: str | None = None
+    strict: bool | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Request:
+    format: str
+    body: Json
+    model: str | None = None
+    messages: list[Message] = field(default_factory=list)
+    tools: list[Tool] = field(default_factory=list)
+    tool_choice: ToolChoice = "auto"
+    forced_tool: str = ""
+    parallel_calls: bool | None = None
+    response_schema: ResponseSchema | None = None
+    thinking: str | None = None  # "enabled", "adaptive" or "disabled"
+    effort: str | None = None
+    max_output: int | None = None
+    unseen: list[str] = field(default_factory=list)  # what the provider adds that the body doesn't show
+    warnings: list[str] = field(default_factory=list)
+
+    def at(self, path: Path) -> Any:
+        value: Any = self.body
+        for step in path:
+            value = value[step]
+        return value
+
+
+@dataclass(slots=True, eq=False)
+class Added:
+    """Something that the provider puts in the prompt, such as role markers or a tool preamble."""
+
+    label: str
+    component: Component = "overhead"
+    path: Path = ()
+
+
+Node = Block | Tool | ResponseSchema | Added
+
+
+@dataclass(slots=True)
+class Part:
+    """One line of a breakdown: a node of the request, or the characters `span` of a text."""
+
+    component: Component
+    label: str
+    tokens: int
+    rule: str  # why it is in this component
+    node: Node = field(repr=False, compare=False)
+    span: tuple[int, int] | None = None
+
+    @property
+    def path(self) -> str:
+        """Such as `messages[1].content[40:310]`; empty for what the provider adds."""
+        return show_path(self.node.path) + (f"[{self.span[0]}:{self.span[1]}]" if self.span else "")
+
+    @property
+    def text(self) -> str:
+        match self.node:
+            case Text(text=text) | Thinking(text=text):
+                return text[slice(*self.span)] if self.span else text
+            case ToolCall(name=name, arguments=arguments):
+                return f"{name}({arguments})"
+            case Tool(name=name, description=description, parameters=parameters):
+                shown = {"name": name, "description": description, "parameters": parameters}
+            case ResponseSchema(schema=shown) | Other(value=shown):
+                pass
+            case _:
+                return ""
+        return json.dumps(shown, indent=2, ensure_ascii=False)
+
+
+def walk(blocks: list[Block]) -> Iterator[Block]:
+    """Each block, followed by the blocks inside it."""
+    for block in blocks:
+        yield block
+        if isinstance(block, ToolResult):
+            yield from walk(block.blocks)
+        elif isinstance(block, Document):
+            yield from block.texts
+
+
+def from_base64(data: str, path: Path) -> bytes:
+    """Providers take both alphabets, with or without padding."""
+    try:
+        return base64.urlsafe_b64decode(re.sub(r"[\s=]+", "", data) + "==")
+    except ValueError:
+        raise InputError(f"{show_path(path)} is not valid base64. Was it cut short?") from None

@@ -1,0 +1,81 @@
+"""What every vocabulary offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from promptgauge.request import Method
+
+CONTEXT = 32  # characters before a join that can change the tokens after it
+_REMEMBERED = 100_000
+
+
+class Token(NamedTuple):
+    """A stretch of whole characters: one token, or several where tokens end inside a character."""
+
+    text: str
+    size: int = 1
+    ids: tuple[int, ...] = ()  # empty where the vocabulary has none
+
+
+class Vocabulary(ABC):
+    """Special-token strings in the text are always plain text, and any `str` can be counted."""
+
+    name: str  # for people, such as "o200k"
+    version: str  # changes whenever counts might
+    method: Method = "exact"
+    note: str = ""  # a warning that goes with every count
+
+    def __init__(self) -> None:
+        self._counts: dict[tuple[int, int], int] = {}
+
+    @abstractmethod
+    def measure(self, text: str) -> int:
+        """The count of `text`, bypassing the cache."""
+
+    def split(self, text: str) -> list[Token] | None:
+        """The tokens, whose texts join to the text as it was read; None where there are no boundaries."""
+        return None
+
+    def doubt(self, texts: Iterable[str]) -> float:
+        """By how many tokens, either way, the summed counts of these texts may be off."""
+        return 0.0
+
+    def count(self, text: str) -> int:
+        key = (hash(text), len(text))  # not the text, so that the cache is small and holds nobody's prompt
+        if (tokens := self._counts.get(key)) is None:
+            if len(self._counts) >= _REMEMBERED:
+                self._counts.clear()
+            tokens = self._counts[key] = self.measure(text)
+        return tokens
+
+    def count_after(self, before: str, text: str) -> int:
+        """What `text` adds to the text before it. Tokens merge across the join, so this can be -1."""
+        context = before[-CONTEXT:]
+        return self.count(context + text) - self.count(context) if context else self.count(text)
+
+    def count_stretches(self, text: str, cuts: Sequence[int]) -> list[int]:
+        """The tokens of each stretch between `cuts`, which run from 0 to `len(text)`. They sum to the count."""
+        stretches = list(pairwise(cuts))
+        longest = max(stretches, key=lambda stretch: stretch[1] - stretch[0])
+        counts = [0 if stretch is longest else self.count(text[slice(*stretch)]) for stretch in stretches]
+        counts[stretches.index(longest)] = max(self.count(text) - sum(counts), 0)
+        return counts
+
+    def forget(self) -> None:
+        self._counts.clear()
+
+
+def whole_characters(tokens: Iterable[tuple[int, bytes]]) -> list[Token]:
+    """Group a byte-level vocabulary's (id, bytes) tokens so that no character is divided."""
+    grouped, ids, pending = [], [], b""
+    for token_id, data in tokens:
+        ids.append(token_id)
+        pending += data
+        try:
+            grouped.append(Token(pending.decode(), len(ids), tuple(ids)))
+        except UnicodeDecodeError:
+            continue
+        ids, pending = [], b""
+    return grouped

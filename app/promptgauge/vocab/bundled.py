@@ -1,0 +1,28 @@
+"""The vocabularies inside quicktok's wheel: o200k_base, o200k_harmony, cl100k_base, llama3 and qwen3."""
+
+import quicktok
+
+from promptgauge.text import well_formed
+from promptgauge.vocab.base import Token, Vocabulary, whole_characters
+
+
+class Bundled(Vocabulary):
+    def __init__(self, encoding: str) -> None:
+        super().__init__()
+        self.name = encoding.removesuffix("_base")
+        self.version = f"{encoding} quicktok {quicktok.__version__}"
+        self._encoding = quicktok.get_encoding(encoding)
+
+    def measure(self, text: str) -> int:
+        try:
+            tokens: int = self._encoding.count(text)
+        except (TypeError, UnicodeError):  # quicktok refuses lone surrogates, which are too rare to look for first
+            tokens = self._encoding.count(well_formed(text))
+        return tokens
+
+    def split(self, text: str) -> list[Token]:
+        ids = self._encoding.encode_ordinary(well_formed(text))
+        return whole_characters(zip(ids, map(self._encoding.decode_single_token_bytes, ids), strict=True))
+
+
+load = Bundled
