@@ -1,0 +1,107 @@
+"""What a text is: its language, and whether it is prose, code, JSON or a table of numbers."""
+
+import re
+import unicodedata
+from collections import Counter
+from typing import Literal, NamedTuple
+
+Kind = Literal["prose", "code", "json", "numbers"]
+
+_WINDOW = 300
+_WINDOWS = 4
+_REMEMBERED = 50_000
+_FEWEST_LETTERS = 40  # below this the language model is guessing
+
+_JSON_KEY = re.compile(r'"\s?:\s?[\[{"\\\dtfn-]')
+_JSON_START = re.compile(r'\s*(?:\[\s*)?\{\s*"')
+_CODE_SIGN = re.compile(r"[{}\[\]=<>\\$|&_;@^~+]|\w\(|\w\.[a-zA-Z]|[a-z][A-Z]|\(\(|\)\)|::|\n[ \t\xa0]{2}")
+_DIGIT = re.compile(r"[0-9]")
+_LETTER = re.compile(r"[^\W\d_]")
+_NOT_LATIN = re.compile(r"[^\W\d\x00-\u02ff\u1e00-\u1eff]")
+_WORD = re.compile(r"[^\W\d_]+")
+
+# Frequent in English and rare in other languages, which leaves out "a", "in", "is", "to" and "of".
+_ENGLISH = frozenset(
+    re.findall(
+        r"\w+",
+        """the and that with you your this what which from have has are be it for not should shall would when how who
+        their they there about please any each use only if or can my does its were been than then these must""",
+    )
+)
+# Scripts that one language has nearly to itself, by the first word of their characters' Unicode names.
+_SCRIPTS = {
+    "ARMENIAN": "hy",
+    "CJK": "zh",
+    "GEORGIAN": "ka",
+    "GUJARATI": "gu",
+    "GURMUKHI": "pa",
+    "HANGUL": "ko",
+    "KANNADA": "kn",
+    "KHMER": "km",
+    "LAO": "lo",
+    "MALAYALAM": "ml",
+    "ORIYA": "or",
+    "SINHALA": "si",
+    "TAMIL": "ta",
+    "TELUGU": "te",
+    "THAI": "th",
+}
+
+
+class Content(NamedTuple):
+    language: str | None  # ISO 639; None for anything but prose, and for prose too short to tell
+    kind: Kind
+
+
+_described: dict[tuple[int, int], Content] = {}
+
+
+def describe(text: str) -> Content:
+    """Judged from a sample, so the cost does not grow with the text."""
+    sample = _sample(text)
+    key = (hash(sample), len(sample))  # not the text, so that the cache holds nobody's prompt
+    if (content := _described.get(key)) is None:
+        if len(_described) >= _REMEMBERED:
+            _described.clear()
+        kind = _kind(sample)
+        content = _described[key] = Content(_language(sample) if kind == "prose" else None, kind)
+    return content
+
+
+def _sample(text: str) -> str:
+    if len(text) <= _WINDOW * _WINDOWS:
+        return text
+    starts = (index * (len(text) - _WINDOW) // (_WINDOWS - 1) for index in range(_WINDOWS))
+    return " ".join(text[start : start + _WINDOW] for start in starts)
+
+
+def _kind(sample: str) -> Kind:
+    if _JSON_START.match(sample) or len(_JSON_KEY.findall(sample)) > 1 + len(sample) / 150:
+        return "json"
+    digits = len(_DIGIT.findall(sample))
+    if digits > len(sample) / 5 and digits > len(_LETTER.findall(sample)):
+        return "numbers"
+    return "code" if len(_CODE_SIGN.findall(sample)) > 2 + len(sample) / 50 else "prose"
+
+
+def _language(sample: str) -> str | None:
+    """Common words or the script settle most prompts, which spares loading the language model."""
+    words = _WORD.findall(sample.lower())
+    letters = sum(map(len, words))
+    foreign = [] if sample.isascii() else _NOT_LATIN.findall(sample)
+    if len(foreign) > letters / 4:
+        scripts = Counter(unicodedata.name(letter, "").partition(" ")[0] for letter in foreign[:200])
+        if scripts["HIRAGANA"] + scripts["KATAKANA"] > scripts.total() / 20:
+            return "ja"
+        if language := _SCRIPTS.get(scripts.most_common(1)[0][0]):
+            return language
+    else:
+        english = [word for word in words if word in _ENGLISH]
+        if len(english) > len(words) / 10 and len(set(english)) >= min(2 + len(words) // 40, 4):
+            return "en"
+        if letters < _FEWEST_LETTERS:
+            return None
+    import py3langid
+
+    found: str = py3langid.classify(sample)[0]
+    return None if found == "zxx" else found  # the code for "not a language"
