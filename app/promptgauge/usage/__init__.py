@@ -1,0 +1,1 @@
+"""The usage log: recording, importing, storing and reporting. Importing this package loads no database."""

@@ -1,0 +1,85 @@
+"""The columns of the table `usage`, as data. What is not known is NULL, never 0."""
+
+from typing import Any, NamedTuple
+
+VERSION = 1
+
+Row = dict[str, Any]  # column name → value; a column that is left out is NULL
+
+
+class Column(NamedTuple):
+    name: str
+    type: str  # DuckDB's
+    meaning: str
+
+
+COLUMN_GROUPS: dict[str, tuple[Column, ...]] = {
+    "Identity": (
+        Column("id", "VARCHAR", "The given id, else the response's, else derived from the record"),
+        Column("import_id", "INTEGER", "The import that added the row; NULL if recorded on this machine"),
+        Column("time", "TIMESTAMP", "When the request was made, in UTC"),
+        Column("stored_at", "TIMESTAMP", "When the row was stored, in UTC; a row with no time is priced at this date"),
+        Column("provider", "VARCHAR", "Who served the request: as logged, else as the model's name shows"),
+        Column("model", "VARCHAR", "The model's name as logged"),
+        Column("model_id", "VARCHAR", "The catalog's spelling of the model; NULL if the catalog lacks it"),
+        Column("requests", "BIGINT", "1, or in a table of totals the requests summed in the row (NULL if not given)"),
+    ),
+    "Labels": (
+        Column("feature", "VARCHAR", "The part of the product that made the request"),
+        Column("customer", "VARCHAR", "Whom the request was made for"),
+        Column("document", "VARCHAR", "The document that the request was about"),
+        Column("language", "VARCHAR", "The language of most of the prompt"),
+        Column("content_type", "VARCHAR", "The kind of most of the prompt, such as prose or code"),
+    ),
+    "Our count, uncalibrated": (
+        Column("system_tokens", "BIGINT", "System and developer instructions"),
+        Column("tools_tokens", "BIGINT", "Tool definitions, the tool preamble and response schemas"),
+        Column("overhead_tokens", "BIGINT", "Role markers, separators and other formatting"),
+        Column("history_tokens", "BIGINT", "The conversation, with the current question"),
+        Column("passages_tokens", "BIGINT", "Documents, search results, attachments and retrieved text"),
+        Column("message_count", "INTEGER", "Messages in the request, a separate system prompt included"),
+        Column("tool_count", "INTEGER", "Tools that the request defines"),
+        Column("passage_count", "INTEGER", "Passages in the request as sent"),
+        Column("method", "VARCHAR", "How sure the count is: exact, modelled or estimated"),
+        Column("open_range", "BOOLEAN", "The provider adds content that the request doesn't show"),
+        Column("tokenizer_version", "VARCHAR", "The vocabulary that counted, and its version"),
+    ),
+    "What was believed": (
+        Column("estimated_tokens", "BIGINT", "Our total for the input, with the calibration then in use"),
+        Column("app_estimate", "BIGINT", "The application's own estimate of the input"),
+        Column("counted_output_tokens", "BIGINT", "Our count of a stream's output, where the provider reported none"),
+    ),
+    "Budget": (
+        Column("context_limit", "BIGINT", "The window: input plus output"),
+        Column("input_room", "BIGINT", "The room for input, after the output reserve and any input cap"),
+        Column("max_output", "BIGINT", "The output reserve"),
+        Column("dropped_passages", "INTEGER", "Passages dropped to make the request fit; NULL if it was not fitted"),
+        Column("status", "VARCHAR", "ok or error"),
+        Column("error_kind", "VARCHAR", "context, context_with_output, output_cap, rate or other"),
+        Column("rejected_tokens", "BIGINT", "The input tokens that a rejection states; they are not billed"),
+        Column("stop_reason", "VARCHAR", "Why the answer ended, in the provider's word"),
+    ),
+    "The provider's usage": (
+        Column("input_tokens", "BIGINT", "All input, cache reads and writes included"),
+        Column("cache_read_tokens", "BIGINT", "Input read from the cache"),
+        Column("cache_write_tokens", "BIGINT", "Input written to the cache, one-hour writes included"),
+        Column("cache_write_1h_tokens", "BIGINT", "Input written to the one-hour cache"),
+        Column("output_tokens", "BIGINT", "All output, reasoning included"),
+        Column("reasoning_tokens", "BIGINT", "Output spent on reasoning"),
+        Column("unreported", "BOOLEAN", "The call ended without its final usage, so its cost is partial or unknown"),
+        Column("streamed", "BOOLEAN", "The answer was streamed"),
+        Column("batch", "BOOLEAN", "Sent through a batch API"),
+        Column("service_tier", "VARCHAR", "The tier that served it, such as flex or priority"),
+    ),
+    "Cost, in US dollars": (
+        Column("cost_usd", "DOUBLE", "The provider's usage at the prices of its date; NULL if no price is known"),
+        Column("uncached_cost_usd", "DOUBLE", "The same usage without any caching"),
+        Column("estimated_cost_usd", "DOUBLE", "The same with estimated_tokens as the input, uncached"),
+        Column("app_estimate_cost_usd", "DOUBLE", "The same with app_estimate as the input, uncached"),
+        Column("batch_assumed", "BOOLEAN", "No batch rate is listed, so the documented 50% was applied"),
+        Column("price_source", "VARCHAR", "Whose prices were used"),
+        Column("logged_cost_usd", "DOUBLE", "The cost that the imported log or the gateway stated itself"),
+    ),
+}
+COLUMNS: tuple[Column, ...] = tuple(column for group in COLUMN_GROUPS.values() for column in group)
+TYPES: dict[str, str] = {column.name: column.type for column in COLUMNS}
