@@ -1,13 +1,117 @@
-"""A saved calibration: corrections to local counts, fitted on a team's own logged usage."""
+"""A saved calibration: corrections to local counts, fitted on a team's own provider counts."""
 
-from dataclasses import dataclass
+import json
+import math
+import os
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from datetime import UTC, date, datetime, timedelta
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from promptgauge import paths
+from promptgauge.errors import InputError
+from promptgauge.text import decode
+
+VERSION = 1
+_FILE = "calibration.json"
+_DUE_AFTER = timedelta(days=30)
+_RATIOS = (0.05, 20)  # far wider than any two tokenizers differ
+_SMALL_REQUEST = 100
+
+
+class Shape(NamedTuple):
+    """What a correction knows about a request: no more than the usage log keeps."""
+
+    tokens: int  # the local count, never a calibrated one
+    messages: int
+    has_tools: bool
+    content: str  # such as "de prose" or "code"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Correction:
+    """One model's: the local count times its content's ratio, plus tokens that the local framing lacks."""
+
+    fitted_on: date
+    tokenizer_version: str
+    ratios: Mapping[str, float]  # by content; any other content keeps its local count
+    per_message: float
+    per_request: float
+    with_tools: float  # once, for a request that has tools
+    requests: int  # that it was fitted on
+    largest: int  # local count among them
+    spread: float  # nearly all left-out errors were within this share of `error_scale`
+
+    def total(self, shape: Shape) -> int:
+        added = self.per_message * shape.messages + self.per_request + self.with_tools * shape.has_tools
+        return max(round(shape.tokens * self.ratios.get(shape.content, 1) + added), 1)
+
+    def has_evidence_for(self, shape: Shape) -> bool:
+        return shape.content in self.ratios and shape.tokens <= 2 * self.largest
+
+    @property
+    def is_due(self) -> bool:
+        return datetime.now(UTC).date() - self.fitted_on > _DUE_AFTER
 
 
 @dataclass(frozen=True)
 class Calibration:
-    pass
+    corrections: Mapping[str, Correction]  # by the catalog's model id
 
 
-def load_calibration() -> Calibration | None:
-    """The calibration last applied in the state folder, if any."""
-    return None
+def error_scale(tokens: int) -> int:
+    """What an error is measured against. A few tokens of framing are a large share of a small request only."""
+    return tokens + _SMALL_REQUEST
+
+
+def load_calibration(home: str | os.PathLike[str] | None = None) -> Calibration | None:
+    """The calibration applied in the state folder, or in `home`. None if there is none."""
+    file = _path(home)
+    try:
+        return _parse(file.read_bytes())
+    except FileNotFoundError:
+        return None
+    except (OSError, ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
+        raise InputError(f"{file} cannot be used ({error}). Delete it and calibrate again.") from None
+
+
+def save_corrections(changes: Mapping[str, Correction | None], home: str | os.PathLike[str] | None = None) -> None:
+    """Replace these models' corrections, remove those given as None, and keep the rest."""
+    from filelock import FileLock
+
+    file = _path(home)
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(file.with_suffix(".lock")):
+            saved = load_calibration(home)
+            merged = {**(saved.corrections if saved else {}), **changes}
+            models = {model: asdict(correction) for model, correction in merged.items() if correction}
+            draft = file.with_suffix(".draft")
+            draft.write_text(json.dumps({"version": VERSION, "models": models}, indent=2, default=str), "utf-8")
+            draft.replace(file)
+    except OSError as error:
+        raise InputError(f"{file} cannot be written: {error.strerror}.") from None
+
+
+def _path(home: str | os.PathLike[str] | None) -> Path:
+    return (paths.home() if home is None else Path(home)) / _FILE
+
+
+@lru_cache(maxsize=4)
+def _parse(content: bytes) -> Calibration | None:
+    file = json.loads(decode(content))
+    if file["version"] != VERSION:
+        raise ValueError(f"its version is not {VERSION}")
+    corrections = {model: _correction(entry) for model, entry in file["models"].items()}
+    return Calibration(corrections) if corrections else None
+
+
+def _correction(entry: dict[str, Any]) -> Correction:
+    found = Correction(**{**entry, "fitted_on": date.fromisoformat(entry["fitted_on"])})
+    figures = (found.per_message, found.per_request, found.with_tools, found.requests, found.largest, found.spread)
+    plausible_ratios = all(_RATIOS[0] <= ratio <= _RATIOS[1] for ratio in found.ratios.values())
+    if not (plausible_ratios and all(map(math.isfinite, figures)) and found.spread >= 0):
+        raise ValueError("it holds an impossible figure")
+    return found

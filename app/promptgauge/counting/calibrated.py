@@ -1,9 +1,41 @@
 """Applying a calibration to a local count."""
 
+import heapq
+import math
+from collections import Counter
+from operator import attrgetter
+
 from promptgauge.catalog import Model
-from promptgauge.catalog.calibration import Calibration
-from promptgauge.request import Part, Request
+from promptgauge.catalog.calibration import Calibration, Correction, Shape, error_scale
+from promptgauge.counting.parts import scaled
+from promptgauge.errors import InputError
+from promptgauge.request import Added, Media, Part, Request, Text, Thinking
 from promptgauge.vocab import Vocabulary
+from promptgauge.vocab.content import Content, describe
+
+_PARTS_JUDGED = 12
+_MEASURED = Added("Framing measured by calibration")
+
+
+def dominant_content(parts: list[Part]) -> Content:
+    """The language and kind of content that has the most tokens among the request's largest parts."""
+    written = [part for part in parts if not isinstance(part.node, Added | Media)]
+    tokens: Counter[Content] = Counter()
+    for part in heapq.nlargest(_PARTS_JUDGED, written, key=attrgetter("tokens")):
+        is_text = isinstance(part.node, Text | Thinking)
+        tokens[describe(part.text) if is_text else Content(None, "json")] += part.tokens
+    return tokens.most_common(1)[0][0] if tokens else Content(None, "prose")
+
+
+def content_name(language: str | None, kind: str | None) -> str:
+    return " ".join(filter(None, (language, kind)))
+
+
+def shape_of(request: Request, parts: list[Part]) -> Shape:
+    """`parts` are the local ones. The usage log keeps the same facts, so a fit and its use agree."""
+    has_tools = bool(request.tools) or any(part.node is request.response_schema and part.tokens for part in parts)
+    tokens = sum(part.tokens for part in parts)
+    return Shape(tokens, len(request.messages), has_tools, content_name(*dominant_content(parts)))
 
 
 def calibrate(
@@ -16,4 +48,34 @@ def calibrate(
     high: int | None,
 ) -> tuple[list[Part], int, int | None, list[str]]:
     """The corrected parts and range, and the notices that go with them."""
-    return parts, low, high, []
+    if not isinstance(calibration, Calibration):
+        raise InputError("calibration should be what load_calibration() returns.")
+    correction = calibration.corrections.get(model.id)
+    if correction is None or not parts:
+        return parts, low, high, []
+    name = f"calibration of {correction.fitted_on}"
+    if correction.tokenizer_version != vocabulary.version:
+        change = f"from {correction.tokenizer_version} to {vocabulary.version}"
+        return parts, low, high, [f"The {name} is set aside: the tokenizer has changed {change}. Calibrate again."]
+
+    shape = shape_of(request, parts)
+    total = correction.total(shape)
+    # The local margins are never narrowed: they also hold doubts that are this request's own, such as a PDF.
+    spread = math.ceil(correction.spread * error_scale(total))
+    new_low = total - max(shape.tokens - low, spread)
+    new_high = total + max((high or 0) - shape.tokens, spread)
+    notices = [f"Corrected by the {name}, fitted on {correction.requests:,} requests."]
+    if not correction.has_evidence_for(shape):
+        new_low, new_high = min(new_low, low), max(new_high, high or 0)
+        notices.append("The calibration saw few requests of this size or content, so the range is wider.")
+    if correction.is_due:
+        notices.append(f"The {name} is over a month old, and due to be fitted again.")
+    return _corrected(parts, correction, shape), max(new_low, 0), None if high is None else new_high, notices
+
+
+def _corrected(parts: list[Part], correction: Correction, shape: Shape) -> list[Part]:
+    """The ratio scales every part. Added framing is a part of its own, and a shortfall is shared."""
+    total = correction.total(shape)
+    by_ratio = min(round(shape.tokens * correction.ratios.get(shape.content, 1)), total)
+    added = Part("overhead", _MEASURED.label, total - by_ratio, "Measured against your provider's counts", _MEASURED)
+    return scaled(parts, by_ratio) + ([added] if added.tokens else [])
