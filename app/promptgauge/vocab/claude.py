@@ -1,25 +1,134 @@
-"""Claude's vocabularies, as reconstructed by ctok."""
+"""Claude's vocabularies, as reconstructed by ctok. Its counts are real; its token boundaries are not.
 
+ctok is slow and counts only whole messages. But no token runs past the end of a word, or into a
+number or an ideograph, so a text costs the sum of the short units between such places, and units repeat.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import cache
 from importlib.metadata import version
 
-import ctok
-
 from promptgauge.text import well_formed
-from promptgauge.vocab.base import Vocabulary
+from promptgauge.vocab.base import Token, Vocabulary
+
+_NOTE = "Claude's tokens are estimated here. For a closer count, install promptgauge on Python 3.12 or later."
+
+_WORD = "a"  # stands for the word before a unit, which can absorb the unit's first space
+_GUARD = "\U00010000"  # merges with nothing, so it keeps the message frame away from the text
+_NO_WORD = "\udc00"  # opens a chunk that no word precedes; well-formed text never holds it
+
+_LETTER = "[" + "".join(filter(str.isalpha, map(chr, [*range(0x2000), *range(0x3041, 0x3100)]))) + "]"
+_WORD_END = rf"(?=[\t\n -@\[-`{{-~])(?<={_LETTER})"
+_NUMBER_START = r"(?=[0-9])(?<=[\t\n -/:-~])"
+_IDEOGRAPH_START = "(?=[\u4e00-\u9fff\uac00-\ud7a3])"
+_CUT = re.compile(f"{_WORD_END}|{_NUMBER_START}|{_IDEOGRAPH_START}")
+_RARE_CUT = re.compile(rf'(?=[.\n"]){_WORD_END}|(?<=[\n。])(?:{_NUMBER_START}|{_IDEOGRAPH_START})')
+
+_SHORTEST_CHUNK = 1024
+_LONGEST_CHUNK = 6144  # a multiple of the longest tokens of spaces, newlines, rules and digits
+_REMEMBERED = 200_000
+_CHARACTERS_PER_DOUBT = 8000  # for pieces that the reconstruction lacks, and cuts forced inside a long run
+
+_MARKER = re.compile("⟨(?:bow|eow|shift|caps)⟩")
+_BYTE = re.compile("⟨0x..⟩")
 
 
 class Claude(Vocabulary):
     method = "modelled"
 
-    def __init__(self, family: str) -> None:
+    def __init__(self, generation: str) -> None:
+        import ctok
+
         super().__init__()
-        self.name = f"Claude {family}"
-        self.version = f"claude {family} ctok {version('ctok')}"
-        self._family = family
-        self._frame = ctok.token_count("a", family) - 1
+        self.name = f"Claude {generation}"
+        self.version = f"claude {generation} ctok {version('ctok')}"
+        self._ctok = ctok
+        self._release = generation if "." in generation else f"{generation}.0"
+        self._word_size = ctok.token_count(_WORD, self._release)  # with the frame
+        self._guard_size = ctok.token_count(_WORD + _GUARD, self._release) - self._word_size
+        self._sizes: dict[int, int] = {}  # of chunks and units, by hash
 
     def measure(self, text: str) -> int:
-        return max(int(ctok.token_count(well_formed(text), self._family) - self._frame), 0)
+        return sum(map(self._chunk_size, _chunks(well_formed(text))))
+
+    def split(self, text: str) -> list[Token]:
+        @cache
+        def tokens_of(unit: str) -> list[Token]:
+            read = self._ctok.normalize(unit.removeprefix(_NO_WORD), self._release)
+            return _aligned(read, self._tokenize(unit))
+
+        units = (unit for chunk in _chunks(well_formed(text)) for unit in _CUT.split(chunk))
+        return [token for unit in units for token in tokens_of(unit)]
+
+    def doubt(self, texts: Iterable[str]) -> float:
+        return sum(map(len, texts)) // _CHARACTERS_PER_DOUBT
+
+    def forget(self) -> None:
+        super().forget()
+        self._sizes.clear()
+
+    def _chunk_size(self, chunk: str) -> int:
+        if (size := self._sizes.get(hash(chunk))) is None:
+            if len(self._sizes) >= _REMEMBERED:
+                self._sizes.clear()
+            size = sum([self._unit_size(unit) * times for unit, times in Counter(_CUT.split(chunk)).items()])
+            self._sizes[hash(chunk)] = size
+        return size
+
+    def _unit_size(self, unit: str) -> int:
+        if (size := self._sizes.get(hash(unit))) is None:
+            size = self._sizes[hash(unit)] = len(self._tokenize(unit))
+        return size
+
+    def _tokenize(self, unit: str) -> list[str]:
+        start = self._word_size + self._guard_size * unit.startswith(_NO_WORD)
+        tokens: list[str] = self._ctok.tokenize(_WORD + unit.replace(_NO_WORD, _GUARD) + _GUARD, self._release)
+        return tokens[start : -self._guard_size]
 
 
-load = Claude
+def load(generation: str) -> Vocabulary:
+    """`generation` is "3" (to Claude 4.6) or "4.7" (from then on)."""
+    try:
+        return Claude(generation)
+    except ImportError:
+        from promptgauge.vocab import estimate
+
+        stand_in = estimate.load(f"claude-{generation}")
+        stand_in.note = _NOTE
+        return stand_in
+
+
+def _chunks(text: str) -> Iterator[str]:
+    """Chunks end at rare places that the text itself picks, so those after an edit are mostly the same ones."""
+    start, opening = 0, _NO_WORD
+    while len(text) - start > _SHORTEST_CHUNK:
+        earliest, latest = start + _SHORTEST_CHUNK, start + _LONGEST_CHUNK
+        cut = _RARE_CUT.search(text, earliest, latest) or _CUT.search(text, earliest, latest)
+        end = cut.start() if cut else latest
+        yield opening + text[start:end]
+        start, opening = end, "" if cut else _NO_WORD
+    if start < len(text):
+        yield opening + text[start:]
+
+
+def _aligned(text: str, pieces: list[str]) -> list[Token]:
+    """Share `text` among ctok's pieces, which are in lower case and leave out the space between words."""
+    tokens: list[Token] = []
+    start = end = size = loose_bytes = 0
+    for piece in pieces:
+        spelled = _MARKER.sub("", piece)
+        if spelled and text.startswith(" ", end) and not spelled.startswith(" "):
+            end += 1
+        characters, byte_count = _BYTE.subn("", spelled)
+        end, size, loose_bytes = end + len(characters), size + 1, loose_bytes + byte_count
+        while end < len(text) and loose_bytes >= (width := len(text[end].encode())):
+            end, loose_bytes = end + 1, loose_bytes - width
+        if spelled and not loose_bytes:
+            tokens.append(Token(text[start:end], size))
+            start, size = end, 0
+    if size or start < len(text):  # a closing marker has no text of its own
+        last = tokens.pop() if tokens else Token("", 0)
+        tokens.append(Token(last.text + text[start:], last.size + size))
+    return tokens
