@@ -1,0 +1,42 @@
+"""Reading PDFs. pdfium is not thread-safe, so every use of it goes through `read_pages`."""
+
+import threading
+from contextlib import closing
+from typing import TYPE_CHECKING, NamedTuple
+
+from promptgauge.errors import InputError
+
+if TYPE_CHECKING:
+    from pypdfium2 import PdfPage
+
+MAX_PAGES = 5_000
+
+_LOCK = threading.Lock()
+
+
+class Page(NamedTuple):
+    text: str  # empty for a scanned page
+    width: float  # in points, 72 to the inch
+    height: float
+
+
+def read_pages(data: bytes, *, max_pages: int = MAX_PAGES) -> list[Page]:
+    """Each page's text and size. An encrypted, damaged or overlong file raises `InputError`."""
+    import pypdfium2 as pdfium
+
+    with _LOCK:
+        try:
+            with closing(pdfium.PdfDocument(data)) as document:
+                if len(document) > max_pages:
+                    raise InputError(f"The PDF has {len(document):,} pages, and the limit is {max_pages:,}. Split it.")
+                return [_read(document[index]) for index in range(len(document))]
+        except pdfium.PdfiumError as error:
+            if error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY):
+                raise InputError("The PDF is encrypted. Save a copy without its password.") from None
+            raise InputError("The PDF is damaged or cut short. Export it again.") from None
+
+
+def _read(page: "PdfPage") -> Page:
+    # Closed here, because the garbage collector would do it outside the lock.
+    with closing(page), closing(page.get_textpage()) as text:
+        return Page(text.get_text_bounded().replace("\r\n", "\n"), *page.get_size())
