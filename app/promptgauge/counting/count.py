@@ -66,10 +66,13 @@ def count(
     limits = limits_of(model, limit=limit, input_limit=input_limit, max_output=reserve)
     vocabulary = load_vocabulary(model.vocabulary)
     prompt = framing.render(request, model)
-    parts = Placer(tally(prompt.pieces, vocabulary), find_passages(request, passages), vocabulary).place(request)
+    found = find_passages(request, passages)
+    parts = Placer(tally(prompt.pieces, vocabulary), found, vocabulary).place(request)
     unseen = request.unseen + prompt.unseen
     local = figures = _with_range(moved(parts, moves) if moves else parts, prompt, model, vocabulary, bool(unseen))
     warnings = [*request.warnings, *prompt.warnings, *_caveats(model, vocabulary, unseen)]
+    if passages and sum(map(len, found.values())) < len({passage.strip() for passage in passages} - {""}):
+        warnings.append("Some of the given passages are not in the request's text, and were ignored.")
     if calibration is not None:
         parts, low, high, notes = calibrate(calibration, request, model, vocabulary, *local[:3])
         figures = _Figures(parts, low, high, local.method)

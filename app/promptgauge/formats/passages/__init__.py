@@ -1,0 +1,61 @@
+"""Recognising retrieved text, for which no wire format has a field."""
+
+import json
+import re
+from collections.abc import Sequence
+
+from promptgauge.errors import InputError
+from promptgauge.formats.passages.marked import marked_passages
+from promptgauge.formats.passages.search_results import search_results
+from promptgauge.formats.passages.stretches import MIN_PASSAGE, Passage
+from promptgauge.formats.passages.unmarked import pasted_document
+from promptgauge.request import Request, Text, ToolResult, walk
+
+__all__ = ["Passage", "find_passages"]
+
+_GIVEN = "Named as a passage by the caller"
+_SEARCH_TOOL = re.compile(
+    r"search|retriev|knowledge|(?:^|_)(?:rag|kb)(?:_|$)|(?:lookup|query|find|get)_?(?:doc|passage|context|source)", re.I
+)
+
+
+def find_passages(request: Request, given: Sequence[str] | None = None) -> dict[Text, list[Passage]]:
+    """Each text's passages, in order and not overlapping. `given` texts replace recognition."""
+    if given is not None:
+        return _locate(request, given)
+    found = {}
+    for message in request.messages:
+        if message.role == "assistant":
+            continue
+        for block in message.blocks:
+            if type(block) is Text and len(block.text) >= MIN_PASSAGE:
+                passages = marked_passages(block.text, in_system=message.is_system)
+                if message.role == "user" and not passages:
+                    passages = pasted_document(block.text)
+                if passages:
+                    found[block] = passages
+            elif type(block) is ToolResult and _SEARCH_TOOL.search(block.name) and not block.is_error:
+                for inner in block.blocks:
+                    if isinstance(inner, Text) and (passages := search_results(inner.text)):
+                        found[inner] = passages
+    return found
+
+
+def _locate(request: Request, given: Sequence[str]) -> dict[Text, list[Passage]]:
+    if isinstance(given, str) or not all(isinstance(passage, str) for passage in given):
+        raise InputError("passages should be a list of texts.")
+    # An answer may quote a passage, so the assistant's turns are not searched.
+    blocks = [block for message in request.messages if message.role != "assistant" for block in walk(message.blocks)]
+    texts = [block for block in blocks if isinstance(block, Text)]
+    found: dict[Text, list[Passage]] = {}
+    for passage in sorted({passage.strip() for passage in given} - {""}, key=lambda text: (-len(text), text)):
+        # Inside a tool's JSON result the passage is escaped.
+        for spelling in {passage, json.dumps(passage)[1:-1], json.dumps(passage, ensure_ascii=False)[1:-1]}:
+            for text in texts:
+                start = text.text.find(spelling)
+                while start >= 0:
+                    end, taken = start + len(spelling), found.setdefault(text, [])
+                    if not any(other.start < end and start < other.end for other in taken):
+                        taken.append(Passage(start, end, _GIVEN, (start, end)))
+                    start = text.text.find(spelling, end)
+    return {text: sorted(passages) for text, passages in found.items()}
