@@ -1,9 +1,11 @@
-"""The vocabularies inside quicktok's wheel: o200k_base, o200k_harmony, cl100k_base, llama3 and qwen3."""
+"""The vocabularies inside quicktok's wheel, which need no download."""
 
 import quicktok
 
 from promptgauge.text import well_formed
 from promptgauge.vocab.base import Token, Vocabulary, whole_characters
+
+ENCODINGS = ("o200k_base", "o200k_harmony", "cl100k_base", "llama3", "qwen3")
 
 
 class Bundled(Vocabulary):
