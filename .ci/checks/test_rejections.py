@@ -1,0 +1,19 @@
+"""Every recorded error format is read, however it is wrapped."""
+
+import json
+
+import pytest
+
+from promptgauge import read_rejection
+from tests.budget.wrappings import WRAPPINGS, figures
+
+
+@pytest.mark.parametrize("wrapping", WRAPPINGS)
+def test_recorded_rejections_are_read(shared, wrapping):
+    rows = [json.loads(line) for line in (shared / "recorded" / "rejections.jsonl").read_text().splitlines()]
+    assert len(rows) >= 22
+    for row in rows:
+        expected = row["expected"] and tuple(
+            row["expected"][k] for k in ("kind", "input_tokens", "limit", "max_output")
+        )
+        assert figures(read_rejection(WRAPPINGS[wrapping](row["message"]))) == expected, row["message"]
