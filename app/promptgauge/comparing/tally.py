@@ -1,0 +1,82 @@
+"""A text's tokens on each tokenizer, and its cost on each model."""
+
+from collections.abc import Sequence
+from math import ceil
+from typing import NamedTuple
+
+from promptgauge.catalog import Model, prices
+from promptgauge.errors import InputError
+from promptgauge.formats.reported import Usage
+from promptgauge.vocab import Vocabulary, load_vocabulary
+
+RULE_OF_THUMB = 4  # characters a token
+MAX_CHARACTERS = 5_000_000
+
+
+class Tokenizer(NamedTuple):
+    """A vocabulary, and the chosen models that share it."""
+
+    vocabulary: Vocabulary
+    models: list[Model]
+    name: str  # no other tokenizer in the comparison has it
+
+    @property
+    def has_boundaries(self) -> bool:
+        return self.vocabulary.method != "estimated"
+
+
+class Charge(NamedTuple):
+    """The text as input to one model, without the few tokens that frame a message."""
+
+    model: str
+    usd: float
+    per_million: float  # dollars a million tokens, at this length
+
+
+class Tally(NamedTuple):
+    tokenizer: Tokenizer
+    characters: int
+    tokens: int
+    low: int
+    high: int
+
+    @property
+    def characters_per_token(self) -> float | None:
+        return self.characters / self.tokens if self.tokens else None
+
+    def ratio_to(self, baseline: "Tally") -> float | None:
+        return self.tokens / baseline.tokens if baseline.tokens else None
+
+    def charges(self) -> list[Charge]:
+        """Of the models whose price is known."""
+        costs = [(model, prices.cost(model, Usage(input_tokens=self.tokens))) for model in self.tokenizer.models]
+        return [
+            Charge(model.name, float(cost.usd), float(cost.usd * 10**6 / self.tokens))
+            for model, cost in costs
+            if cost and self.tokens
+        ]
+
+
+def tokenizers_of(models: Sequence[Model]) -> tuple[list[Tokenizer], dict[str, str]]:
+    """The models' tokenizers, in order, and for each model whose tokenizer cannot be loaded, what to do."""
+    found: dict[str, Tokenizer] = {}
+    errors = {}
+    for model in {model.name: model for model in models}.values():
+        if model.vocabulary not in found:
+            try:
+                vocabulary = load_vocabulary(model.vocabulary)
+            except InputError as error:
+                errors[model.name] = str(error)
+                continue
+            taken = any(tokenizer.name == vocabulary.name for tokenizer in found.values())
+            found[model.vocabulary] = Tokenizer(vocabulary, [], model.vocabulary if taken else vocabulary.name)
+        found[model.vocabulary].models.append(model)
+    return list(found.values()), errors
+
+
+def tally(text: str, tokenizer: Tokenizer) -> Tally:
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(f"The text is longer than {MAX_CHARACTERS:,} characters. Compare a part of it.")
+    tokens = tokenizer.vocabulary.count(text)
+    doubt = ceil(tokenizer.vocabulary.doubt([text]))
+    return Tally(tokenizer, len(text), tokens, max(tokens - doubt, 0), tokens + doubt)

@@ -1,0 +1,207 @@
+"""What each document costs on each model, and what they come to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from statistics import fmean, quantiles
+from typing import Any, NamedTuple
+
+from promptgauge.catalog import Model
+from promptgauge.catalog.calibration import Calibration
+from promptgauge.catalog.limits import Verdict
+from promptgauge.documents.chunking import Chunked, in_chunks
+from promptgauge.documents.measure import Count, Measured, Profile, Tokens
+from promptgauge.documents.quoting import Money, Plan, Quoter, added
+from promptgauge.documents.tasks import Task
+from promptgauge.request import METHODS, Method
+
+
+@dataclass(frozen=True, kw_only=True)
+class Quote:
+    """One document on one model."""
+
+    document: str
+    profile: Profile
+    counted: Count
+    quoter: Quoter = field(repr=False)
+    input: Tokens
+    answer: int
+    output: int  # the answer and the reasoning
+    verdict: Verdict
+    reason: str
+    cost: Money | None  # of its chunks if it is over; None if there is no price, or no way to send it
+    chunked: Chunked | None
+
+    @property
+    def model(self) -> str:
+        return self.quoter.model.name
+
+    @property
+    def method(self) -> Method:
+        return max(self.counted.method, self.quoter.method, key=METHODS.index)
+
+    @property
+    def warnings(self) -> list[str]:
+        """Those of this document, without those that the model gives for any."""
+        return [warning for warning in self.counted.warnings if warning not in self.quoter.warnings]
+
+
+class Failure(NamedTuple):
+    document: str
+    model: str | None  # None where the file could not be read at all
+    error: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    """All the documents on one model. The money is None unless every one of them has a cost."""
+
+    model: str
+    method: Method
+    over: int  # how many documents do not fit
+    mean_input: float
+    p95_input: float
+    mean_output: float
+    mean: Money | None = None
+    p95: Money | None = None
+    total: Money | None = None
+    month: Money | None = None
+    output_share: float = 0  # of the cost
+
+
+@dataclass(frozen=True, kw_only=True)
+class Estimate:
+    task: Task
+    plan: Plan
+    calibration: Calibration | None
+    documents: list[Measured]
+    quoters: list[Quoter]
+    quotes: list[Quote]
+    failures: list[Failure]
+    summaries: list[Summary]  # cheapest first
+
+    def records(self) -> list[dict[str, Any]]:
+        """One for each document and model. What is not known is None."""
+        quotes = {(quote.document, quote.model): quote for quote in self.quotes}
+        errors = {(failure.document, failure.model): failure.error for failure in self.failures}
+        pairs = [(document, quoter.model.name) for document in self.documents for quoter in self.quoters]
+        return [
+            {
+                "document": document.name,
+                "model": model,
+                **_figures(quotes.get((document.name, model))),
+                "error": document.error or errors.get((document.name, model)),
+            }
+            for document, model in pairs
+        ]
+
+
+def estimate(
+    documents: Sequence[Measured],
+    models: Sequence[Model],
+    task: Task,
+    plan: Plan,
+    *,
+    calibration: Calibration | None = None,
+) -> Estimate:
+    """Price documents that were measured on these models. It counts none of them again."""
+    quoters = [Quoter(model, task, plan, calibration) for model in {model.name: model for model in models}.values()]
+    quotes, failures = [], []
+    for document in documents:
+        if document.profile is None:
+            failures.append(Failure(document.name, None, document.error or ""))
+            continue
+        for quoter in quoters:
+            if isinstance(counted := document.counts[quoter.model.name], str):
+                failures.append(Failure(document.name, quoter.model.name, counted))
+            else:
+                quotes.append(quote(document.name, document.profile, counted, quoter))
+    readable = sum(document.profile is not None for document in documents)
+    by_model = ([each for each in quotes if each.quoter is quoter] for quoter in quoters)
+    summaries = [_summary(own, readable, plan) for own in by_model if own]
+    summaries.sort(key=lambda summary: (summary.mean is None, summary.mean and summary.mean.usd))
+    return Estimate(
+        task=task,
+        plan=plan,
+        calibration=calibration,
+        documents=list(documents),
+        quoters=quoters,
+        quotes=quotes,
+        failures=failures,
+        summaries=summaries,
+    )
+
+
+def quote(document: str, profile: Profile, counted: Count, quoter: Quoter) -> Quote:
+    request = quoter.request(counted.alone)
+    answer = quoter.answer_tokens(profile, counted)
+    output = answer + quoter.plan.reasoning_tokens
+    verdict, reason = quoter.limits(output).judge(request.low, request.total, request.high)
+    chunked = in_chunks(quoter, counted.alone, answer) if verdict == "over" else None
+    return Quote(
+        document=document,
+        profile=profile,
+        counted=counted,
+        quoter=quoter,
+        input=request,
+        answer=answer,
+        output=output,
+        verdict=verdict,
+        reason=reason,
+        cost=(chunked.cost if chunked else None) if verdict == "over" else quoter.cost(request, output),
+        chunked=chunked,
+    )
+
+
+def _summary(quotes: list[Quote], readable: int, plan: Plan) -> Summary:
+    costs = [each.cost for each in quotes if each.cost]
+    money: dict[str, Any] = {}
+    if len(costs) == readable:  # a mean that left out the longest documents would flatter the model
+        total = added(costs)
+        high = None if total.high is None else _p95([cost.high or 0 for cost in costs])
+        money = {
+            "mean": total.times(1 / readable),
+            "p95": Money(_p95([cost.usd for cost in costs]), _p95([cost.low for cost in costs]), high),
+            "total": total,
+            "month": total.times(plan.per_month / readable),
+            "output_share": sum(map(_output_cost, quotes)) / total.usd if total.usd else 0,
+        }
+    return Summary(
+        model=quotes[0].model,
+        method=max((each.method for each in quotes), key=METHODS.index),
+        over=sum(each.verdict == "over" for each in quotes),
+        mean_input=fmean(each.input.total for each in quotes),
+        p95_input=_p95([each.input.total for each in quotes]),
+        mean_output=fmean(each.output for each in quotes),
+        **money,
+    )
+
+
+def _output_cost(each: Quote) -> float:
+    """At the base rate: what a long-context rate adds is put down to the document, which caused it."""
+    cost = each.quoter.cost(Tokens(0, 0, 0), each.output)
+    return cost.usd * (each.chunked.calls if each.chunked else 1) if cost else 0
+
+
+def _p95(values: Sequence[float]) -> float:
+    return quantiles(values, n=20, method="inclusive")[-1] if len(values) > 1 else values[0]
+
+
+def _figures(each: Quote | None) -> dict[str, Any]:
+    cost = each and each.cost
+    return {
+        "input_tokens": each and each.input.total,
+        "input_low": each and each.input.low,
+        "input_high": each and each.input.high,
+        "output_tokens": each and each.output,
+        "method": each and each.method,
+        "verdict": each and each.verdict,
+        "calls": each and (each.chunked.calls if each.chunked else None if each.verdict == "over" else 1),
+        "cost_usd": cost and round(cost.usd, 10),
+        "cost_low_usd": cost and round(cost.low, 10),
+        "cost_high_usd": cost and cost.high and round(cost.high, 10),
+        "price_date": each and cost and each.quoter.day.isoformat(),
+        "pages": each and each.profile.pages,
+        "words": each and each.profile.words,
+        "language": each and each.profile.language,
+        "warning": " ".join(each.warnings) or None if each else None,
+    }

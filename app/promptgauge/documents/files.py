@@ -1,0 +1,96 @@
+"""The files to be priced, whether uploaded or found in folders."""
+
+from collections.abc import Hashable, Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from promptgauge.documents.reading import check_size
+from promptgauge.errors import InputError
+from promptgauge.paths import DATA
+
+MAX_FILES = 5_000
+
+_CLUTTER = frozenset({"Thumbs.db", "desktop.ini", "__MACOSX", "__pycache__", "node_modules"})
+
+
+class File(NamedTuple):
+    name: str
+    content: bytes | Path  # a path is read only when its turn comes
+
+    def read(self) -> bytes:
+        if isinstance(self.content, bytes):
+            return self.content
+        try:
+            check_size(self.content.stat().st_size)
+            return self.content.read_bytes()
+        except OSError as error:
+            raise InputError(f"The file cannot be opened: {error.strerror}.") from None
+
+    def identity(self) -> Hashable:
+        """Changes when the file does."""
+        if isinstance(self.content, bytes):
+            return self.name, len(self.content), hash(self.content)
+        try:
+            status = self.content.stat()
+        except OSError:
+            return self.content
+        return self.content, status.st_size, status.st_mtime_ns
+
+
+def find_files(paths: Iterable[str | Path]) -> list[File]:
+    """The files named, and those in the folders named, at any depth and in order of name."""
+    found = (file for path in paths for file in _files_at(Path(path).expanduser()))
+    files = list({file.content: file for file in islice(found, MAX_FILES + 1)}.values())
+    if not files:
+        raise InputError("There are no files in that folder.")
+    check_number(len(files))
+    return distinct(files)
+
+
+def example_files() -> list[File]:
+    return find_files([DATA / "samples" / "documents"])
+
+
+def distinct(files: Iterable[File]) -> list[File]:
+    """The files, with a number after each name that was met before."""
+    named: dict[str, File] = {}
+    for file in files:
+        # A name that is not valid in the file system's encoding could be neither shown nor saved.
+        name = plain = file.name.encode(errors="replace").decode()
+        copy = 1
+        while name in named:
+            copy += 1
+            name = f"{Path(plain).with_suffix('').as_posix()} ({copy}){Path(plain).suffix}"
+        named[name] = File(name, file.content)
+    return list(named.values())
+
+
+def is_clutter(name: str) -> bool:
+    """Whether a file or folder is hidden, is Word's lock file, or was left by a tool."""
+    return name.startswith((".", "~$")) or name in _CLUTTER
+
+
+def check_number(files: int) -> None:
+    if files > MAX_FILES:
+        raise InputError(f"There are more than {MAX_FILES:,} files. A sample of a few hundred gives the same mean.")
+
+
+def _files_at(path: Path) -> Iterator[File]:
+    try:
+        if path.is_file():
+            yield File(path.name, path)
+        elif path.is_dir():
+            yield from (File(file.relative_to(path).as_posix(), file) for file in _walk(path))
+        else:
+            raise InputError(f"There is no file or folder at {path}.")
+    except OSError as error:
+        raise InputError(f"{error.filename} cannot be opened: {error.strerror}.") from None
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    for path in sorted(path for path in folder.iterdir() if not is_clutter(path.name)):
+        if path.is_file():
+            yield path
+        elif path.is_dir() and not path.is_symlink():
+            yield from _walk(path)

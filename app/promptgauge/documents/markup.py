@@ -1,0 +1,58 @@
+"""The text that a reader of an HTML page sees."""
+
+import re
+from html.parser import HTMLParser
+
+_UNSEEN = frozenset({"script", "style", "template", "noscript", "svg", "xml"})
+_LINES = re.compile(
+    "address|article|aside|blockquote|br|caption|d[dlt]|details|div|fig(caption|ure)|footer|form|h[1-6r]|header"
+    "|li|main|nav|[ou]l|option|p|pre|section|summary|table|title|tr"
+)
+_SPACE = re.compile(r"[ \t\n\f]+")
+
+
+def html_text(markup: str) -> str:
+    """A block or a table row is a line, and a tab divides cells."""
+    reader = _Reader()
+    reader.feed(markup)
+    reader.close()
+    reader.end_line()
+    return "\n".join(reader.lines)
+
+
+class _Reader(HTMLParser):
+    def __init__(self) -> None:
+        super().__init__()
+        self.lines: list[str] = []
+        self._cells: list[list[str]] = [[]]  # of the current line; the first holds what is outside any cell
+        self._unseen = 0
+        self._preformatted = False
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        if tag in ("td", "th"):
+            self._cells.append([])
+        self._edge(tag, opens=True)
+
+    def handle_endtag(self, tag: str) -> None:
+        self._edge(tag, opens=False)
+
+    def handle_data(self, data: str) -> None:
+        if not self._unseen:
+            self._cells[-1].append(data)
+
+    def end_line(self) -> None:
+        cells = ["".join(cell) for cell in self._cells]
+        line = "\t".join(cell if self._preformatted else _SPACE.sub(" ", cell).strip() for cell in cells)
+        if line.strip():
+            self.lines.append(line.removeprefix("\t").strip("\n"))
+        self._cells = [[]]
+
+    def _edge(self, tag: str, *, opens: bool) -> None:
+        if tag in _UNSEEN:
+            self._unseen = max(self._unseen + (1 if opens else -1), 0)
+        elif _LINES.fullmatch(tag):
+            if len(self._cells) > 1 and tag not in ("tr", "table"):
+                self.handle_data(" ")
+            else:
+                self.end_line()
+                self._preformatted = opens if tag == "pre" else self._preformatted

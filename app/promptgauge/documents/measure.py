@@ -1,0 +1,108 @@
+"""Counting one document.
+
+It is counted as a request by itself, and what a task adds is counted apart. So no change of task, answer length
+or volume has to read it again.
+"""
+
+import base64
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from promptgauge.catalog import Model
+from promptgauge.catalog.calibration import Calibration
+from promptgauge.counting import Breakdown, count
+from promptgauge.documents.files import File
+from promptgauge.documents.reading import DocumentText, ScannedError, read_document
+from promptgauge.errors import InputError
+from promptgauge.request import Method
+from promptgauge.vocab import load_vocabulary
+from promptgauge.vocab.content import Kind, describe
+
+# Thai, Lao, Burmese, Khmer, Japanese and Chinese put no spaces between words.
+_UNSPACED = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]+")
+
+
+class Tokens(NamedTuple):
+    total: int
+    low: int
+    high: int | None
+
+
+class Count(NamedTuple):
+    alone: Tokens  # of a request that holds nothing else
+    text_tokens: int
+    method: Method
+    as_file: bool
+    warnings: tuple[str, ...]
+
+
+class Profile(NamedTuple):
+    characters: int
+    words: int | None  # None in a script without spaces
+    pages: int | None
+    language: str | None
+    kind: Kind
+
+
+@dataclass
+class Measured:
+    name: str
+    profile: Profile | None = None
+    error: str | None = None  # why the file could not be read
+    counts: dict[str, Count | str] = field(default_factory=dict)  # by model name; a text says why there is none
+
+
+def measure(file: File, models: Sequence[Model], pdf_as_file: bool, calibration: Calibration | None) -> Measured:
+    try:
+        data = file.read()
+        document = _read(file.name, data, pdf_as_file)
+    except InputError as error:
+        return Measured(file.name, error=str(error))
+    attached = _attachment(data) if pdf_as_file and document.pages else None
+    measured = Measured(file.name, _profile(document))
+    for model in models:
+        try:
+            measured.counts[model.name] = _count(document, attached, model, calibration)
+        except InputError as error:
+            measured.counts[model.name] = str(error)
+    return measured
+
+
+def count_alone(content: Any, model: Model, calibration: Calibration | None) -> Breakdown:
+    request = {"messages": [{"role": "user", "content": content}]}
+    return count(request, model, max_output=0, passages=[], calibration=calibration)
+
+
+def _read(name: str, data: bytes, pdf_as_file: bool) -> DocumentText:
+    try:
+        return read_document(name, data)
+    except ScannedError as scan:
+        if pdf_as_file:
+            return DocumentText("", scan.pages)
+        raise
+
+
+def _attachment(data: bytes) -> list[dict[str, Any]]:
+    return [{"type": "file", "file": {"file_data": f"data:application/pdf;base64,{base64.b64encode(data).decode()}"}}]
+
+
+def _count(document: DocumentText, attached: Any, model: Model, calibration: Calibration | None) -> Count:
+    counted = count_alone(attached or document.text, model, calibration)
+    warnings = counted.warnings if attached else [*counted.warnings, *document.warnings]
+    if attached and counted.high is None:
+        if not document.text:
+            raise InputError("The PDF is a scan, and what this model bills for a PDF file is not known.")
+        counted, attached = count_alone(document.text, model, calibration), None
+        warnings = ["What this model bills for a PDF file is not known, so the text is priced.", *document.warnings]
+    text_tokens = load_vocabulary(model.vocabulary).count(document.text)
+    alone = Tokens(counted.total, counted.low, counted.high)
+    return Count(alone, text_tokens, counted.method, bool(attached), tuple(warnings))
+
+
+def _profile(document: DocumentText) -> Profile:
+    text = document.text
+    unspaced = 0 if text.isascii() else sum(map(len, _UNSPACED.findall(text)))
+    words = None if unspaced > len(text) / 5 else len(text.split())
+    return Profile(len(text), words, document.pages, *describe(text))

@@ -1,0 +1,108 @@
+"""What one call to a model costs, with a task around whatever it carries."""
+
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time
+from functools import lru_cache
+from typing import NamedTuple
+
+from promptgauge.catalog import Model, prices
+from promptgauge.catalog.calibration import Calibration
+from promptgauge.catalog.limits import Limits, limits_of
+from promptgauge.comparing.samples import passage
+from promptgauge.counting import count
+from promptgauge.documents.measure import Count, Profile, Tokens, count_alone
+from promptgauge.documents.tasks import STAND_IN, Task
+from promptgauge.errors import InputError
+from promptgauge.formats.reported import Usage
+from promptgauge.vocab import load_vocabulary
+
+# Providers cache no short prefix. Most start at the first figure, and all have started by the second.
+CACHED_FROM, SURELY_CACHED_FROM = 1_024, 4_096
+_ENOUGH_WORDS = 100
+_MOST_A_PLAN_TAKES = 10**9
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    answer_words: int = 250
+    reasoning_tokens: int = 0
+    per_month: int = 1_000
+    batch: bool = False
+    cache: bool = False
+
+    def __post_init__(self) -> None:
+        for name in ("answer_words", "reasoning_tokens", "per_month"):
+            if not 0 <= (value := getattr(self, name)) <= _MOST_A_PLAN_TAKES:
+                raise InputError(f"{name} should be from 0 to {_MOST_A_PLAN_TAKES:,}, not {value}.")
+
+
+class Money(NamedTuple):
+    """Dollars, with the range that the count's range gives."""
+
+    usd: float
+    low: float
+    high: float | None
+
+    def times(self, factor: float) -> "Money":
+        return Money(self.usd * factor, self.low * factor, None if self.high is None else self.high * factor)
+
+
+def added(sums: list[Money]) -> Money:
+    highs = [money.high for money in sums if money.high is not None]
+    high = sum(highs) if len(highs) == len(sums) else None
+    return Money(sum(money.usd for money in sums), sum(money.low for money in sums), high)
+
+
+class Quoter:
+    """One model, one task and one plan."""
+
+    def __init__(self, model: Model, task: Task, plan: Plan, calibration: Calibration | None = None) -> None:
+        self.model, self.plan = model, plan
+        self.day = datetime.now(UTC).date()
+        bare = count_alone(STAND_IN, model, calibration)
+        around = count(task.request, model, max_output=0, passages=[], calibration=calibration)
+        self.method, self.warnings = around.method, around.warnings
+        self.prefix = max(around.total - bare.total, 0)  # the tokens before the document's message
+        self.frame = bare.total - 1  # and those that any message comes with
+        self._below = max((around.total - around.low) - (bare.total - bare.low), 0)
+        self._above = None if around.high is None else max(around.high - (bare.high or 0) - self.prefix, 0)
+
+    def request(self, alone: Tokens) -> Tokens:
+        """The whole request, given the count of its last message as a request by itself."""
+        high = None if alone.high is None or self._above is None else alone.high + self.prefix + self._above
+        return Tokens(alone.total + self.prefix, alone.low + max(self.prefix - self._below, 0), high)
+
+    def answer_tokens(self, profile: Profile, counted: Count) -> int:
+        """The answer is taken to be prose in the document's language, which says as much as the English words."""
+        english = passage("en") or ""
+        translation = passage(profile.language)
+        if not translation and profile.language and (profile.words or 0) >= _ENOUGH_WORDS:
+            return round(self.plan.answer_words * counted.text_tokens / (profile.words or 1))
+        tokens = load_vocabulary(self.model.vocabulary).count(translation or english)
+        return round(self.plan.answer_words * tokens / len(english.split()))
+
+    def limits(self, output: int) -> Limits:
+        return limits_of(self.model, max_output=output)
+
+    def cost(self, request: Tokens, output: int) -> Money | None:
+        cached = self.prefix if self.plan.cache and self.prefix >= CACHED_FROM else 0
+        if (likely := self._price(request.total, cached, output)) is None:
+            return None
+        low = self._price(request.low, cached, output) or likely
+        surely_cached = cached if cached >= SURELY_CACHED_FROM else 0
+        high = None if request.high is None else self._price(request.high, surely_cached, output)
+        return Money(float(likely.usd), float(low.usd), None if high is None else float(high.usd))
+
+    def listing(self) -> prices.Cost | None:
+        """Whose prices these are, and whether the batch rate is assumed."""
+        return self._price(1_000, 0, 1_000)
+
+    def _price(self, tokens: int, cached: int, output: int) -> prices.Cost | None:
+        return _price(self.model, tokens, cached, output, self.plan.batch, self.day)
+
+
+@lru_cache(maxsize=2**16)  # a change of volume prices nothing again
+def _price(model: Model, tokens: int, cached: int, output: int, batch: bool, day: date) -> prices.Cost | None:
+    usage = Usage(input_tokens=tokens, cache_read_tokens=min(cached, tokens), output_tokens=output)
+    # At noon, so that a provider's night-time discount does not come and go with the clock.
+    return prices.cost(model, usage, time=datetime.combine(day, time(12), UTC), batch=batch)

@@ -1,0 +1,72 @@
+"""A file's text, as it would be put in a prompt."""
+
+from pathlib import PurePath
+from typing import NamedTuple
+
+from promptgauge.display import plural
+from promptgauge.documents.markup import html_text
+from promptgauge.documents.word import word_text
+from promptgauge.errors import InputError
+from promptgauge.pdf import Page, read_pages
+from promptgauge.text import decode
+
+MAX_BYTES = 200 * 2**20
+MAX_CHARACTERS = 20_000_000
+
+_UNREADABLE = {
+    ".doc .odt .pages .rtf": "This word processor format is not read. Save it as .docx or PDF.",
+    ".numbers .ods .xls .xlsm .xlsx": "Spreadsheets are not read. Save each sheet as CSV (UTF-8).",
+    ".key .odp .ppt .pptx": "Slides are not read. Export them as PDF.",
+    ".bmp .gif .heic .jpeg .jpg .png .tif .tiff .webp": "A picture holds no text. Run text recognition (OCR) on it.",
+    ".7z .gz .rar .tar .tgz .zip": "Archives are not opened. Unpack it and add the files inside.",
+}
+
+
+class DocumentText(NamedTuple):
+    text: str
+    pages: int | None = None  # of a PDF
+    warnings: tuple[str, ...] = ()
+
+
+class ScannedError(InputError):
+    def __init__(self, pages: int) -> None:
+        super().__init__("The PDF is a scan, with no text to read. Run text recognition (OCR), or send it as a file.")
+        self.pages = pages
+
+
+def read_document(name: str, data: bytes) -> DocumentText:
+    """Read a PDF, Word, HTML or plain-text file. One that gives no text raises `InputError` with the cause."""
+    check_size(len(data))
+    suffix = PurePath(name).suffix.lower()
+    if advice := next((advice for suffixes, advice in _UNREADABLE.items() if suffix in suffixes.split()), None):
+        raise InputError(advice)
+    document = _read(suffix, data) if data else DocumentText("")
+    if not document.text.strip():
+        raise InputError("The file holds no text. If it shows only pictures, run text recognition (OCR) on them.")
+    if len(document.text) > MAX_CHARACTERS:
+        raise InputError(f"The file holds more than {MAX_CHARACTERS:,} characters. Split it.")
+    return document
+
+
+def check_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise InputError(f"The file is larger than {MAX_BYTES >> 20} MB. Split it, or compress its pictures.")
+
+
+def _read(suffix: str, data: bytes) -> DocumentText:
+    if suffix == ".pdf" or data.startswith(b"%PDF-"):
+        return _pdf(read_pages(data))
+    if suffix in (".docx", ".docm", ".dotx"):
+        return DocumentText(word_text(data))
+    text = decode(data).replace("\r\n", "\n").replace("\r", "\n")
+    if "\0" in text:
+        raise InputError("This is not a text file. PDF, DOCX, HTML and plain text of any kind can be read.")
+    return DocumentText(html_text(text) if suffix in (".html", ".htm", ".xhtml") else text)
+
+
+def _pdf(pages: list[Page]) -> DocumentText:
+    scanned = sum(not page.text.strip() for page in pages)
+    if pages and scanned == len(pages):
+        raise ScannedError(len(pages))
+    warning = f"{scanned:,} of its {plural(len(pages), 'page')} gave no text. If they are scans, it will cost more."
+    return DocumentText("\n\n".join(page.text for page in pages), len(pages), (warning,) if scanned else ())
