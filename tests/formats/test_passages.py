@@ -8,7 +8,7 @@ import promptgauge as pg
 from promptgauge.formats import read_request
 from promptgauge.formats.passages import find_passages
 
-A = "Pumps are inspected each spring. A seal that weeps is replaced the same day, and the old one is kept for the maker."
+A = "Pumps are inspected each spring. A seal that weeps is replaced the same day, and the old one goes to its maker."
 B = "The night shift logs the tank level hourly. A drop of more than four centimetres is reported to the duty engineer."
 LONG = "\n\n".join(f"Section {n}. {A} {B}" for n in range(1, 12))
 Q = "When are pumps inspected?"
@@ -28,7 +28,7 @@ def inner_texts(request):
     [
         f"<docs><doc id=1>{A}</doc><doc id=2>{B}</doc></docs>\n{Q}",
         f"<passage>{A}</passage>\n<passage>{B}</passage>\n{Q}",
-        f"<search_results>\n<result><title>x</title><body>{A}</body></result>\n<result><title>y</title><body>{B}</body></result>\n</search_results>{Q}",  # noqa: E501
+        f"<search_results>\n<result><title>x</title><body>{A}</body></result>\n<result><title>y</title><body>{B}</body></result>\n</search_results>{Q}",
         f"Answer from the <context> tags.\n<context>\n{A}\n\n{B}\n</context>\n{Q}",
         f"<task><retrieved_chunks>{A}\n---\n{B}</retrieved_chunks></task>{Q}",
         f"Context:\n{A}\n\n{B}\n\n{Q}",

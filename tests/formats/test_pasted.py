@@ -31,7 +31,7 @@ FORMS = {
     "assigned dict": f"payload = {BODY!r}",
     "javascript object": "{model: 'gpt-4o', messages: " + json.dumps(BODY["messages"]) + "}",
     "sdk call": f"client.chat.completions.create(model='gpt-4o', messages={BODY['messages']!r}, timeout=LIMIT)",
-    "script": f"import openai\nM = {BODY['messages']!r}\nr = await c.chat.completions.create(\n  model='x', messages=M)",
+    "script": f"import openai\nM = {BODY['messages']!r}\nawait c.chat.completions.create(\n  model='x', messages=M)",
     "curl": f'curl {URL} \\\n  -H "Authorization: Bearer $KEY" \\\n  -d {shlex.quote(PRETTY)}',
     "curl from a browser": f"curl '{URL}' --data-raw $'{ANSI}' --compressed",
     "curl in double quotes": f"$ curl -X POST {URL} --data={json.dumps(JSON)}",

@@ -75,7 +75,9 @@ def count(
         warnings.append("Some of the given passages are not in the request's text, and were ignored.")
     if calibration is not None:
         parts, low, high, notes = calibrate(calibration, request, model, vocabulary, *local[:3])
-        figures = _Figures(parts, low, high, local.method)
+        figures = _Figures(
+            parts, low, high, local.method if parts == local.parts else _at_best("modelled", local.method)
+        )
         warnings += notes
     unconfirmed_total = figures.total
     if counter is not None:
@@ -122,13 +124,15 @@ def _with_range(
 ) -> _Figures:
     total = sum([part.tokens for part in parts])
     either_way = total * prompt.share + vocabulary.doubt(text for text, _, fixed in prompt.pieces if fixed is None)
-    methods = [vocabulary.method, prompt.method]
     if model.newer:
         either_way += total * _NEWER_SHARE + _NEWER_TOKENS
     below, above = math.ceil(prompt.below + either_way), math.ceil(prompt.above + either_way)
-    if model.newer or is_open:
-        methods.append("modelled")
-    return _Figures(parts, max(total - below, 0), None if is_open else total + above, max(methods, key=METHODS.index))
+    method = _at_best("modelled" if model.newer or is_open else "exact", vocabulary.method, prompt.method)
+    return _Figures(parts, max(total - below, 0), None if is_open else total + above, method)
+
+
+def _at_best(*methods: Method) -> Method:
+    return max(methods, key=METHODS.index)
 
 
 def _caveats(model: Model, vocabulary: Vocabulary, unseen: list[str]) -> list[str]:

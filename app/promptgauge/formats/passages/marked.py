@@ -36,7 +36,9 @@ _RECORD_TAG = re.compile(r"results?|item|entry|page|hit", re.I)
 _EXAMPLE_TAG = re.compile(r"examples?(?:[_-]\w+)?", re.I)
 
 _FENCE = re.compile(r"(`{3,}|\"\"\"|'''|\n~{3,})(?:[\w+#-]{0,20}[ \t\r]*\n)?")
-_RULE = re.compile(r"(?:\A|\n)[ \t]*(?:-{3,80}|={3,80}|#{3,80}|\*{3,80})(?: ?(?:BEGIN|START|END)[^\n]{0,60})?[ \t\r]*(?=\n|$)")
+_RULE = re.compile(
+    r"(?:\A|\n)[ \t]*(?:-{3,80}|={3,80}|#{3,80}|\*{3,80})(?: ?(?:BEGIN|START|END)[^\n]{0,60})?[ \t\r]*(?=\n|$)"
+)
 _MENTION = re.compile(rf"\b(?:{_MANY}|{_ONE})\b", re.I)
 _MIN_FENCED = 200
 

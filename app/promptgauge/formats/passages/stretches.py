@@ -21,10 +21,11 @@ _ITEM_LABELS = [
     for label in (NUMBER_LABEL, r"\d{1,3}[.)](?= )", r"[\w./-]{1,100}\.[a-z]{2,4}(?:#\S{1,40})?:", r"[-*•](?= )")
 ]
 # "Summarise this:" with the document's first paragraph attached, on the same line or the next.
-_LEAD_IN = re.compile(r"[^\n]{3,100}?(?:: |：|[.:]\r?\n)(?=[^\n]{200})(?![^\n]*[:：?？]\s*$)")
+_LEAD_IN = re.compile(r"[^\n]{3,100}?(?:: |：|[.:：]\r?\n)(?=[^\n]{200})(?![^\n]*[:：?？]\s*$)")
 _ASKING = re.compile(
     r"(?:please|summari[sz]e|translate|extract|answer|explain|analy[sz]e|review|rewrite|classify|list|compare|describe"
-    r"|identify|proofread|give|write|read|tell|find|use|using|respond|reply|cite|always|never|do not|don't|keep"
+    r"|identify|proofread|give|write|read|tell|find|use|using|respond|reply|cite|always|never|do not"
+    r"|don't|keep"
     r"|you are|if you|if the (?:answer|context)|i need|i want|can you|could you|based on|given the|here is|here's|below is"
     r"|now|tl;?dr|bitte|fasse|fassen sie|übersetze|erkläre|beantworte|antworte|résume[zr]?|tradui(?:s|sez)|resume|resuma"
     r"|traduce|por favor|riassumi)\b|请|請|以下の|次の|上記",

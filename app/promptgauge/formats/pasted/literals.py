@@ -13,14 +13,14 @@ _COMMENT = r"//[^\n]*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?"
 _LENIENCIES = re.compile(rf"({_STRING})|{_COMMENT}|,(?=(?:\s++|{_COMMENT})*+[\]}}])|\xa0", re.S)
 _BRACKETS = re.compile(rf"""{_STRING}|'(?:[^'\\\n]++|\\.)*+'?|[\[\]{{}}]""", re.S)
 _CAUSES = {
-    "Expecting ',' delimiter": 'a comma or a closing bracket is missing, or a quote inside a text is not written as \\"',
+    "Expecting ',' delimiter": 'a comma or a bracket is missing, or a quote inside a text is not written as \\"',
     "Expecting ':' delimiter": "a colon is missing after a key",
     "Expecting property name": "a key in straight double quotes should come here",
     "Expecting value": "a value should come here",
     "Unterminated string": "this text has no closing quote. Was the request cut short?",
     "Invalid control character": "a line break or tab inside a text should be written as \\n or \\t",
     "Invalid \\": "a backslash inside a text should be written as \\\\",
-    "Extra data": "more follows the end of the request. Count one request at a time, or import a log with `usage import`",
+    "Extra data": "more follows the end of the request. Count one request at a time, or use `usage import`",
 }
 
 

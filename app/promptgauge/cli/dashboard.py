@@ -1,0 +1,31 @@
+"""`promptgauge dashboard`"""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from promptgauge import paths
+
+app = typer.Typer()
+
+
+@app.command()
+def dashboard(
+    port: Annotated[int | None, typer.Option(min=1, max=65535, help="Default: the first free one from 8501.")] = None,
+    address: Annotated[str | None, typer.Option(help="Listen here and not only on this machine.")] = None,
+    allow_host: Annotated[list[str] | None, typer.Option(help="A host name that browsers use to reach it.")] = None,
+    browser: Annotated[bool, typer.Option(help="Open it in a browser.")] = True,
+) -> None:
+    """Open the dashboard."""
+    from streamlit.web.cli import main as streamlit
+
+    flags = [f"--server.allowedHosts={host}" for host in allow_host or []]
+    settings = {"port": port, "address": address, "headless": None if browser else "true"}
+    flags += [f"--server.{name}={value}" for name, value in settings.items() if value is not None]
+    # Streamlit reads .streamlit/ from the working directory, so relative paths must be settled first.
+    os.environ["PROMPTGAUGE_HOME"] = str(paths.home())
+    os.environ["PROMPTGAUGE_STARTED_IN"] = str(Path.cwd())
+    os.chdir(paths.ROOT)
+    streamlit(["run", str(Path(__file__).parents[1] / "ui" / "main.py"), *flags], prog_name="streamlit")

@@ -1,0 +1,40 @@
+"""The `promptgauge` command."""
+
+import sys
+from importlib import import_module
+
+import typer
+
+from promptgauge.cli.output import BAD_INPUT, say
+from promptgauge.errors import InputError, ProviderError
+
+COMMANDS = ("dashboard", "count", "fit", "documents", "usage", "calibrate", "models", "stream")
+
+_HELP = """Count, fit and price LLM prompts offline, the way the provider counts them.
+
+With no command, opens the dashboard. Exit status: 0 fine; 1 over the limit or drifting; 2 bad input."""
+
+
+def build(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
+    app = typer.Typer(help=_HELP, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback()(lambda: None)  # keeps a lone command a subcommand
+    for name in names:
+        commands = import_module(f"promptgauge.cli.{name}").app
+        is_group = len(commands.registered_commands) > 1 or commands.registered_groups or commands.registered_callback
+        if is_group:
+            app.add_typer(commands, name=name)
+        else:
+            app.command(name)(commands.registered_commands[0].callback)
+    return app
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if not arguments or (arguments[0].startswith("--") and arguments[0] != "--help"):
+        arguments = ["dashboard", *arguments]
+    try:
+        # Importing only the command that was asked for keeps `count` quick.
+        build((arguments[0],) if arguments[0] in COMMANDS else COMMANDS)(arguments, prog_name="promptgauge")
+    except (InputError, ProviderError) as error:
+        say(f"Error: {error}")
+        sys.exit(BAD_INPUT)

@@ -1,0 +1,55 @@
+"""One look for every chart."""
+
+import html
+from typing import Any
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from promptgauge.request import Component
+from promptgauge.text import well_formed
+
+# Okabe and Ito's palette, which colour-blind eyes tell apart, on light and dark backgrounds alike.
+COMPONENT_COLOURS: dict[Component, str] = {
+    "system": "#0072B2",
+    "tools": "#E69F00",
+    "overhead": "#CC79A7",
+    "history": "#56B4E9",
+    "passages": "#009E73",
+}
+LIMIT_COLOUR = "#D55E00"  # limits, alerts and whatever is over
+NEUTRAL_COLOUR = "#8A94A0"  # the output reserve, baselines and whatever is not a component
+ACCENT_COLOUR = "#6C6FD1"  # a series that is not a component, such as cost
+
+
+def is_dark() -> bool:
+    return st.context.theme.type == "dark"
+
+
+def ink() -> str:
+    """The theme's text colour."""
+    return str(st.get_option(f"theme.{'dark' if is_dark() else 'light'}.textColor") or NEUTRAL_COLOUR)
+
+
+def label(text: str, width: int = 40) -> str:
+    """Users' text for a chart, where Plotly would read tags in it."""
+    text = well_formed(" ".join(text.split()))
+    return html.escape(text if len(text) <= width else text[: width - 1] + "…", quote=False)
+
+
+def show(figure: go.Figure, *, alt: str, height: int = 320, **chart_options: Any) -> Any:
+    """Draw a figure. What the figure sets itself wins over these defaults."""
+    own = figure.layout.to_plotly_json()
+    own.pop("template", None)
+    figure.update_layout(
+        height=height,
+        margin={"l": 0, "r": 10, "t": 30, "b": 0},
+        legend={"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "traceorder": "normal", "title_text": ""},
+        font_size=13,
+        dragmode=False,
+        hoverlabel_align="left",
+        xaxis={"automargin": True, "separatethousands": True, "exponentformat": "none"},
+        yaxis={"automargin": True, "separatethousands": True, "exponentformat": "none"},
+    )
+    figure.update_layout(own)
+    return st.plotly_chart(figure, config={"displayModeBar": False}, alt=alt, **chart_options)

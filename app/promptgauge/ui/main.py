@@ -1,0 +1,30 @@
+"""The dashboard's entry script. Beside pages/ it would be bypassed by a deep link."""
+
+import streamlit as st
+
+from promptgauge.paths import DATA, ROOT
+from promptgauge.ui.widgets import clear_errors
+
+PAGES = {
+    "request": ("data_object", "Where a request's tokens go, and why it was rejected"),
+    "fit": ("content_cut", "Cut a request down to a budget"),
+    "documents": ("description", "What each document costs on each model"),
+    "tokenizers": ("match_word", "One text, split by several tokenizers"),
+    "usage": ("monitoring", "Where logged tokens and money go"),
+    "calibration": ("tune", "Correct estimates with the provider's counts"),
+    "stream": ("stream", "Count a response while it arrives"),
+}
+
+st.set_page_config(page_icon=str(DATA / "icon.svg"), layout="wide")
+st.logo(str(DATA / "icon.svg"))
+page = st.navigation(
+    [
+        st.Page(script, title=name.capitalize(), icon=f":material/{icon}:", help=about, default=name == "request")
+        for name, (icon, about) in PAGES.items()
+        if (script := ROOT / "pages" / f"{name}.py").exists()
+    ],
+    position="top",
+)
+st.set_page_config(page_title=f"{page.title} · promptgauge")
+with clear_errors():
+    page.run()

@@ -1,0 +1,126 @@
+"""The request, models and limits that follow one browser tab from page to page. None of it goes in the URL."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import streamlit as st
+
+from promptgauge.catalog import Model, known_models
+from promptgauge.catalog.calibration import load_calibration
+from promptgauge.counting import Breakdown, Counter, count, model_for
+from promptgauge.errors import InputError
+from promptgauge.examples import Example, examples
+from promptgauge.formats import read_request
+from promptgauge.request import Component, Request
+from promptgauge.ui.hosting import chosen_model
+from promptgauge.ui.widgets import clear_errors
+
+DEFAULT_MODELS = ("claude-sonnet-4-5", "gpt-5.4", "gemini-2.5-flash", "llama-3.3-70b")
+MAX_MODELS = 8
+LIMIT_KEYS = ("limit", "input_limit", "max_output")
+
+
+@dataclass
+class Source:
+    """The request as it was brought, and what has been worked out for it."""
+
+    content: Any
+    title: str
+    example: Example | None = None
+    passages: list[str] | None = None
+    moves: dict[str, Component] = field(default_factory=dict)
+    counters: dict[str, Counter] = field(default_factory=dict)  # each replays one answer of a provider
+    counted: dict[str, tuple[str, Breakdown]] = field(default_factory=dict)
+
+    @cached_property
+    def request(self) -> Request:
+        return read_request(self.content)
+
+
+def source() -> Source:
+    if "source" not in st.session_state:
+        use_example(next(iter(examples())))
+    current: Source = st.session_state["source"]
+    return current
+
+
+def request() -> Request:
+    """Raises `InputError` if what was brought cannot be read."""
+    return source().request
+
+
+def use(new: Source) -> None:
+    """Call before the page draws its widgets, as in a callback. The request's own model goes first."""
+    old = st.session_state.get("source")
+    if new.example or (old and old.example):  # an example's made-up limit must not judge anyone's real request
+        st.session_state.update(dict.fromkeys(LIMIT_KEYS), limit=new.example.limit if new.example else None)
+    st.session_state["source"] = new
+    chosen = [name for name in model_names() if name != st.session_state.get("added_model")]
+    try:
+        own = model_for(new.request, None)
+    except InputError:  # the page says so when it counts
+        own = None
+    st.session_state["added_model"] = own.name if own and own.name not in chosen else None
+    if own:
+        chosen = [own.name, *(name for name in chosen if name != own.name)]
+    st.session_state["models"] = chosen[:MAX_MODELS]
+
+
+def use_example(name: str) -> None:
+    example = examples()[name]
+    use(Source(example.request, example.title, example))
+    st.session_state["example"] = name
+
+
+def error_text() -> str:
+    """The provider's error as pasted, or the example's."""
+    example = source().example
+    return str(st.session_state.get("error_text") or "").strip() or (example.error if example else "")
+
+
+def model_names() -> list[str]:
+    return list(st.session_state.setdefault("models", list(DEFAULT_MODELS)))
+
+
+def models() -> list[Model]:
+    """The chosen models. A name that cannot be used is shown as an error and left out."""
+    usable = []
+    for name in model_names():
+        with clear_errors():
+            usable.append(chosen_model(name))
+    return usable
+
+
+def model_picker(**widget_options: Any) -> None:
+    source()
+    st.multiselect(
+        "Models",
+        list(dict.fromkeys([*(model.name for model in known_models()), *model_names()])),
+        key="models",
+        persist_state="session",
+        accept_new_options=True,
+        max_selections=MAX_MODELS,
+        select_all=False,
+        placeholder="Choose or type a model",
+        help="Type a name as your provider or gateway spells it, or hf:ID for a Hugging Face model.",
+        **widget_options,
+    )
+
+
+def count_options(model: Model) -> dict[str, Any]:
+    """Keywords for `count` and `fit`: the limits that the user set, the moved parts and the calibration."""
+    overrides = {key: value for key in LIMIT_KEYS if (value := st.session_state.get(key)) is not None}
+    current = source()
+    return {**overrides, "passages": current.passages, "moves": dict(current.moves), "calibration": load_calibration()}
+
+
+def breakdown(model: Model) -> Breakdown:
+    """The current request on `model`, counted once for as long as nothing about it changes."""
+    current = source()
+    options = {**count_options(model), "counter": current.counters.get(model.name)}
+    key = repr((model, options))
+    if model.name not in current.counted or current.counted[model.name][0] != key:
+        current.counted = {name: kept for name, kept in current.counted.items() if name in model_names()}
+        current.counted[model.name] = key, count(current.request, model, **options)
+    return current.counted[model.name][1]

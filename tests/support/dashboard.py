@@ -1,0 +1,61 @@
+"""Starting the dashboard and Chromium, for tests and benchmarks."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+CHROMIUM_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+_IDLE = '[data-testid="stApp"][data-test-script-state="notRunning"][data-test-connection-state="CONNECTED"]'
+
+
+def find_chromium():
+    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    return next(filter(None, map(shutil.which, names)), None)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def serving(command, port, **popen_options):
+    """Run a server command, and yield its address once it listens."""
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, **popen_options)
+    try:
+        for _ in range(6000):
+            with socket.socket() as probe:
+                if probe.connect_ex(("127.0.0.1", port)) == 0:
+                    break
+            assert process.poll() is None, "The server exited."
+            time.sleep(0.02)
+        yield f"http://127.0.0.1:{port}"
+    finally:
+        process.kill()
+        process.wait()
+
+
+def dashboard(home, *flags, env=None):
+    port = free_port()
+    command = [sys.executable, "-m", "promptgauge", "--port", str(port), "--no-browser", *flags]
+    return serving(command, port, env={**os.environ, "PROMPTGAUGE_HOME": str(home), **(env or {})})
+
+
+def settle(page):
+    """Wait until the page's script has finished, and fail if it raised."""
+    for _ in range(2):  # a change takes a moment to start the script
+        page.wait_for_timeout(300)
+        page.wait_for_selector(_IDLE, state="attached", timeout=120_000)
+    assert page.get_by_test_id("stException").all_inner_texts() == []
+
+
+def type_into(page, label, text):
+    box = page.get_by_role("textbox", name=label, exact=True)
+    box.fill(text)
+    box.blur()
+    settle(page)
