@@ -16,6 +16,7 @@ from promptgauge.request import (
     Request,
     Text,
     Thinking,
+    Tool,
     ToolCall,
     ToolResult,
 )
@@ -40,9 +41,7 @@ def read(body: Json) -> Request:
         request.messages.append(Message(("input",), "user", [fields.text_at(body, "input", ())]))
     else:
         request.messages += [_item(request, item, path) for item, path in objects(body, "input", ())]
-    for tool, path in objects(body, "tools", ()):
-        members = objects(tool, "tools", path) if tool.get("type") == "namespace" else [(tool, path)]
-        request.tools += [openai_chat.read_tool(member, member_path) for member, member_path in members]
+    request.tools = read_tools(body, ())
     openai_chat.read_tool_choice(request, body.get("tool_choice"))
     text_format = mapping(mapping(body, "text", ()), "format", ("text",))
     request.response_schema = openai_chat.read_schema(text_format, ("text", "format"))
@@ -53,6 +52,15 @@ def read(body: Json) -> Request:
     if reasoning.get("mode") == "pro":
         fields.note_unseen(request, ("reasoning", "mode"), "makes the provider read the prompt several times")
     return request
+
+
+def read_tools(parent: Json, path: Path) -> list[Tool]:
+    """The tools of a body or of an item that loads some, with each namespace's members in its place."""
+    tools = []
+    for tool, tool_path in objects(parent, "tools", path):
+        members = objects(tool, "tools", tool_path) if tool.get("type") == "namespace" else [(tool, tool_path)]
+        tools += [openai_chat.read_tool(member, member_path) for member, member_path in members]
+    return tools
 
 
 def _item(request: Request, item: Json, path: Path) -> Message:

@@ -1,29 +1,76 @@
-"""OpenAI's hosted models."""
+"""OpenAI's hosted models, on Chat Completions and Responses. docs/framing/openai.md gives the rules."""
 
 from promptgauge.catalog import Model
-from promptgauge.framing.media import add_media
+from promptgauge.framing.openai.conversation import Conversation
+from promptgauge.framing.openai.definitions import add_response_schema, add_tools, listed_tools
+from promptgauge.framing.openai.layouts import Layout, layout_for
 from promptgauge.framing.prompt import PREAMBLE, PRIMING, Prompt
-from promptgauge.request import Media, Request, Text, ToolCall, walk
-from promptgauge.text import compact_json
+from promptgauge.request import Message, Request, Tool
+
+_JOIN_DOUBT = 2  # where the provider's own text meets the request's, a token or two can merge
 
 
 def render(request: Request, model: Model) -> Prompt:
-    prompt = Prompt(share=0.005)
-    if request.tools:
-        prompt.fixed("# Tools\n\n", 16, PREAMBLE)
-    for tool in request.tools:
-        prompt.text(f"// {tool.description}\ntype {tool.name} = {compact_json(tool.parameters)}\n\n", tool)
-    if schema := request.response_schema:
-        prompt.text(compact_json(schema.schema), schema)
-    for message in request.messages:
-        prompt.fixed(f"<|im_start|>{message.role}<|im_sep|>", 4)
-        for block in walk(message.blocks):
-            match block:
-                case Text():
-                    prompt.text(block.text, block)
-                case ToolCall():
-                    prompt.text(f"to=functions.{block.name} {block.arguments}", block)
-                case Media():
-                    add_media(prompt, block, request, model)
-    prompt.fixed("<|im_start|>assistant", 3 if model.traits["generation"] < "5" else 2, PRIMING)
+    layout = layout_for(request, model)
+    prompt = Prompt()
+    conversation = Conversation(prompt, request, model, layout)
+    tools = listed_tools(prompt, request, layout)
+    messages = request.messages
+    if tools or request.response_schema:
+        # Chat Completions puts the definitions in the opening system message, or in one of their own.
+        shared = messages[0] if layout.is_chat and messages and messages[0].is_system else None
+        _add_definitions(prompt, conversation, shared, tools, request, layout)
+        messages = messages[1:] if shared else messages
+        prompt.doubt(_JOIN_DOUBT)
+    conversation.add(messages)
+    _prime(prompt, request, tools, layout)
+    prompt.doubt(1 + model.traits.get("message_doubt", 0) * len(request.messages))
     return prompt
+
+
+def _add_definitions(
+    prompt: Prompt,
+    conversation: Conversation,
+    shared: Message | None,
+    tools: list[Tool],
+    request: Request,
+    layout: Layout,
+) -> None:
+    if layout.is_chat:
+        prompt.pieces.append(layout.headers[shared.role if shared else "system"])
+    if shared and tools and layout.has_channels:
+        prompt.fixed("# Instructions\n\n", 3, PREAMBLE)
+        add_tools(prompt, tools, request, layout)
+        conversation.add_content(shared.blocks)
+    else:
+        if shared:
+            conversation.add_content(shared.blocks)
+            prompt.text("\n\n")
+        if tools:
+            add_tools(prompt, tools, request, layout)
+    if request.response_schema:
+        prompt.text("\n\n" if tools else "")
+        add_response_schema(prompt, request.response_schema)
+    if layout.is_chat:
+        prompt.pieces.append(layout.end)
+
+
+def _prime(prompt: Prompt, request: Request, tools: list[Tool], layout: Layout) -> None:
+    """Begin the reply. Its header is what makes a model without channels call a tool or follow a schema."""
+    only_choice = tools[0].name if len(tools) == 1 and request.tool_choice == "any" and not layout.is_chat else ""
+    forced = request.forced_tool or only_choice
+    if layout.has_channels:
+        prompt.pieces.append(layout.priming)
+    elif tools and forced:
+        prompt.pieces.append(layout.open_priming)
+        prompt.text(f" to=functions.{forced}", PRIMING)
+        prompt.fixed(" <|constrain|>json<|im_sep|>", 4, PRIMING)
+    elif tools and request.tool_choice != "none":
+        prompt.pieces.append(layout.open_priming)
+    elif request.response_schema and layout.is_chat:
+        prompt.pieces.append(layout.open_priming)
+        prompt.fixed(" <|constrain|>", 2, PRIMING)
+        prompt.text(request.response_schema.name or "response", PRIMING)
+        prompt.fixed("<|im_sep|>", 1, PRIMING)
+    else:
+        prompt.pieces.append(layout.priming)

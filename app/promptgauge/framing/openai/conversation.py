@@ -1,0 +1,123 @@
+"""A conversation's messages, as OpenAI's hosted models are shown them."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Any
+
+from promptgauge.catalog import Model
+from promptgauge.framing.media import add_media
+from promptgauge.framing.openai.calls import Calls
+from promptgauge.framing.openai.definitions import add_loaded_tools
+from promptgauge.framing.openai.layouts import COMMENTARY_HEADER, Layout
+from promptgauge.framing.prompt import Piece, Prompt
+from promptgauge.request import Block, Document, Media, Message, Other, Request, Text, Thinking, ToolCall, ToolResult
+from promptgauge.text import compact_json
+
+_CONTENT = (Text, Document, Media)
+
+
+class Conversation:
+    def __init__(self, prompt: Prompt, request: Request, model: Model, layout: Layout) -> None:
+        self._prompt = prompt
+        self._request = request
+        self._model = model
+        self._layout = layout
+        self._calls = Calls(prompt, request, model, layout, self.add_content)
+        self._has_plain_headers = not (layout.is_chat and request.response_schema)
+
+    def add(self, messages: Sequence[Message]) -> None:
+        runs = [(kind, list(run)) for kind, run in groupby(self._steps(messages), key=type)]
+        for index, (kind, run) in enumerate(runs):
+            steps: list[Any] = run
+            if kind is Message:
+                self._add_messages(steps, index + 1 < len(runs) and runs[index + 1][0] is ToolCall)
+            elif kind is ToolCall:
+                self._calls.add_calls(steps)
+            elif kind is ToolResult:
+                self._calls.add_results(steps)
+            else:
+                for item in steps:
+                    self._add_item(item)
+
+    def add_content(self, blocks: Sequence[Block]) -> None:
+        """A message's parts run together with nothing between them."""
+        for block in blocks:
+            if type(block) is Text:
+                self._prompt.text(block.text, block)
+            elif type(block) is Document:
+                self._add_document(block)
+            elif type(block) is Media:
+                add_media(self._prompt, block, self._request, self._model)
+
+    def _steps(self, messages: Sequence[Message]) -> Iterator[Message | Block]:
+        """Each message that holds only content, with calls, results and other items taken out to stand alone."""
+        reasoning_from = self._reasoning_from(messages)
+        for index, message in enumerate(messages):
+            blocks = message.blocks
+            if not blocks or (len(blocks) == 1 and type(blocks[0]) is Text):
+                yield message
+                continue
+            yield from (block for block in blocks if type(block) is ToolResult)
+            content: list[Block] = [block for block in blocks if isinstance(block, _CONTENT)]
+            if any(type(block) is not Text or block.text for block in content):
+                yield Message(message.path, message.role, content, message.name)
+            yield from (block for block in blocks if isinstance(block, ToolCall | Other))
+            for block in blocks:
+                if type(block) is Thinking and index >= reasoning_from:
+                    self._prompt.leave_open(block.path, "is sealed reasoning, which the provider opens and counts")
+
+    def _reasoning_from(self, messages: Sequence[Message]) -> int:
+        """The first message whose reasoning the model still sees. Chat Completions never replays any."""
+        if self._layout.is_chat:
+            return len(messages)
+        context = (self._request.body.get("reasoning") or {}).get("context")
+        if context == "all_turns" or (context != "current_turn" and self._model.traits.get("keeps_reasoning")):
+            return 0
+        return next((index for index in reversed(range(len(messages))) if messages[index].role == "user"), 0)
+
+    def _add_messages(self, messages: list[Message], call_follows: bool) -> None:
+        pieces, headers, end = self._prompt.pieces, self._layout.headers, self._layout.end
+        last = messages[-1]
+        preamble = last if call_follows and self._layout.has_channels and last.role == "assistant" else None
+        for message in messages:
+            if message is preamble:
+                pieces.append(COMMENTARY_HEADER)
+            elif self._has_plain_headers and not message.name:
+                pieces.append(headers[message.role])
+            else:
+                self._add_header(message)
+            if len(blocks := message.blocks) == 1 and type(block := blocks[0]) is Text:
+                pieces += (Piece(block.text, block), end)
+            else:
+                self.add_content(blocks)
+                pieces.append(end)
+
+    def _add_header(self, message: Message) -> None:
+        prompt, is_reply = self._prompt, message.role == "assistant"
+        prompt.pieces.append(self._layout.start)
+        prompt.text(f"{message.role}:{message.name}" if message.name else message.role)
+        if is_reply and self._layout.has_channels:
+            prompt.fixed("<|channel|>final", 2)
+        if is_reply and self._layout.is_chat and (schema := self._request.response_schema):
+            prompt.fixed(" <|constrain|>", 2)
+            prompt.text(schema.name or "response")
+        prompt.pieces.append(self._layout.separator)
+
+    def _add_document(self, document: Document) -> None:
+        """OpenAI has no document block, so this is its text as an application would paste it."""
+        for index, text in enumerate(document.texts):
+            self._prompt.text("\n\n" if index else "", document)
+            self._prompt.text(text.text, text)
+        labels = len(document.title) + len(document.context) + len(document.source)
+        self._prompt.doubt(0, 2 + labels / 2)
+
+    def _add_item(self, item: Other) -> None:
+        """Any other block is one that reading the request has already noted as unseen."""
+        if self._layout.is_chat:
+            return
+        if item.kind in ("additional_tools", "tool_search_output"):
+            add_loaded_tools(self._prompt, item, self._request, self._layout)
+        elif item.kind == "tool_search_call":
+            self._prompt.pieces.append(self._layout.headers["assistant"])
+            self._prompt.text(compact_json(item.value.get("arguments")), item)
+            self._prompt.pieces.append(self._layout.end)

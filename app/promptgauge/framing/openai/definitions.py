@@ -1,0 +1,111 @@
+"""Tool definitions and the response schema, as OpenAI's hosted models are shown them."""
+
+import json
+from itertools import groupby
+from typing import Any
+
+from promptgauge.formats import openai_responses
+from promptgauge.framing.openai.layouts import LOADED_TOOLS_GUIDE, Layout
+from promptgauge.framing.prompt import PREAMBLE, Prompt
+from promptgauge.framing.typescript import Signature, comment, rough_tokens
+from promptgauge.request import Json, Node, Other, Request, ResponseSchema, Tool
+
+_BY_NAME = ("properties", "$defs", "definitions")
+_NESTED = ("items", "anyOf", "oneOf", "allOf", "prefixItems")
+_SHOWN = ("type", "title", "description", "enum", "const", "$ref")
+_HIDDEN = ("required", "additionalProperties", "$schema", "default", "format", "minimum", "maximum", "maxItems")
+
+_NAMESPACE_HEADING = 15  # its name, channel and section titles
+_GRAMMAR_NOTICE = 45  # the sentences that tell the model to obey a custom tool's grammar
+_LOADING_DOUBT = 5
+
+
+def listed_tools(prompt: Prompt, request: Request, layout: Layout) -> list[Tool]:
+    """The tools that open the prompt. Only Responses can defer one until a search finds it."""
+    if layout.is_chat:
+        return [tool for tool in request.tools if not tool.builtin]
+    for tool in request.tools:
+        if tool.builtin == "tool_search":
+            prompt.leave_open(tool.path, "is a tool search, for which the provider adds an index and what it finds")
+    return [tool for tool in request.tools if not (tool.builtin or tool.deferred)]
+
+
+def add_tools(prompt: Prompt, tools: list[Tool], request: Request, layout: Layout) -> None:
+    prompt.pieces.append(layout.before_tools)
+    if not layout.has_channels:
+        prompt.text("namespace functions {\n\n", PREAMBLE)
+    for owner, members in groupby(tools, key=lambda tool: tool.path[:-2]):
+        if owner and not layout.is_chat:
+            _add_namespace(prompt, request.at(owner))
+        for tool in members:
+            _add_tool(prompt, tool, tool, request, layout)
+    if not layout.has_channels:
+        prompt.text("} // namespace functions", PREAMBLE)
+
+
+def add_loaded_tools(prompt: Prompt, item: Other, request: Request, layout: Layout) -> None:
+    """Tools that join a conversation midway come in a message of their own, each in a namespace of its name."""
+    tools = openai_responses.read_tools(item.value, item.path)
+    prompt.pieces += (layout.headers["developer"], LOADED_TOOLS_GUIDE)
+    for index, tool in enumerate(tools):
+        if index:
+            prompt.fixed("## Namespace: ", _NAMESPACE_HEADING, item)
+            prompt.doubt(_NAMESPACE_HEADING)
+        prompt.text(tool.name, item)
+        prompt.fixed("\n\n", 0, item)
+        _add_tool(prompt, tool, item, request, layout)
+    prompt.pieces.append(layout.end)
+    prompt.doubt(_LOADING_DOUBT)
+
+
+def _add_namespace(prompt: Prompt, namespace: Json) -> None:
+    prompt.fixed(f"## Namespace: {namespace.get('name')}\n\n", _NAMESPACE_HEADING, PREAMBLE)
+    prompt.text(f"{namespace.get('description') or ''}\n\n", PREAMBLE)
+    prompt.doubt(_NAMESPACE_HEADING)
+
+
+def _add_tool(prompt: Prompt, tool: Tool, node: Node, request: Request, layout: Layout) -> None:
+    prompt.text(comment(tool.description or ""), node)
+    sent = request.at(tool.path)
+    if isinstance(sent, dict) and sent.get("type") == "custom" and tool.parameters is None:
+        if grammar := _grammar(sent):
+            prompt.fixed("// [the provider's notice that the input must obey this grammar]\n", _GRAMMAR_NOTICE, node)
+            prompt.text(comment(grammar), node)
+        prompt.text(f"type {tool.name} = (FREEFORM) => any;\n\n", node)
+        prompt.doubt(_GRAMMAR_NOTICE if grammar else _GRAMMAR_NOTICE / 3)
+    else:
+        signature = Signature(tool.parameters, repeats_annotations=layout.is_chat)
+        prompt.text(f"type {tool.name} = {signature.text} => any;\n\n", node)
+        prompt.doubt(signature.guessed)
+
+
+def _grammar(tool: Json) -> str:
+    """Chat Completions nests it two levels deeper than Responses does."""
+    found = tool
+    for key in ("custom", "format", "grammar"):
+        found = found[key] if isinstance(found.get(key), dict) else found
+    return str(found.get("definition") or "")
+
+
+def add_response_schema(prompt: Prompt, schema: ResponseSchema) -> None:
+    heading = f"# Response Formats\n\n## {schema.name or 'response'}\n\n{comment(schema.description or '')}"
+    prompt.text(heading + json.dumps(_shown(prompt, schema.schema), separators=(",", ":")), schema)
+
+
+def _shown(prompt: Prompt, schema: Any) -> Any:
+    """The schema without its constraints, which the provider enforces while sampling and keeps from the model."""
+    if isinstance(schema, list):
+        return [_shown(prompt, member) for member in schema]
+    if not isinstance(schema, dict):
+        return schema
+    shown = {}
+    for key, value in schema.items():
+        if key in _BY_NAME and isinstance(value, dict):
+            shown[key] = {name: _shown(prompt, inner) for name, inner in value.items()}
+        elif key in _NESTED:
+            shown[key] = _shown(prompt, value)
+        elif key in _SHOWN:
+            shown[key] = value
+        elif key not in _HIDDEN or isinstance(value, dict):
+            prompt.doubt(0, rough_tokens(str({key: value})))
+    return shown

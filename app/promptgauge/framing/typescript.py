@@ -1,0 +1,206 @@
+"""A JSON Schema in the TypeScript-like notation in which OpenAI's hosted models are shown their tools."""
+
+import json
+from collections import Counter
+from typing import Any, NamedTuple
+from urllib.parse import unquote
+
+from promptgauge.request import Json
+
+_NUMBER_LIMITS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
+_LIMITS = {
+    "string": ("minLength", "maxLength", "pattern", "format"),
+    "number": _NUMBER_LIMITS,
+    "integer": _NUMBER_LIMITS,
+    "array": ("minItems", "maxItems"),
+}
+_TYPES = (*_LIMITS, "boolean", "null", "object")
+_MEASURED_NOTES = ("default", "minimum", "maximum", "format")
+
+# References can form long chains and can double the text at each level. These keep the work linear.
+_MAX_DEPTH = 60
+_MAX_EXPANSIONS = 32  # of one definition
+
+
+class _Type(NamedTuple):
+    heading: str  # comment lines that go above it
+    text: str
+    notes: str = ""  # its default and limits, which go after it
+
+    @property
+    def is_plain(self) -> bool:
+        return not (self.heading or self.notes or "\n" in self.text)
+
+    @property
+    def annotated(self) -> str:
+        return f"{self.text} // {self.notes}" if self.notes else self.text
+
+
+def comment(text: str) -> str:
+    return "".join([f"// {line.strip()}".rstrip() + "\n" for line in text.strip().splitlines()])
+
+
+def rough_tokens(notation: str) -> float:
+    """For sizing a doubt, never a count."""
+    return len(notation) / 3
+
+
+class Signature:
+    """A function's parameter list. `guessed` is about how many of its tokens follow a rule that is unmeasured."""
+
+    def __init__(self, schema: Json | None, *, repeats_annotations: bool = False) -> None:
+        self.guessed = 0.0
+        self._root = schema or {}
+        self._repeats_annotations = repeats_annotations
+        self._expansions: Counter[int] = Counter()
+        self._open: list[int] = [id(self._root)]
+        takes_input = any(self._root.get(key) for key in ("properties", "$ref", "anyOf", "oneOf", "allOf"))
+        written = self._type(self._root, 0)
+        self.text = f"(_: {written.heading}{written.text})" if takes_input else "()"
+
+    def _type(self, schema: Any, depth: int) -> _Type:
+        if not isinstance(schema, dict):
+            return _Type("", "never" if schema is False else "any")
+        if depth > _MAX_DEPTH:
+            return self._left_out(schema)
+        if "$ref" in schema:
+            return self._referred(schema, depth)
+        match schema.get("allOf"):
+            case [dict() as only]:  # the older way to put a description beside a reference
+                return self._type({**only, **_without(schema, ("allOf",))}, depth + 1)
+        kinds = _kinds(schema)
+        notes = self._notes(schema, kinds)
+        return _Type(self._heading(schema), self._text(schema, kinds, depth + 1), notes)
+
+    def _referred(self, schema: Json, depth: int) -> _Type:
+        target, beside = _resolve(self._root, schema["$ref"]), _without(schema, ("$ref",))
+        if target is None or id(target) in self._open or self._expansions[id(target)] >= _MAX_EXPANSIONS:
+            self.guessed += 0 if target is None else min(rough_tokens(str(list(target))) * 5, 100)
+            return _Type(self._heading(beside), "any", self._guess(f"$ref: {_literal(schema['$ref'])}"))
+        self._expansions[id(target)] += 1
+        self._open.append(id(target))
+        written = self._type({**target, **beside}, depth + 1)
+        self._open.pop()
+        self.guessed += 2
+        return written
+
+    def _left_out(self, schema: Json) -> _Type:
+        self.guessed += rough_tokens(str(schema))
+        return _Type("", "any")
+
+    def _text(self, schema: Json, kinds: list[str], depth: int) -> str:
+        if "const" in schema:
+            return _literal(schema["const"])
+        if values := _listed(schema.get("enum")):
+            return " | ".join(map(_literal, values))
+        for key, joiner in (("anyOf", "|"), ("oneOf", "|"), ("allOf", "&")):
+            if (members := _listed(schema.get(key))) and not schema.get("properties"):
+                self.guessed += len(members) * (key != "anyOf")
+                return _combined([self._type(member, depth) for member in members], joiner)
+            if members:
+                self.guessed += rough_tokens(str(members))
+        if len(kinds) > 1:
+            return self._alternatives(schema, kinds, depth)
+        if kinds == ["object"]:
+            return self._object(schema, depth)
+        if kinds == ["array"]:
+            return self._array(schema, depth)
+        return kinds[0] if kinds else "any"
+
+    def _alternatives(self, schema: Json, kinds: list[str], depth: int) -> str:
+        """A list of types. Chat Completions repeats the property's description above each."""
+        heading = self._heading(schema)
+        self.guessed += rough_tokens(heading) * len(kinds) / 2
+        shown = heading if self._repeats_annotations else ""
+        return _combined([_Type(shown, self._text(schema, [kind], depth)) for kind in kinds], "|")
+
+    def _object(self, schema: Json, depth: int) -> str:
+        properties = schema["properties"] if isinstance(schema.get("properties"), dict) else {}
+        required = {name for name in _listed(schema.get("required")) if isinstance(name, str)}
+        fields = [
+            (name if name in required else f"{name}?", self._type(value, depth)) for name, value in properties.items()
+        ]
+        if (others := schema.get("additionalProperties")) or others == {}:
+            fields.append((self._guess("[key: string]"), self._type(others, depth)))
+        if not fields:
+            return "object"
+        if all(value.is_plain for _, value in fields):
+            return "{ " + ", ".join([f"{name}: {value.text}" for name, value in fields]) + " }"
+        return "{\n" + "".join([_field(name, value) for name, value in fields]) + "}"
+
+    def _array(self, schema: Json, depth: int) -> str:
+        if members := _listed(schema.get("prefixItems")) or _listed(schema.get("items")):
+            items = [f"item{index}?: {self._type(member, depth).text}" for index, member in enumerate(members)]
+            self.guessed += 4 * len(members)
+            return f"[{', '.join(items)}]"
+        item = self._type(schema.get("items"), depth)
+        if not item.is_plain:
+            return f"Array<\n{item.heading}{item.annotated}\n>"
+        return f"({item.text})[]" if " | " in item.text and item.text[0] != "{" else f"{item.text}[]"
+
+    def _heading(self, schema: Json) -> str:
+        texts = [schema.get("title"), schema.get("description")]
+        heading = "//\n".join([comment(text) for text in texts if isinstance(text, str) and text.strip()])
+        examples = [_literal(example) for example in _listed(schema.get("examples"))]
+        if len(examples) > 1:
+            return heading + self._guess(comment("\n- ".join(["Examples:", *examples])))
+        return heading + self._guess(f"// Example: {examples[0]}\n") if examples else heading
+
+    def _notes(self, schema: Json, kinds: list[str]) -> str:
+        notes = []
+        for key in dict.fromkeys(["default", *(key for kind in kinds for key in _LIMITS.get(kind, ()))]):
+            if key in schema and (key == "default" or schema[key] is not None):
+                note = f"pattern: /{schema[key]}/" if key == "pattern" else f"{key}: {_literal(schema[key])}"
+                notes.append(note if key in _MEASURED_NOTES else self._guess(note))
+        return ", ".join(notes)
+
+    def _guess(self, notation: str) -> str:
+        self.guessed += rough_tokens(notation) + 1
+        return notation
+
+
+def _field(name: str, value: _Type) -> str:
+    if "\n" not in value.text:
+        return f"{value.heading}{name}: {value.text},{value.notes and ' // '}{value.notes}\n"
+    space = "" if value.text[0] == "\n" else " "
+    return f"{value.heading}{comment(value.notes)}{name}:{space}{value.text},\n"
+
+
+def _combined(members: list[_Type], joiner: str) -> str:
+    if all(member.is_plain for member in members):
+        return f" {joiner} ".join([member.text for member in members])
+    return "\n" + "".join([f"{member.heading} {joiner} {member.annotated}\n" for member in members])
+
+
+def _kinds(schema: Json) -> list[str]:
+    """The schema's types, which may be left unsaid, or be written in Gemini's capitals or with OpenAPI's `nullable`."""
+    stated = [str(kind).lower() for kind in _listed(schema.get("type")) or [schema.get("type")]]
+    kinds = [kind for kind in dict.fromkeys(stated) if kind in _TYPES]
+    kinds = kinds or [kind for kind, key in (("object", "properties"), ("array", "items")) if key in schema]
+    return [*kinds, "null"] if kinds and schema.get("nullable") is True and "null" not in kinds else kinds
+
+
+def _resolve(root: Json, reference: Any) -> Json | None:
+    if not isinstance(reference, str) or not reference.startswith("#"):
+        return None
+    target: Any = root
+    for step in unquote(reference).split("/")[1:]:
+        if isinstance(target, list) and step.isdecimal() and len(step) < 9 and int(step) < len(target):
+            target = target[int(step)]
+        elif isinstance(target, dict):
+            target = target.get(step.replace("~1", "/").replace("~0", "~"))
+        else:
+            return None
+    return target if isinstance(target, dict) else None
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def _without(schema: Json, keys: tuple[str, ...]) -> Json:
+    return {key: value for key, value in schema.items() if key not in keys}
+
+
+def _literal(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
