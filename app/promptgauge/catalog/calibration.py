@@ -17,7 +17,7 @@ from promptgauge.text import decode
 VERSION = 1
 _FILE = "calibration.json"
 _DUE_AFTER = timedelta(days=30)
-_RATIOS = (0.05, 20)  # far wider than any two tokenizers differ
+PLAUSIBLE_RATIOS = (0.05, 20)  # far wider than any two tokenizers differ
 _SMALL_REQUEST = 100
 
 
@@ -111,7 +111,7 @@ def _parse(content: bytes) -> Calibration | None:
 def _correction(entry: dict[str, Any]) -> Correction:
     found = Correction(**{**entry, "fitted_on": date.fromisoformat(entry["fitted_on"])})
     figures = (found.per_message, found.per_request, found.with_tools, found.requests, found.largest, found.spread)
-    plausible_ratios = all(_RATIOS[0] <= ratio <= _RATIOS[1] for ratio in found.ratios.values())
-    if not (plausible_ratios and all(map(math.isfinite, figures)) and found.spread >= 0):
+    plausible = all(PLAUSIBLE_RATIOS[0] <= ratio <= PLAUSIBLE_RATIOS[1] for ratio in found.ratios.values())
+    if not (plausible and all(map(math.isfinite, figures)) and found.spread >= 0):
         raise ValueError("it holds an impossible figure")
     return found

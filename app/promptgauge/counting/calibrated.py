@@ -33,9 +33,8 @@ def content_name(language: str | None, kind: str | None) -> str:
 
 def shape_of(request: Request, parts: list[Part]) -> Shape:
     """`parts` are the local ones. The usage log keeps the same facts, so a fit and its use agree."""
-    has_tools = bool(request.tools) or any(part.node is request.response_schema and part.tokens for part in parts)
     tokens = sum(part.tokens for part in parts)
-    return Shape(tokens, len(request.messages), has_tools, content_name(*dominant_content(parts)))
+    return Shape(tokens, len(request.messages), bool(request.tools), content_name(*dominant_content(parts)))
 
 
 def calibrate(

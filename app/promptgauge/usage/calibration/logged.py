@@ -1,0 +1,57 @@
+"""Calibrating on logged requests. The log keeps counts uncalibrated, so a refit never compounds an earlier one."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+
+from promptgauge.catalog.calibration import Shape
+from promptgauge.counting.calibrated import content_name
+from promptgauge.errors import InputError
+from promptgauge.usage.calibration.fit import FEWEST, Fit, Pair, fit_model
+from promptgauge.usage.calibration.saved import current_version
+from promptgauge.usage.reports.selection import LOCAL_TOTAL, Filters, select
+
+NEWEST = 2_000  # requests for a model: plenty for a handful of terms, and recent
+
+_PAIRS = f"""
+    SELECT model_id, tokenizer_version, max_by(
+        ({LOCAL_TOTAL}, message_count, coalesce(tool_count, 0) > 0, language, content_type, input_tokens),
+        coalesce(time, stored_at), {NEWEST}
+    ) AS newest
+    FROM selected
+    WHERE {LOCAL_TOTAL} > 0 AND input_tokens > 0 AND open_range IS NOT TRUE
+          AND model_id NOT NULL AND tokenizer_version NOT NULL AND message_count NOT NULL
+    GROUP BY ALL
+"""
+
+
+def fit_log(home: Path, filters: Filters, *, version_of: Callable[[str], str] = current_version) -> list[Fit]:
+    """A fit for each model that has pairs: those that help first, the largest gain at the top."""
+    with select(home, filters) as selection:
+        groups = selection.rows(_PAIRS)
+    logged: dict[str, dict[str, list[Pair]]] = defaultdict(dict)
+    for group in groups:
+        logged[group["model_id"]][group["tokenizer_version"]] = [
+            Pair(Shape(tokens, messages, has_tools, content_name(language, kind)), actual)
+            for tokens, messages, has_tools, language, kind, actual in group["newest"]
+        ]
+    return sorted((_fit_current(model, by_version, version_of) for model, by_version in logged.items()), key=_rank)
+
+
+def _fit_current(model: str, by_version: dict[str, list[Pair]], version_of: Callable[[str], str]) -> Fit:
+    """Only counts by today's tokenizer say anything about its error."""
+    most = max(by_version.values(), key=len)
+    if len(set(most)) < FEWEST:
+        return fit_model(model, "", most)  # says how many it needs, without loading a tokenizer
+    try:
+        version = version_of(model)
+    except InputError as error:
+        return Fit(model=model, pairs=[], obstacle=str(error))
+    if version not in by_version:
+        return Fit(model=model, pairs=[], obstacle="Logged with another tokenizer version. Log new requests first.")
+    return fit_model(model, version, by_version[version])
+
+
+def _rank(fit: Fit) -> tuple[float, int, str]:
+    gain = (fit.error_before or 0) - (fit.error_after or 0) if fit.correction else 0
+    return -gain, -len(fit.pairs), fit.model

@@ -1,0 +1,44 @@
+"""The log as month-partitioned Parquet, for Spark, Trino or a warehouse."""
+
+import json
+from pathlib import Path
+
+import duckdb
+
+from promptgauge.errors import InputError
+from promptgauge.usage.reports.selection import Filters, Selection, group_key, group_value, select
+from promptgauge.usage.schema import COLUMNS, VERSION
+
+# Marked as UTC in the file, or a reader would take the times as local.
+_COLUMNS = ", ".join(
+    f"{column.name} AT TIME ZONE 'UTC' AS {column.name}" if column.type == "TIMESTAMP" else column.name
+    for column in COLUMNS
+)
+
+
+def export(home: Path, folder: Path, filters: Filters) -> list[Path]:
+    """Replace the file of each month that has rows, and touch nothing else in the folder."""
+    folder = folder.expanduser().absolute()
+    try:
+        with select(home, filters) as selection:
+            files = _write_months(selection, folder)
+        if files:
+            schema = {"version": VERSION, "columns": [column._asdict() for column in COLUMNS]}
+            (folder / "_schema.json").write_text(json.dumps(schema, indent=2), encoding="utf-8")
+    except (OSError, duckdb.IOException) as error:
+        raise InputError(f"The export to {folder} failed: {error}. Choose a folder that can be written.") from None
+    return files
+
+
+def _write_months(selection: Selection, folder: Path) -> list[Path]:
+    files = []
+    month_of = group_key("month")
+    for row in selection.rows(f"SELECT DISTINCT {month_of} AS month FROM selected ORDER BY 1"):
+        file = folder / f"month={group_value(row['month'], 'month') or 'undated'}" / "usage.parquet"
+        file.parent.mkdir(parents=True, exist_ok=True)
+        draft = file.with_name("_draft")  # readers of partitioned folders skip names that start with an underscore
+        within = f"{month_of} = DATE '{row['month']}'" if row["month"] else "time IS NULL"
+        rows = f"SELECT {_COLUMNS} FROM (FROM selected WHERE {within})"
+        selection.connection.sql(rows).write_parquet(str(draft), compression="zstd")
+        files.append(draft.replace(file))
+    return files

@@ -1,0 +1,55 @@
+"""How close requests come to their limit, and what happens to those that pass it."""
+
+from promptgauge.usage.reports.selection import REQUESTS, Selection
+from promptgauge.usage.schema import Row
+
+NEAR = 0.9  # of the room for input
+BANDS = 10
+
+# A reserve that takes the whole window leaves no room: any input then overfills it.
+_FILLED = """(
+    SELECT *, coalesce(input_tokens, rejected_tokens, estimated_tokens) AS used,
+           CASE WHEN requests IS DISTINCT FROM 1 THEN NULL
+                WHEN input_room > 0 THEN used / input_room
+                WHEN input_room <= 0 THEN 1 + (used - input_room) / context_limit END AS fullness
+    FROM selected
+)"""
+_MEASURES = f"""
+    coalesce(sum({REQUESTS}), 0) AS requests,
+    count(fullness) AS with_limit,
+    avg(fullness) AS fullness_mean,
+    quantile_cont(fullness, 0.95) AS fullness_p95,
+    max(fullness) AS fullness_max,
+    count(*) FILTER (fullness >= {NEAR}) AS near_limit,
+    count(*) FILTER (error_kind IN ('context', 'context_with_output', 'output_cap')) AS rejected,
+    count(*) FILTER (error_kind = 'rate') AS rate_limited,
+    count(dropped_passages) AS fitted,
+    count(*) FILTER (dropped_passages > 0) AS trimmed,
+    sum(dropped_passages) AS dropped_passages,
+    avg(nullif(dropped_passages, 0)) AS dropped_mean
+"""
+
+
+def risk(selection: Selection, by: str | None = None) -> list[Row]:
+    """`fullness` is a request's input over its room for input: the window less the output reserve."""
+    return selection.grouped(_MEASURES, by, order="rejected DESC, near_limit DESC, fullness_p95", source=_FILLED)
+
+
+def fullness_bands(selection: Selection) -> list[int]:
+    """The requests in each tenth of their room, and last those beyond it."""
+    rows = selection.rows(
+        f"""SELECT if(fullness > 1, {BANDS}, least(floor(fullness * {BANDS}), {BANDS - 1}))::INTEGER AS band,
+                   count(*) AS n
+            FROM {_FILLED} WHERE fullness NOT NULL GROUP BY 1"""
+    )
+    counts = {row["band"]: row["n"] for row in rows}
+    return [counts.get(band, 0) for band in range(BANDS + 1)]
+
+
+def fullest(selection: Selection, most: int) -> list[Row]:
+    """The requests near or beyond their limit, the fullest first."""
+    return selection.rows(
+        f"""SELECT time, model, feature, customer, used AS tokens, input_room, fullness, dropped_passages, status, id
+            FROM {_FILLED} WHERE fullness >= {NEAR} ORDER BY fullness DESC, id LIMIT $most""",
+        most=most,
+    )

@@ -1,0 +1,54 @@
+"""SQL that a user types: one SELECT, in a process that can be ended."""
+
+import json
+import subprocess
+import sys
+import warnings
+from pathlib import Path
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from promptgauge.errors import InputError
+from promptgauge.text import well_formed
+from promptgauge.usage import store
+from promptgauge.usage.schema import Row
+
+MOST_ROWS = 10_000
+SECONDS = 30
+CUT_SHORT = f"Only the first {MOST_ROWS:,} rows are given. Group or filter them, or use `promptgauge usage export`."
+_LONGEST_QUERY = 100_000
+_WORKER = Path(__file__).with_name("worker.py")
+
+
+class Answer(NamedTuple):
+    table: pa.Table
+    cut_short: bool
+
+
+def run_query(home: Path, query: str, *, seconds: float = SECONDS) -> Answer:
+    if len(query) > _LONGEST_QUERY:
+        raise InputError(f"The query is longer than {_LONGEST_QUERY:,} characters. Shorten it.")
+    with store.locked(home) as database:
+        job = {"database": str(database), "query": well_formed(query), "rows": MOST_ROWS + 1, "seconds": seconds}
+        try:
+            # -P, or the worker's neighbours would shadow the standard library.
+            done = subprocess.run(
+                [sys.executable, "-P", _WORKER], input=json.dumps(job).encode(), capture_output=True, timeout=seconds
+            )
+        except subprocess.TimeoutExpired:
+            raise InputError(f"The query was stopped after {seconds:g} seconds. Make it simpler.") from None
+    if done.returncode == 2:
+        raise InputError(done.stdout.decode())
+    if done.returncode:
+        raise InputError("The query ended abruptly, most likely for lack of memory. Make it simpler.")
+    table = pa.ipc.open_stream(done.stdout).read_all()
+    return Answer(table.slice(0, MOST_ROWS), table.num_rows > MOST_ROWS)
+
+
+def query_rows(home: Path, query: str) -> list[Row]:
+    answer = run_query(home, query)
+    if answer.cut_short:
+        warnings.warn(CUT_SHORT, stacklevel=3)
+    rows: list[Row] = answer.table.to_pylist()
+    return rows
