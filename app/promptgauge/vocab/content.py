@@ -3,20 +3,24 @@
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 Kind = Literal["prose", "code", "json", "numbers"]
 
-_WINDOW = 300
+_STRETCH = 1500
+_WINDOW = 200
 _WINDOWS = 4
 _REMEMBERED = 50_000
 _FEWEST_LETTERS = 40  # below this the language model is guessing
 
+_BETWEEN_TOKENS = re.compile(r"(?<=\S)(?= \S)|(?<=\n)(?=\w)|(?<=。)(?=\w)")
 _JSON_KEY = re.compile(r'"\s?:\s?[\[{"\\\dtfn-]')
 _JSON_START = re.compile(r'\s*(?:\[\s*)?\{\s*"')
 _CODE_SIGN = re.compile(r"[{}\[\]=<>\\$|&_;@^~+]|\w\(|\w\.[a-zA-Z]|[a-z][A-Z]|\(\(|\)\)|::|\n[ \t\xa0]{2}")
 _DIGIT = re.compile(r"[0-9]")
 _LETTER = re.compile(r"[^\W\d_]")
+_BEYOND_ASCII = re.compile(r"[^\W\d\x00-\x7f]")
 _NOT_LATIN = re.compile(r"[^\W\d\x00-\u02ff\u1e00-\u1eff]")
 _WORD = re.compile(r"[^\W\d_]+")
 
@@ -25,7 +29,8 @@ _ENGLISH = frozenset(
     re.findall(
         r"\w+",
         """the and that with you your this what which from have has are be it for not should shall would when how who
-        their they there about please any each use only if or can my does its were been than then these must""",
+        their they there about please any each use only if or can my does its were been than then these must
+        get given name return returns answer user tool function current into one could why where here""",
     )
 )
 # Scripts that one language has nearly to itself, by the first word of their characters' Unicode names.
@@ -49,7 +54,7 @@ _SCRIPTS = {
 
 
 class Content(NamedTuple):
-    language: str | None  # ISO 639; None for anything but prose, and for prose too short to tell
+    language: str | None  # ISO 639; None where there is too little of one to tell, as in most code
     kind: Kind
 
 
@@ -64,8 +69,22 @@ def describe(text: str) -> Content:
         if len(_described) >= _REMEMBERED:
             _described.clear()
         kind = _kind(sample)
-        content = _described[key] = Content(_language(sample) if kind == "prose" else None, kind)
+        is_written = kind == "prose" or (
+            not sample.isascii() and len(_BEYOND_ASCII.findall(sample)) > len(sample) / 100
+        )
+        content = _described[key] = Content(_language(sample) if is_written else None, kind)
     return content
+
+
+def stretches(text: str) -> Iterator[tuple[str, Content]]:
+    """The text a few paragraphs at a time. Adding to its end changes only the last stretch."""
+    start = 0
+    while start < len(text):
+        cut = _BETWEEN_TOKENS.search(text, start + _STRETCH, start + 2 * _STRETCH)
+        end = cut.start() if cut else min(start + 2 * _STRETCH, len(text))
+        # A last stretch may be too short to judge alone.
+        yield text[start:end], describe(text[max(min(start, end - _WINDOW), 0) : end])
+        start = end
 
 
 def _sample(text: str) -> str:

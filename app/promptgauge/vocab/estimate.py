@@ -1,25 +1,140 @@
-"""A stand-in vocabulary, for models whose own is not available."""
+"""Counts for models whose own vocabulary is not available. docs/framing/estimates.md gives the method.
 
+Each o200k token is weighed by its shape, then scaled by a ratio for the language or kind of content around it.
+"""
+
+import json
+import math
+import zlib
 from collections.abc import Iterable
+from functools import cache
+from importlib.metadata import version
+from typing import NamedTuple, TypedDict
 
-from promptgauge.vocab.base import Vocabulary
-from promptgauge.vocab.bundled import Bundled
+from promptgauge.paths import DATA
+from promptgauge.vocab.base import CONTEXT, Vocabulary
+from promptgauge.vocab.content import Content, describe, stretches
+from promptgauge.vocab.shapes import LATIN, NO_SCRIPT, STAND_IN, SYMBOLS, After, shape_of, tokens_in
+
+RATIOS = DATA / "ratios.json"
+
+_SHORT = 200  # characters, below which a text is judged together with what precedes it
+_REMEMBERED = 100_000
+_SPREADS = 2
+_SYMBOL_DOUBT = 0.8  # the documents hold almost no emoji
+
+
+class Fit(TypedDict):
+    weights: dict[str, float]  # by feature; a token counts as 1 plus its features' weights
+    ratios: dict[str, tuple[float, float]]  # by group: the ratio, and the spread of its documents' errors
+
+
+class _Doubt(NamedTuple):
+    """Shares of the count that cover text unlike the documents that were fitted."""
+
+    english: float  # code, JSON and numbers too
+    fitted: float  # other languages with a ratio
+    unfitted: float
+    chance: float  # times the square root of the count, because a few odd words can sway a short text
+
+
+_CLAUDE = _Doubt(english=0.11, fitted=0.16, unfitted=0.4, chance=0.7)
+_DOUBTS = {"gemma": _Doubt(0.04, 0.1, 0.35, 0.2), "claude-3": _CLAUDE, "claude-4.7": _CLAUDE}
+_NO_EVIDENCE = _Doubt(english=0.12, fitted=0.2, unfitted=0.7, chance=0.4)
+
+
+class _Reading(NamedTuple):
+    tokens: float
+    doubt: float
 
 
 class Estimate(Vocabulary):
     method = "estimated"
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, fit: Fit | None) -> None:
         super().__init__()
         self.name = name
-        self._stand_in = Bundled("o200k_base")
-        self.version = f"{name} from {self._stand_in.version}"
+        checksum = zlib.crc32(json.dumps(fit).encode())
+        self.version = f"{name} ratios {checksum:08x} from {STAND_IN} quicktok {version('quicktok-v1')}"
+        if fit is None:
+            self.note = "This model's vocabulary was not available to measure, so its text is counted as o200k."
+        self._fit = fit or Fit(weights={}, ratios={})
+        self._doubt = _DOUBTS.get(name, _NO_EVIDENCE)
+        self._weighed: dict[tuple[int, After], tuple[str, float]] = {}  # bounded by the stand-in's size
+        self._readings: dict[tuple[int, int, Content | None], _Reading] = {}
 
     def measure(self, text: str) -> int:
-        return self._stand_in.measure(text)
+        return max(round(self._read(text).tokens), 1) if text else 0
+
+    def count_after(self, before: str, text: str) -> int:
+        if not (context := before[-CONTEXT:]):
+            return self.count(text)
+        head = text[:_SHORT]
+        content = describe(before[-_SHORT:] + head)
+        start = self._read(context, content).tokens
+        end = self._read(context + head, content).tokens
+        if len(text) > _SHORT:
+            end += self._read(text).tokens - self._read(head, content).tokens
+        # Rounding both ends, and not their difference, keeps a run of short pieces from drifting.
+        return round(end) - round(start)
 
     def doubt(self, texts: Iterable[str]) -> float:
-        return 0.25 * sum(map(self.count, texts))
+        readings = [self._read(text) for text in texts]
+        tokens = sum([reading.tokens for reading in readings])
+        return sum([reading.doubt for reading in readings]) + self._doubt.chance * math.sqrt(tokens)
+
+    def forget(self) -> None:
+        super().forget()
+        self._readings.clear()
+
+    def _read(self, text: str, content: Content | None = None) -> _Reading:
+        """Read `text` as `content`, or else each stretch as what it is."""
+        key = (hash(text), len(text), content)
+        if (reading := self._readings.get(key)) is None:
+            if len(self._readings) >= _REMEMBERED:
+                self._readings.clear()
+            parts = self._by_script(text, content) if content else [self._read(*part) for part in stretches(text)]
+            reading = _Reading(sum([part.tokens for part in parts]), sum([part.doubt for part in parts]))
+            self._readings[key] = reading
+        return reading
+
+    def _by_script(self, text: str, content: Content) -> list[_Reading]:
+        sums: dict[str, float] = {}
+        for token, times in tokens_in(text).items():
+            script, weight = self._weighed.get(token) or self._weigh(token)
+            sums[script] = sums.get(script, 0) + weight * times
+        return [self._scaled(tokens, content, script) for script, tokens in sums.items()]
+
+    def _weigh(self, token: tuple[int, After]) -> tuple[str, float]:
+        script, features = shape_of(*token)
+        weight = 1 + sum([self._fit["weights"].get(name, 0) * amount for name, amount in features.items()])
+        self._weighed[token] = script, max(weight, 0)
+        return self._weighed[token]
+
+    def _scaled(self, tokens: float, content: Content, script: str) -> _Reading:
+        group = group_of(content, script)
+        ratio, spread = self._fit["ratios"].get(group, (1.0, None))
+        if group == content.kind and script in (LATIN, NO_SCRIPT):
+            share = self._doubt.english
+        elif group == content.kind or spread is None:
+            share = _SYMBOL_DOUBT if script == SYMBOLS else self._doubt.unfitted
+        else:
+            share = self._doubt.fitted + _SPREADS * spread
+        return _Reading(tokens * ratio, tokens * ratio * share)
 
 
-load = Estimate
+def group_of(content: Content, script: str) -> str:
+    """Whose ratio a token takes: its language's where it has letters, so that numbers and markup are left alone."""
+    is_foreign = script != NO_SCRIPT and content.language not in (None, "en")
+    return f"{content.language} {script}" if is_foreign else content.kind
+
+
+def load(name: str) -> Estimate:
+    """Any name that data/ratios.json lacks is counted as the stand-in, with a wide range."""
+    return Estimate(name, _shipped().get(name))
+
+
+@cache
+def _shipped() -> dict[str, Fit]:
+    fits: dict[str, Fit] = json.loads(RATIOS.read_bytes())["vocabularies"]
+    return fits

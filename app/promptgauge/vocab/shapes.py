@@ -1,0 +1,113 @@
+"""What can be seen of an o200k token that tells how many tokens another vocabulary needs for it."""
+
+import math
+import unicodedata
+from collections import Counter
+from functools import cache
+from typing import Literal, NamedTuple
+
+import quicktok
+
+from promptgauge.text import well_formed
+
+STAND_IN = "o200k_base"
+LATIN = "LATIN"
+SYMBOLS = "SYMBOLS"  # emoji and other signs beyond ASCII, and parts of characters
+NO_SCRIPT = ""
+
+After = Literal["letter", "space", "other"]
+
+_EMOJI = b"\xf0\x9f"  # how their UTF-8 begins
+_COMMON = 1000  # ids follow frequency, and every vocabulary has the tokens below this one
+
+
+class Shape(NamedTuple):
+    script: str  # the first word of its letters' Unicode names, with both kinds of kana as one
+    features: dict[str, float]
+
+
+def tokens_in(text: str) -> Counter[tuple[int, After]]:
+    """How often each stand-in token occurs, by what it comes after."""
+    ids = quicktok.get_encoding(STAND_IN).encode_ordinary(well_formed(text))
+    endings: list[After] = ["other", *map(_ending, ids)]
+    return Counter(zip(ids, endings, strict=False))
+
+
+def shape_of(token_id: int, after: After) -> Shape:
+    data = quicktok.get_encoding(STAND_IN).decode_single_token_bytes(token_id)
+    rarity = math.log(max(token_id / _COMMON, 1))
+    if _EMOJI in data:
+        return Shape(SYMBOLS, {"emoji": data.count(_EMOJI)})
+    try:
+        text = data.decode()
+    except UnicodeDecodeError:
+        return Shape(SYMBOLS, {"part of a character": 1, "bytes of that part": len(data.strip())})
+    if text.isspace():
+        return Shape(NO_SCRIPT, _spacing(text, after))
+    if text.isascii() and text.isdigit():
+        return Shape(NO_SCRIPT, {f"number of length {len(text)}": 1})
+    letters = "".join(filter(_is_letter, text))
+    if not letters:
+        return Shape(NO_SCRIPT if text.isascii() else SYMBOLS, _signs(text, rarity))
+    name = unicodedata.name(letters[-1], "").partition(" ")[0]
+    script = "KANA" if name.startswith(("HIRAGANA", "KATAKANA")) else name
+    if script == LATIN:
+        continues = after == "letter" and _is_letter(text[0])
+        place = "word" if text[0] == " " else "rest of a word" if continues else "unspaced"
+        features = _latin(letters, place, rarity)
+    else:
+        features = {script: 1, f"{script}, further letters": len(letters) - 1, "space before a script": text[0] == " "}
+    if not text.startswith((letters[0], " ")):
+        features["tab before letters" if text[0].isspace() else "sign before letters"] = 1
+    features["word after an indent"] = after == "space"
+    return Shape(script, features)
+
+
+@cache  # bounded by the vocabulary's size
+def _ending(token_id: int) -> After:
+    last = quicktok.get_encoding(STAND_IN).decode_single_token_bytes(token_id).decode(errors="replace")[-1]
+    return "letter" if last.isalpha() else "space" if last in " \t" else "other"
+
+
+def _is_letter(character: str) -> bool:
+    return unicodedata.category(character)[0] in "LM"
+
+
+def _spacing(text: str, after: After) -> dict[str, float]:
+    breaks = text.count("\n")
+    return {
+        "line break" if breaks else "one space" if text == " " else "indent": 1,
+        "end of an indent": after == "space",
+        "blank line": breaks > 1,
+        "indent before a line break": bool(breaks and text.strip("\r\n")),
+        "carriage return": text.count("\r"),
+        "tabs": "\t" in text,
+        "wide spaces": sum(not space.isascii() for space in text),
+    }
+
+
+def _latin(letters: str, place: str, rarity: float) -> dict[str, float]:
+    case = "lower case" if letters.islower() else "capitals" if letters[1:].isupper() else "capitalised"
+    length = max(len(letters) - 3, 0)
+    return {
+        f"{place}, {case}": 1,
+        f"{place}, {case}, long": length,
+        f"{place}, {case}, rare": max(rarity - 2, 0),
+        f"{place}, very rare": max(rarity - 4, 0),
+        "rare and long": max(rarity - 2, 0) * length / 10,
+        "accents": sum(not letter.isascii() for letter in letters),
+    }
+
+
+def _signs(text: str, rarity: float) -> dict[str, float]:
+    signs = text.strip()
+    ending = {"line break after signs": "\n" in text, "carriage return": text.count("\r")}
+    if not signs.isascii():
+        return {"symbol": 1, "further symbols": len(signs) - 1, **ending}
+    return {
+        "signs after a space" if text[0] == " " else "signs": 1,
+        "further signs": min(len(signs) - 1, 4) if len(set(signs)) > 1 else 0,
+        "repeated sign": math.log(len(signs)) if len(set(signs)) == 1 else 0,
+        "rare signs": max(rarity - 2, 0),
+        **ending,
+    }
