@@ -1,32 +1,58 @@
-"""Claude's prompt: tools and the system prompt, then alternating turns."""
+"""Claude's prompt: a head of hidden instructions, tools and the system prompt, then the turns.
 
-import json
+docs/framing/claude.md says what each constant stands for, and which were measured.
+"""
+
+from dataclasses import replace
 
 from promptgauge.catalog import Model
-from promptgauge.framing.media import add_media
-from promptgauge.framing.prompt import PREAMBLE, PRIMING, Prompt
-from promptgauge.request import Media, Request, Text, ToolCall, walk
+from promptgauge.formats.fields import dicts_in
+from promptgauge.framing.claude_head import Head
+from promptgauge.framing.claude_turns import Turns
+from promptgauge.framing.prompt import Prompt
+from promptgauge.request import Message, Other, Request, ToolCall
+from promptgauge.vocab import load_vocabulary
+
+_JOINS = 2  # tokens at the joins with hidden text
+_SHARE = 0.002
+_DEFAULT_TRIGGERS = {"clear_tool_uses": 100_000, "compact": 150_000}
 
 
 def render(request: Request, model: Model) -> Prompt:
-    prompt = Prompt(share=0.005)
-    if request.tools:
-        prompt.fixed(
-            "[tool instructions]\n", model.traits["preamble"][request.tool_choice in ("any", "tool")], PREAMBLE
-        )
-    for tool in request.tools:
-        definition = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
-        prompt.text(f"<function>{json.dumps(definition, ensure_ascii=False, sort_keys=True)}</function>\n", tool)
-    for message in request.messages:
-        prompt.fixed(f"\n\n{message.role}: ", 1 if message.is_system else 3)
-        for block in walk(message.blocks):
-            match block:
-                case Text():
-                    prompt.text(block.text, block)
-                case ToolCall():
-                    prompt.fixed("[call]", 35, block)
-                    prompt.text(f"{block.name}({block.arguments})", block)
-                case Media():
-                    add_media(prompt, block, request, model)
-    prompt.fixed("\n\nAssistant:", 4, PRIMING)
+    prompt = Prompt(below=_JOINS, above=_JOINS, share=_SHARE)
+    opening = next((at for at, message in enumerate(request.messages) if not message.is_system), len(request.messages))
+    system, turns = request.messages[:opening], _since_compaction(request.messages[opening:])
+    if not model.traits.get("role_tokens"):  # earlier models have no system turns, so gateways hoist them
+        system += [message for message in turns if message.is_system]
+        turns = [message for message in turns if not message.is_system]
+    Head(prompt, request, model).add(system)
+    Turns(prompt, request, model).add(turns)
+    _allow_for_trimming(prompt, request, model)
     return prompt
+
+
+def _since_compaction(messages: list[Message]) -> list[Message]:
+    """The provider drops everything before the last compaction block, which summarises it."""
+    for at in reversed(range(len(messages))):
+        for index, block in enumerate(messages[at].blocks):
+            if type(block) is Other and block.kind == "compaction" and block.value.get("content"):
+                return [replace(messages[at], blocks=messages[at].blocks[index:]), *messages[at + 1 :]]
+    return messages
+
+
+def _allow_for_trimming(prompt: Prompt, request: Request, model: Model) -> None:
+    """Past an edit's trigger the provider shortens the prompt itself, by an amount that it chooses."""
+    management = request.body.get("context_management")
+    for edit in dicts_in(management.get("edits") if isinstance(management, dict) else None):
+        default = _DEFAULT_TRIGGERS.get(str(edit.get("type")).rpartition("_")[0])
+        if default is None:
+            continue
+        trigger = next(iter(dicts_in([edit.get("trigger")])), {})
+        vocabulary = load_vocabulary(model.vocabulary)
+        tokens = sum(vocabulary.count(text) if fixed is None else fixed for text, _, fixed in prompt.pieces)
+        calls = sum(type(block) is ToolCall for message in request.messages for block in message.blocks)
+        threshold = trigger["value"] if isinstance(trigger.get("value"), int) else default
+        if (calls if trigger.get("type") == "tool_uses" else tokens) >= threshold:
+            prompt.doubt(tokens, 0)
+            prompt.warnings.append("context_management lets the provider shorten this request, so it may count less.")
+            return

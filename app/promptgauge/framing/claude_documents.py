@@ -1,0 +1,50 @@
+"""Documents and search results in Claude's prompt."""
+
+import re
+
+from promptgauge.catalog import Model
+from promptgauge.framing.prompt import Prompt
+from promptgauge.request import Block, Document, Media, Request
+
+LIST_TOKENS = 12  # the tags around a run of documents
+_DOCUMENT_TOKENS = 25  # one document's tags, with its index and type
+_TAG_DOUBT = 6
+_SEARCH_RESULT_DOUBT = 25  # no recording shows one
+_SENTENCE_END = re.compile(r"[.!?]\s++(?=\S)|\S\n\n(?=\S)|[。！？](?=\S)")
+
+
+def is_document(block: Block) -> bool:
+    return type(block) is Document or (type(block) is Media and block.kind == "pdf")
+
+
+def is_cited(block: Block, request: Request) -> bool:
+    if type(block) is not Media:
+        return type(block) is Document and block.citations
+    sent = request.at(block.path)
+    for holder in (sent, sent.get("document")) if isinstance(sent, dict) else ():  # Bedrock nests it
+        if isinstance(holder, dict) and isinstance(citations := holder.get("citations"), dict):
+            return bool(citations.get("enabled"))
+    return False
+
+
+def add_document(prompt: Prompt, document: Document, model: Model) -> None:
+    prompt.fixed("<document>\n", _DOCUMENT_TOKENS, document)
+    for tag, text in (("title", document.title), ("source", document.source), ("context", document.context)):
+        if text:
+            prompt.text(f"<{tag}>{text}</{tag}>\n", document)
+            prompt.doubt(_TAG_DOUBT)
+    for text in document.texts:
+        prompt.text(text.text, text)
+    prompt.fixed("\n</document>", 0, document)
+    prompt.doubt(_SEARCH_RESULT_DOUBT if document.source else _TAG_DOUBT)
+    if document.citations and (further := _citable_chunks(document) - 1) > 0:
+        tokens = further * model.traits["citable_chunk"]
+        prompt.fixed(f"[tags that number {further + 1:,} citable chunks]", tokens, document)
+        prompt.doubt(tokens / 2)
+
+
+def _citable_chunks(document: Document) -> int:
+    """Plain text is cited by sentence; content that came in blocks, by block."""
+    if document.source or len(document.texts) != 1:
+        return len(document.texts)
+    return len(_SENTENCE_END.findall(document.texts[0].text)) + 1

@@ -1,0 +1,132 @@
+"""What comes before Claude's first turn: sections with a blank line between them."""
+
+import json
+from typing import Any
+
+from promptgauge.catalog import Model
+from promptgauge.formats.writing import NO_PARAMETERS
+from promptgauge.framing.claude_documents import is_cited
+from promptgauge.framing.media import add_media
+from promptgauge.framing.prompt import PREAMBLE, Prompt
+from promptgauge.request import Added, Media, Message, Node, Request, ResponseSchema, Text, Tool, walk
+
+_THINKING = Added("Thinking instructions")
+_BUDGET = Added("Task budget instructions")
+_CITATIONS = Added("Citation instructions")
+
+_BUDGET_TOKENS = 34
+_UNMEASURED_VARIANT = 30  # how far a setting that no recording shows may move a hidden text
+
+
+def definition(tool: Tool) -> str:
+    described = {"description": tool.description} if tool.description else {}
+    fields = {**described, "name": tool.name, "parameters": tool.parameters or NO_PARAMETERS}
+    return f"<function>{json.dumps(fields, sort_keys=True)}</function>\n"
+
+
+class Head:
+    def __init__(self, prompt: Prompt, request: Request, model: Model) -> None:
+        self._prompt, self._request, self._model, self._traits = prompt, request, model, model.traits
+        self._is_empty = True
+
+    def add(self, system: list[Message]) -> None:
+        request, schema = self._request, self._request.response_schema
+        self._prompt.fixed("[start of prompt]", self._traits["start"])
+        self._thinking()
+        self._task_budget()
+        # Gateways give a model that has no structured outputs the schema as a tool that it must call.
+        as_tool = schema if "schema" not in self._traits else None
+        if request.tools or request.body.get("mcp_servers") or as_tool:
+            self._tools(as_tool)
+        if schema and not as_tool:
+            self._hidden("[output format instructions]\n", self._traits["schema"], schema)
+            self._prompt.text(json.dumps(schema.schema, indent=2), schema)
+            self._prompt.doubt(2)
+        if any(is_cited(block, request) for message in request.messages for block in walk(message.blocks)):
+            self._hidden("[citation instructions]", self._traits["citations"], _CITATIONS)
+            self._prompt.doubt(_UNMEASURED_VARIANT)
+        self._system(system)
+
+    def _hidden(self, shown: str, tokens: int, node: Node) -> None:
+        """Open a section. A measured size includes the break before it only where the prompt opens with one."""
+        self._prompt.fixed(shown if self._is_empty else f"\n\n{shown}", tokens + self._extra_break(), node)
+        self._is_empty = False
+
+    def _extra_break(self) -> int:
+        return int(not self._is_empty and not self._traits.get("opening_break"))
+
+    def _system(self, system: list[Message]) -> None:
+        blocks = [block for message in system for block in walk(message.blocks)]
+        shown = [block for block in blocks if isinstance(block, Media) or (isinstance(block, Text) and block.text)]
+        if shown and (not self._is_empty or self._traits.get("opening_break")):
+            self._prompt.text("\n\n")
+        for block in shown:
+            if isinstance(block, Text):
+                self._prompt.text(block.text, block)
+            else:
+                add_media(self._prompt, block, self._request, self._model)
+        self._prompt.doubt(0, max(len(system) - 1, 0))
+
+    def _thinking(self) -> None:
+        mode = self._request.thinking or ("enabled" if self._gateway_reasons() else "")
+        if (tokens := self._traits.get("thinking", {}).get(mode)) and not self._is_forced():
+            self._hidden("[thinking instructions]", tokens, _THINKING)
+            self._prompt.doubt(1 if self._request.thinking else tokens, 1)
+
+    def _gateway_reasons(self) -> bool:
+        """Gateways turn their own reasoning settings into Claude's thinking."""
+        settings = _object(self._request.body.get("reasoning"))
+        effort = settings.get("effort") or self._request.body.get("reasoning_effort")
+        asked = effort or settings.get("max_tokens") or settings.get("enabled")
+        return self._model.name.endswith(":thinking") or (bool(asked) and effort != "none")
+
+    def _task_budget(self) -> None:
+        if budget := _object(_object(self._request.body.get("output_config")).get("task_budget")):
+            self._hidden("[task budget instructions]", _BUDGET_TOKENS, _BUDGET)
+            self._prompt.text(str(budget.get("remaining", budget.get("total", ""))), _BUDGET)
+
+    def _is_forced(self) -> bool:
+        return bool(self._request.tools) and self._request.tool_choice in ("any", "tool")
+
+    def _tools(self, schema: ResponseSchema | None) -> None:
+        prompt, request = self._prompt, self._request
+        self._hidden("[tool instructions]\n", self._preamble(self._is_forced() or schema is not None), PREAMBLE)
+        if any(tool.deferred for tool in request.tools):
+            prompt.fixed("[deferred tool instructions]\n", self._traits.get("deferred", 0), PREAMBLE)
+        for tool in request.tools:
+            if tool.builtin:
+                self._builtin(tool)
+            elif not tool.deferred:
+                prompt.text(definition(tool), tool)
+        if schema:
+            prompt.text(definition(Tool(schema.path, schema.name or "json", schema.description, schema.schema)), schema)
+            prompt.doubt(_UNMEASURED_VARIANT)
+            prompt.warnings.append(
+                f"{self._model.id} has no structured outputs, so the response schema is counted as a forced tool."
+            )
+        if request.tool_choice == "tool":
+            prompt.text(f'"{request.forced_tool}"', PREAMBLE)
+        prompt.fixed("[end of tools]", 0, PREAMBLE)
+        prompt.doubt(2 + len(request.tools) / 4)
+
+    def _preamble(self, is_forced: bool) -> int:
+        tokens: int = self._traits["preamble"][is_forced]
+        self._prompt.doubt(self._traits.get("preamble_doubt", 0))
+        if self._request.parallel_calls is not False:
+            return tokens
+        advice: int = self._traits.get("parallel_advice", 0)
+        self._prompt.doubt(_UNMEASURED_VARIANT, _UNMEASURED_VARIANT + advice)
+        return tokens - advice
+
+    def _builtin(self, tool: Tool) -> None:
+        """The definition is the provider's own, so its size is known only roughly, and only for some."""
+        kind = next((kind for kind in self._traits["builtin"] if tool.builtin.startswith(kind)), None)
+        tokens = self._traits["builtin"].get(kind, 0) * (not tool.deferred)
+        self._prompt.fixed(f"[definition of {tool.builtin}]\n", tokens, tool)
+        self._prompt.doubt(tokens / 2, 0)
+        if kind == "tool_search":
+            self._prompt.leave_open(tool.path, "lets the provider search for tools and add their definitions")
+
+
+def _object(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}

@@ -1,0 +1,215 @@
+"""Claude's turns: role markers, tool calls as tags, their results, and replayed thinking."""
+
+import json
+from itertools import groupby
+from typing import Literal, NamedTuple
+
+from promptgauge.catalog import Model
+from promptgauge.formats import anthropic, bedrock, openai_chat
+from promptgauge.framing.claude_documents import LIST_TOKENS, add_document, is_document
+from promptgauge.framing.claude_head import definition
+from promptgauge.framing.media import add_media
+from promptgauge.framing.prompt import MARKERS, PRIMING, Prompt
+from promptgauge.request import (
+    Added,
+    Block,
+    Document,
+    Media,
+    Message,
+    Other,
+    Request,
+    Text,
+    Thinking,
+    ToolCall,
+    ToolResult,
+)
+from promptgauge.text import compact_json
+
+_Speaker = Literal["system", "user", "assistant", "tool"]
+
+_NS = "antml"  # the namespace of the tags that Claude writes
+_PLACEHOLDER_TOKENS = 9  # of the user turn that is put before an opening assistant turn
+_HANDOVER_TOKENS = 3  # between calls and their results, where there are no role tokens
+_ATTACHED_TOKENS = 11  # around an image inside a result
+_RESULT_TAGS_DOUBT = 20  # for each of several results: their tags are measured only without role tokens
+_THINKING_TAG_TOKENS = 7
+_CITATION_TOKENS = 18
+_LOADING_TOKENS = {"tool_reference": 4, "tool_addition": 33}  # of the text that announces a loaded tool
+_CLAUDES_THINKING = (anthropic.NAME, bedrock.NAME, openai_chat.NAME)  # other formats hold other makers' thinking
+
+
+class _Turn(NamedTuple):
+    speaker: _Speaker
+    messages: list[list[Block]]  # a line break comes between them
+
+
+def _turns(messages: list[Message]) -> list[_Turn]:
+    """Neighbouring messages of one role are one turn, and tool results are a turn of their own."""
+    turns: list[_Turn] = []
+    for message in messages:
+        role: _Speaker = "system" if message.is_system else "assistant" if message.role == "assistant" else "user"
+        for are_results, blocks in groupby(message.blocks, lambda block: type(block) is ToolResult):
+            speaker: _Speaker = "tool" if are_results else role
+            if not turns or turns[-1].speaker != speaker:
+                turns.append(_Turn(speaker, []))
+            first, *rest = blocks
+            if not turns[-1].messages or type(first) is Text:
+                turns[-1].messages.append([])
+            turns[-1].messages[-1] += [first, *rest]
+    return turns
+
+
+class Turns:
+    def __init__(self, prompt: Prompt, request: Request, model: Model) -> None:
+        self._prompt, self._request, self._model = prompt, request, model
+        self._role_tokens = bool(model.traits.get("role_tokens"))
+        self._tools = {tool.name: tool for tool in request.tools}
+        self._speaker: _Speaker | None = None
+        self._keeps_thinking = False
+
+    def add(self, messages: list[Message]) -> None:
+        turns = _turns(messages)
+        if turns and turns[0].speaker == "assistant":
+            self._open("user")
+            self._prompt.fixed("[placeholder for the missing first turn]", _PLACEHOLDER_TOKENS)
+            self._prompt.doubt(3)
+        question = max((at for at, turn in enumerate(turns) if turn.speaker == "user"), default=-1)
+        for at, (speaker, contents) in enumerate(turns):
+            self._keeps_thinking = at > question or bool(self._model.traits.get("keeps_thinking"))
+            if speaker == "tool":
+                self._results([block for blocks in contents for block in blocks if type(block) is ToolResult])
+                continue
+            first = contents[0][0]
+            self._open(speaker, first.text if type(first) is Text else None)
+            for index, blocks in enumerate(contents):
+                self._prompt.text("\n" if index else "")
+                self._blocks(blocks)
+        self._open("assistant", "", PRIMING)
+        self._prompt.doubt(len(turns) / 8)
+
+    def _open(self, speaker: _Speaker, text: str | None = None, node: Added = MARKERS) -> None:
+        if speaker == self._speaker:
+            return
+        self._speaker = speaker
+        if self._role_tokens:
+            self._prompt.text("\n\n", node)
+            self._prompt.fixed(f"<|{speaker}|>", 1, node)
+            return
+        self._prompt.text("\n\nHuman:" if speaker == "user" else "\n\nAssistant:", node)
+        if text is None or (text[:1].isascii() and text[:1].isalpha()):
+            self._prompt.fixed(" ", 0)  # a word holds the space before it
+        elif text and not text.startswith(" "):
+            self._prompt.text(" ")
+
+    def _blocks(self, blocks: list[Block]) -> None:
+        prompt, after_document = self._prompt, False
+        for are_calls, run in groupby(blocks, lambda block: type(block) is ToolCall):
+            if are_calls:
+                self._calls([block for block in run if type(block) is ToolCall])
+                continue
+            for block in run:
+                if not after_document and (after_document := is_document(block)):
+                    prompt.fixed("<documents>\n", LIST_TOKENS, block)
+                self._block(block)
+
+    def _block(self, block: Block) -> None:
+        match block:
+            case Text():
+                self._prompt.text(block.text, block)
+                self._citation(block)
+            case Document():
+                add_document(self._prompt, block, self._model)
+            case Media():
+                add_media(self._prompt, block, self._request, self._model)
+            case Thinking():
+                self._thinking(block)
+            case Other():
+                self._other(block)
+
+    def _calls(self, calls: list[ToolCall]) -> None:
+        self._tag(f"<{_NS}:function_calls>")
+        self._prompt.text("\n")
+        for call in calls:
+            arguments = "".join(
+                f'<{_NS}:parameter name="{name}">{_value(value)}</{_NS}:parameter>\n'
+                for name, value in call.parsed_arguments().items()
+            )
+            self._prompt.text(f'<{_NS}:invoke name="{call.name}">\n{arguments}</{_NS}:invoke>\n', call)
+        self._tag(f"</{_NS}:function_calls>")
+        self._prompt.doubt(2 * len(calls))
+
+    def _tag(self, tag: str) -> None:
+        if self._role_tokens:
+            self._prompt.fixed(tag)
+        else:
+            self._prompt.text(tag)
+
+    def _results(self, results: list[ToolResult]) -> None:
+        """Results have a turn of their own where there are role tokens. Before that, they are in the assistant's."""
+        prompt, several = self._prompt, len(results) > 1
+        if self._role_tokens:
+            self._open("tool")
+            prompt.fixed("<function_results>")
+            prompt.doubt(_RESULT_TAGS_DOUBT * len(results) * several)
+        else:
+            prompt.fixed("[handover to the tools]", _HANDOVER_TOKENS)
+            prompt.text("<function_results>")
+        for result in results:
+            if several:
+                prompt.text(f"\n<result>\n<name>{result.name}</name>\n<output>", result)
+            self._result(result)
+            if several:
+                prompt.text("</output>\n</result>", result)
+        if not self._role_tokens:
+            prompt.text("\n" * several + "</function_results>")
+
+    def _result(self, result: ToolResult) -> None:
+        prompt = self._prompt
+        prompt.text("<error>" * result.is_error, result)
+        self._blocks(result.blocks)
+        prompt.text("</error>" * result.is_error, result)
+        if images := sum(type(block) is Media and block.kind == "image" for block in result.blocks):
+            prompt.fixed("[tags around attached images]", _ATTACHED_TOKENS * images, result)
+        is_usual = len(result.blocks) == 1 and not result.is_error
+        prompt.doubt(0 if is_usual else 5 + len(result.blocks), 0 if is_usual else 12 + 2 * len(result.blocks))
+
+    def _thinking(self, thinking: Thinking) -> None:
+        if not self._keeps_thinking or self._request.format not in _CLAUDES_THINKING:
+            return
+        self._prompt.fixed("<thinking>", _THINKING_TAG_TOKENS, thinking)
+        self._prompt.text(thinking.text, thinking)
+        self._prompt.fixed("</thinking>", 0, thinking)
+        self._prompt.doubt(_THINKING_TAG_TOKENS)
+        if thinking.sealed:
+            self._prompt.leave_open(thinking.path, "is thinking whose full text only the provider can read")
+
+    def _citation(self, text: Text) -> None:
+        """A replayed answer gets back the tags with which it cited a document."""
+        if self._speaker != "assistant":
+            return
+        block = self._request.at(text.path[:-1])
+        if "citationsContent" in text.path or (isinstance(block, dict) and block.get("citations")):
+            self._prompt.fixed("[citation tags]", _CITATION_TOKENS, text)
+            self._prompt.doubt(_CITATION_TOKENS / 2)
+
+    def _other(self, block: Other) -> None:
+        """The reader has already left the range open for blocks that the provider expands."""
+        if block.kind in _LOADING_TOKENS:
+            self._loaded_tool(block)
+        elif block.kind == "compaction":
+            self._prompt.text(str(block.value.get("content") or ""), block)
+        elif block.kind in ("server_tool_use", "mcp_tool_use"):
+            self._prompt.text(f"{block.value.get('name')}({compact_json(block.value.get('input'))})", block)
+
+    def _loaded_tool(self, block: Other) -> None:
+        reference = block.value["tool"] if isinstance(block.value.get("tool"), dict) else block.value
+        if tool := self._tools.get(str(reference.get("tool_name") or reference.get("name"))):
+            self._prompt.fixed("[tool loaded]", _LOADING_TOKENS[block.kind], tool)
+            self._prompt.text(f"<functions>\n{definition(tool)}</functions>", tool)
+            self._prompt.doubt(12)
+        else:
+            self._prompt.leave_open(block.path, "loads a tool that the request does not define")
+
+
+def _value(argument: object) -> str:
+    return argument if isinstance(argument, str) else json.dumps(argument, ensure_ascii=False)
