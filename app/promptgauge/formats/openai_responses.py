@@ -49,6 +49,8 @@ def read(body: Json) -> Request:
     request.effort = string(reasoning, "effort", ("reasoning",)) or None
     request.max_output = fields.whole_number(body, "max_output_tokens", ())
     fields.note_stored_state(request, "previous_response_id", "conversation", "prompt")
+    if body.get("context_management"):
+        fields.note_unseen(request, ("context_management",), "lets the provider compact the conversation")
     if reasoning.get("mode") == "pro":
         fields.note_unseen(request, ("reasoning", "mode"), "makes the provider read the prompt several times")
     return request

@@ -5,7 +5,7 @@ from collections import Counter
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from promptgauge.request import Json
+from promptgauge.request import Json, ResponseSchema
 
 _NUMBER_LIMITS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
 _LIMITS = {
@@ -20,6 +20,7 @@ _MEASURED_NOTES = ("default", "minimum", "maximum", "format")
 # References can form long chains and can double the text at each level. These keep the work linear.
 _MAX_DEPTH = 60
 _MAX_EXPANSIONS = 32  # of one definition
+_REPEAT_DOUBT = 40  # tokens, since the provider may write out a definition once more where we stop
 
 
 class _Type(NamedTuple):
@@ -40,23 +41,27 @@ def comment(text: str) -> str:
     return "".join([f"// {line.strip()}".rstrip() + "\n" for line in text.strip().splitlines()])
 
 
+def schema_heading(schema: ResponseSchema) -> str:
+    return f"# Response Formats\n\n## {schema.name or 'response'}\n\n{comment(schema.description or '')}"
+
+
 def rough_tokens(notation: str) -> float:
     """For sizing a doubt, never a count."""
-    return len(notation) / 3
+    return len(notation.encode(errors="replace")) / 3
 
 
 class Signature:
     """A function's parameter list. `guessed` is about how many of its tokens follow a rule that is unmeasured."""
 
-    def __init__(self, schema: Json | None, *, repeats_annotations: bool = False) -> None:
+    def __init__(self, schema: Json | None, *, splits_types: bool = False) -> None:
         self.guessed = 0.0
         self._root = schema or {}
-        self._repeats_annotations = repeats_annotations
+        self._splits_types = splits_types
         self._expansions: Counter[int] = Counter()
         self._open: list[int] = [id(self._root)]
         takes_input = any(self._root.get(key) for key in ("properties", "$ref", "anyOf", "oneOf", "allOf"))
-        written = self._type(self._root, 0)
-        self.text = f"(_: {written.heading}{written.text})" if takes_input else "()"
+        written = self._type(self._root, 0) if takes_input else None
+        self.text = f"(_: {written.heading}{written.text})" if written else "()"
 
     def _type(self, schema: Any, depth: int) -> _Type:
         if not isinstance(schema, dict):
@@ -69,13 +74,13 @@ class Signature:
             case [dict() as only]:  # the older way to put a description beside a reference
                 return self._type({**only, **_without(schema, ("allOf",))}, depth + 1)
         kinds = _kinds(schema)
-        notes = self._notes(schema, kinds)
+        notes = self._notes(schema, [] if self._splits_types and len(kinds) > 1 else kinds)
         return _Type(self._heading(schema), self._text(schema, kinds, depth + 1), notes)
 
     def _referred(self, schema: Json, depth: int) -> _Type:
         target, beside = _resolve(self._root, schema["$ref"]), _without(schema, ("$ref",))
         if target is None or id(target) in self._open or self._expansions[id(target)] >= _MAX_EXPANSIONS:
-            self.guessed += 0 if target is None else min(rough_tokens(str(list(target))) * 5, 100)
+            self.guessed += 0 if target is None else _REPEAT_DOUBT
             return _Type(self._heading(beside), "any", self._guess(f"$ref: {_literal(schema['$ref'])}"))
         self._expansions[id(target)] += 1
         self._open.append(id(target))
@@ -108,11 +113,16 @@ class Signature:
         return kinds[0] if kinds else "any"
 
     def _alternatives(self, schema: Json, kinds: list[str], depth: int) -> str:
-        """A list of types. Chat Completions repeats the property's description above each."""
+        """A list of types. Chat Completions splits it into schemas that each repeat the description and limits."""
         heading = self._heading(schema)
         self.guessed += rough_tokens(heading) * len(kinds) / 2
-        shown = heading if self._repeats_annotations else ""
-        return _combined([_Type(shown, self._text(schema, [kind], depth)) for kind in kinds], "|")
+        members = [_Type("", self._text(schema, [kind], depth)) for kind in kinds]
+        if self._splits_types:
+            limits = _without(schema, ("default",))
+            members = [
+                _Type(heading, m.text, self._notes(limits, [kind])) for m, kind in zip(members, kinds, strict=True)
+            ]
+        return _combined(members, "|")
 
     def _object(self, schema: Json, depth: int) -> str:
         properties = schema["properties"] if isinstance(schema.get("properties"), dict) else {}

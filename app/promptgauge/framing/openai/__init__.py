@@ -8,6 +8,7 @@ from promptgauge.framing.prompt import PREAMBLE, PRIMING, Prompt
 from promptgauge.request import Message, Request, Tool
 
 _JOIN_DOUBT = 2  # where the provider's own text meets the request's, a token or two can merge
+_GATEWAY_DOUBT = 10
 
 
 def render(request: Request, model: Model) -> Prompt:
@@ -22,9 +23,15 @@ def render(request: Request, model: Model) -> Prompt:
         _add_definitions(prompt, conversation, shared, tools, request, layout)
         messages = messages[1:] if shared else messages
         prompt.doubt(_JOIN_DOUBT)
+        if "/" in model.name or model.host:
+            # A gateway may pass a Chat request on to Responses, which does not bill the guide to tools.
+            guide = layout.before_tools.tokens if tools and layout.is_chat else None
+            prompt.doubt(max(guide or 0, _GATEWAY_DOUBT), _GATEWAY_DOUBT)
     conversation.add(messages)
     _prime(prompt, request, tools, layout)
     prompt.doubt(1 + model.traits.get("message_doubt", 0) * len(request.messages))
+    if model.traits.get("searches"):
+        prompt.leave_open(("model",), "searches the web, and the provider adds what it finds")
     return prompt
 
 
@@ -38,16 +45,12 @@ def _add_definitions(
 ) -> None:
     if layout.is_chat:
         prompt.pieces.append(layout.headers[shared.role if shared else "system"])
-    if shared and tools and layout.has_channels:
-        prompt.fixed("# Instructions\n\n", 3, PREAMBLE)
-        add_tools(prompt, tools, request, layout)
+    if shared:
+        prompt.text("# Instructions\n\n" if tools and layout.has_channels else "", PREAMBLE)
         conversation.add_content(shared.blocks)
-    else:
-        if shared:
-            conversation.add_content(shared.blocks)
-            prompt.text("\n\n")
-        if tools:
-            add_tools(prompt, tools, request, layout)
+        prompt.text("\n\n")
+    if tools:
+        add_tools(prompt, tools, request, layout)
     if request.response_schema:
         prompt.text("\n\n" if tools else "")
         add_response_schema(prompt, request.response_schema)

@@ -51,6 +51,7 @@ class Conversation:
 
     def _steps(self, messages: Sequence[Message]) -> Iterator[Message | Block]:
         """Each message that holds only content, with calls, results and other items taken out to stand alone."""
+        messages = messages if self._layout.is_chat else _since_compaction(messages)
         reasoning_from = self._reasoning_from(messages)
         for index, message in enumerate(messages):
             blocks = message.blocks
@@ -79,8 +80,9 @@ class Conversation:
         pieces, headers, end = self._prompt.pieces, self._layout.headers, self._layout.end
         last = messages[-1]
         preamble = last if call_follows and self._layout.has_channels and last.role == "assistant" else None
+        has_phases = self._layout.has_channels and not self._layout.is_chat
         for message in messages:
-            if message is preamble:
+            if message is preamble or (has_phases and self._is_commentary(message)):
                 pieces.append(COMMENTARY_HEADER)
             elif self._has_plain_headers and not message.name:
                 pieces.append(headers[message.role])
@@ -91,6 +93,9 @@ class Conversation:
             else:
                 self.add_content(blocks)
                 pieces.append(end)
+
+    def _is_commentary(self, message: Message) -> bool:
+        return message.role == "assistant" and self._request.at(message.path).get("phase") == "commentary"
 
     def _add_header(self, message: Message) -> None:
         prompt, is_reply = self._prompt, message.role == "assistant"
@@ -121,3 +126,12 @@ class Conversation:
             self._prompt.pieces.append(self._layout.headers["assistant"])
             self._prompt.text(compact_json(item.value.get("arguments")), item)
             self._prompt.pieces.append(self._layout.end)
+
+
+def _since_compaction(messages: Sequence[Message]) -> Sequence[Message]:
+    """A compaction item stands for the replies, calls and results before it."""
+    for index in reversed(range(len(messages))):
+        blocks = messages[index].blocks
+        if blocks and type(blocks[0]) is Other and blocks[0].kind == "compaction":
+            return [*(kept for kept in messages[:index] if kept.role not in ("assistant", "tool")), *messages[index:]]
+    return messages

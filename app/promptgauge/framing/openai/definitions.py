@@ -7,7 +7,7 @@ from typing import Any
 from promptgauge.formats import openai_responses
 from promptgauge.framing.openai.layouts import LOADED_TOOLS_GUIDE, Layout
 from promptgauge.framing.prompt import PREAMBLE, Prompt
-from promptgauge.framing.typescript import Signature, comment, rough_tokens
+from promptgauge.framing.typescript import Signature, comment, rough_tokens, schema_heading
 from promptgauge.request import Json, Node, Other, Request, ResponseSchema, Tool
 
 _BY_NAME = ("properties", "$defs", "definitions")
@@ -74,7 +74,7 @@ def _add_tool(prompt: Prompt, tool: Tool, node: Node, request: Request, layout: 
         prompt.text(f"type {tool.name} = (FREEFORM) => any;\n\n", node)
         prompt.doubt(_GRAMMAR_NOTICE if grammar else _GRAMMAR_NOTICE / 3)
     else:
-        signature = Signature(tool.parameters, repeats_annotations=layout.is_chat)
+        signature = Signature(tool.parameters, splits_types=layout.is_chat)
         prompt.text(f"type {tool.name} = {signature.text} => any;\n\n", node)
         prompt.doubt(signature.guessed)
 
@@ -88,8 +88,7 @@ def _grammar(tool: Json) -> str:
 
 
 def add_response_schema(prompt: Prompt, schema: ResponseSchema) -> None:
-    heading = f"# Response Formats\n\n## {schema.name or 'response'}\n\n{comment(schema.description or '')}"
-    prompt.text(heading + json.dumps(_shown(prompt, schema.schema), separators=(",", ":")), schema)
+    prompt.text(schema_heading(schema) + json.dumps(_shown(prompt, schema.schema), separators=(",", ":")), schema)
 
 
 def _shown(prompt: Prompt, schema: Any) -> Any:
