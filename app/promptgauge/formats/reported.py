@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from promptgauge.errors import InputError
+from promptgauge.formats.fields import dicts_in
 from promptgauge.request import Json
 
 
@@ -17,10 +18,11 @@ class Usage:
     cache_write_1h_tokens: int | None = None
     output_tokens: int | None = None  # reasoning included
     reasoning_tokens: int | None = None
+    web_searches: int | None = None
 
 
 def read_usage(usage: Json) -> Usage:
-    """Read the usage object of any of the five APIs, told apart by its keys."""
+    """Read the usage object of any of the five APIs, or LiteLLM's, told apart by its keys."""
 
     def figure(*spellings: str) -> int | None:
         return next((found for spelling in spellings if (found := _figure(usage, spelling)) is not None), None)
@@ -46,18 +48,32 @@ def read_usage(usage: Json) -> Usage:
         "num_cached_tokens",
     )
     written = figure("prompt_tokens_details.cache_write_tokens", "input_tokens_details.cache_write_tokens")
+    long_lived = figure(
+        "cache_creation.ephemeral_1h_input_tokens",
+        "prompt_tokens_details.cache_creation_token_details.ephemeral_1h_input_tokens",
+    )
+    for detail in dicts_in(usage.get("cacheDetails")):
+        if detail.get("ttl") == "1h":
+            long_lived = _figure(detail, "inputTokens")
+    output = figure("completion_tokens", "output_tokens", "outputTokens")
+    reasoning = figure(
+        "completion_tokens_details.reasoning_tokens",
+        "output_tokens_details.reasoning_tokens",
+        "output_tokens_details.thinking_tokens",
+        "reasoning_tokens",
+    )
+    if reasoning and figure("total_tokens") == _sum(total, output, reasoning):  # a host that counts reasoning apart
+        output = _sum(output, reasoning)
+    if total is None and output is None:
+        total = figure("totalTokens")  # Gemini's count endpoint
     return Usage(
         input_tokens=total,
-        cache_read_tokens=read if read_apart is None else read_apart,
-        cache_write_tokens=written if written_apart is None else written_apart,
-        cache_write_1h_tokens=figure("cache_creation.ephemeral_1h_input_tokens"),
-        output_tokens=figure("completion_tokens", "output_tokens", "outputTokens"),
-        reasoning_tokens=figure(
-            "completion_tokens_details.reasoning_tokens",
-            "output_tokens_details.reasoning_tokens",
-            "output_tokens_details.thinking_tokens",
-            "reasoning_tokens",
-        ),
+        cache_read_tokens=read_apart or (read_apart if read is None else read),
+        cache_write_tokens=written_apart or (written_apart if written is None else written),
+        cache_write_1h_tokens=long_lived,
+        output_tokens=output,
+        reasoning_tokens=reasoning,
+        web_searches=figure("server_tool_use.web_search_requests"),
     )
 
 

@@ -66,6 +66,7 @@ COLUMN_GROUPS: dict[str, tuple[Column, ...]] = {
         Column("cache_write_1h_tokens", "BIGINT", "Input written to the one-hour cache"),
         Column("output_tokens", "BIGINT", "All output, reasoning included"),
         Column("reasoning_tokens", "BIGINT", "Output spent on reasoning"),
+        Column("web_searches", "INTEGER", "Searches that the provider ran and bills for"),
         Column("unreported", "BOOLEAN", "The call ended without its final usage, so its cost is partial or unknown"),
         Column("streamed", "BOOLEAN", "The answer was streamed"),
         Column("batch", "BOOLEAN", "Sent through a batch API"),
@@ -74,8 +75,8 @@ COLUMN_GROUPS: dict[str, tuple[Column, ...]] = {
     "Cost, in US dollars": (
         Column("cost_usd", "DOUBLE", "The provider's usage at the prices of its date; NULL if no price is known"),
         Column("uncached_cost_usd", "DOUBLE", "The same usage without any caching"),
-        Column("estimated_cost_usd", "DOUBLE", "The same with estimated_tokens as the input, uncached"),
-        Column("app_estimate_cost_usd", "DOUBLE", "The same with app_estimate as the input, uncached"),
+        Column("estimated_cost_usd", "DOUBLE", "The same with the input scaled to estimated_tokens"),
+        Column("app_estimate_cost_usd", "DOUBLE", "The same with the input scaled to app_estimate"),
         Column("batch_assumed", "BOOLEAN", "No batch rate is listed, so the documented 50% was applied"),
         Column("price_source", "VARCHAR", "Whose prices were used"),
         Column("logged_cost_usd", "DOUBLE", "The cost that the imported log or the gateway stated itself"),

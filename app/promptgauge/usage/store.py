@@ -1,7 +1,9 @@
 """The database. DuckDB lets one process in at a time, so it is only ever opened under a file lock."""
 
+import json
+import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import duckdb
@@ -9,13 +11,29 @@ import pyarrow as pa
 from filelock import FileLock
 
 from promptgauge import paths
-from promptgauge.usage.schema import COLUMNS
+from promptgauge.errors import InputError
+from promptgauge.usage import inbox, pricing
+from promptgauge.usage.merging import Added, merge, to_arrow
+from promptgauge.usage.schema import COLUMNS, VERSION, Row
 
 Connection = duckdb.DuckDBPyConnection
-_SETTINGS: dict[str, str | bool | int | float | list[str]] = {
-    "autoinstall_known_extensions": False,
-    "autoload_known_extensions": False,
-}
+
+_SETTINGS = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+_BYTES_AT_ONCE = 16 * 1024 * 1024
+_ROWS_AT_ONCE = 500_000
+_TABLES = f"""
+    CREATE TABLE usage ({", ".join(f"{column.name} {column.type}" for column in COLUMNS)});
+    CREATE TABLE replaced AS FROM usage;
+    CREATE TABLE about AS SELECT {VERSION} AS version, uuid()::VARCHAR AS revision, '' AS prices, 0 AS last_import;
+    CREATE TABLE inbox_files (name VARCHAR, position BIGINT, unreadable BIGINT);
+    CREATE TABLE imports (
+        id INTEGER, time TIMESTAMP, name VARCHAR, added BIGINT, updated BIGINT, bad BIGINT, finished BOOLEAN
+    );
+    CREATE TABLE import_tables (import_id INTEGER, fingerprint VARCHAR, reading VARCHAR);
+    CREATE TABLE bad_rows (import_id INTEGER, file VARCHAR, line BIGINT, reason VARCHAR);
+"""
+
+_logger = logging.getLogger("promptgauge")
 
 
 def database_path(home: Path | None = None) -> Path:
@@ -24,28 +42,148 @@ def database_path(home: Path | None = None) -> Path:
 
 @contextmanager
 def connect(home: Path | None = None) -> Iterator[Connection]:
-    """The database, up to date with the inbox. Others wait meanwhile, so leave soon, and never nest."""
-    with locked(home) as path, duckdb.connect(path, config=_SETTINGS) as connection:
+    """The database, up to date with the inbox and the prices. Others wait meanwhile, so leave soon, and never nest."""
+    with _lock(home) as path, _open(path) as connection:
         yield connection
 
 
 @contextmanager
 def locked(home: Path | None = None) -> Iterator[Path]:
     """The database's path, up to date and closed, for another process to open while this one holds the lock."""
-    path = database_path(home)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.with_suffix(".lock")):
-        with duckdb.connect(path, config=_SETTINGS) as connection:
-            connection.execute(f"CREATE TABLE IF NOT EXISTS usage ({', '.join(f'{c.name} {c.type}' for c in COLUMNS)})")
+    with _lock(home) as path:
+        with _open(path):
+            pass
         yield path
 
 
-def insert(connection: Connection, rows: pa.Table) -> None:
+@contextmanager
+def change(connection: Connection) -> Iterator[None]:
+    """A transaction that may alter the rows. One that fails is rolled back when the connection closes."""
+    connection.begin()
+    yield
+    connection.execute("UPDATE about SET revision = uuid()")
+    connection.commit()
+
+
+def insert(connection: Connection, rows: pa.Table) -> Added:
     """Add rows, which need an `id` and any of the other columns. The cost columns are worked out here."""
-    connection.register("arriving", rows)
-    connection.execute("INSERT INTO usage BY NAME SELECT * FROM arriving")
+    with change(connection):
+        return merge(connection, rows)
 
 
 def revision(connection: Connection) -> str:
     """Changes whenever the rows do: a key for caching reports."""
-    return str(connection.execute("SELECT count(*) FROM usage").fetchall())
+    return str(connection.execute("SELECT revision FROM about").fetchall()[0][0])
+
+
+@contextmanager
+def _lock(home: Path | None) -> Iterator[Path]:
+    path = database_path(home)
+    lock = FileLock(path.with_suffix(".lock"), poll_interval=0.01)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except OSError as error:
+        raise InputError(f"{path.parent} cannot hold the usage log: {error.strerror}. Set PROMPTGAUGE_HOME.") from None
+    try:
+        yield path
+    except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
+        raise InputError(
+            f"The usage database cannot be used: {error}. Check that the disk has room and that no other program has "
+            "the file open. What was stored before is kept."
+        ) from None
+    finally:
+        lock.release()
+
+
+@contextmanager
+def _open(path: Path) -> Iterator[Connection]:
+    if not path.exists():
+        _create(path)
+    with duckdb.connect(path, config={**_SETTINGS}) as connection:
+        connection.execute("SET enable_progress_bar = false")
+        [(version, edition)] = connection.execute("SELECT version, prices FROM about").fetchall()
+        if version != VERSION:
+            raise InputError(f"{path} has version {version}, and this promptgauge reads {VERSION}. Upgrade it.")
+        if edition != pricing.edition():
+            _reprice(connection)
+        _take_in(connection, inbox.folder(path.parent))
+        yield connection
+
+
+def _create(path: Path) -> None:
+    """Under another name first: DuckDB cannot open a file whose header was cut short."""
+    draft = path.with_suffix(".draft")
+    for leftover in (draft, path.with_suffix(".draft.wal")):
+        leftover.unlink(missing_ok=True)
+    with duckdb.connect(draft, config={**_SETTINGS}) as connection:
+        connection.execute(f"{_TABLES} CHECKPOINT")
+    draft.replace(path)
+
+
+def _reprice(connection: Connection) -> None:
+    """Only rows whose price differs are written, in steps that keep memory flat. If stopped, it starts over."""
+    [(last,)] = connection.execute("SELECT coalesce(max(rowid), -1) FROM usage").fetchall()
+    assigned = ", ".join(f"{name} = b.{name}" for name in pricing.DERIVED)
+    differs = " OR ".join(f"a.{name} IS DISTINCT FROM b.{name}" for name in pricing.DERIVED)
+    for start in range(0, last + 1, _ROWS_AT_ONCE):
+        stretch = f"(SELECT rowid AS place, * FROM usage WHERE rowid >= {start} AND rowid < {start + _ROWS_AT_ONCE})"
+        with change(connection):
+            priced = pricing.priced(connection, stretch)
+            connection.execute(f"UPDATE usage a SET {assigned} FROM ({priced}) b WHERE a.rowid = place AND ({differs})")
+    connection.execute(f"UPDATE about SET prices = '{pricing.edition()}'")
+
+
+def _take_in(connection: Connection, folder: Path) -> None:
+    """Store whole new lines, each batch in one transaction with how far its files were read."""
+    known = {name: (place, bad) for name, place, bad in connection.execute("FROM inbox_files").fetchall()}
+    files = sorted(folder.glob("*.jsonl"))
+    finished = [file for file in files if inbox.is_finished(file)]  # asked first, so that no line can follow
+    read = {file.name: known.get(file.name, (0, 0)) for file in files}
+    rows: list[Row] = []
+    size = 0
+    for file in files:
+        position, unreadable = read[file.name]
+        for line in _whole_lines(file, position):
+            try:
+                rows.append(inbox.read_line(json.loads(line)))
+            except (ValueError, RecursionError):
+                unreadable += 1
+            position, size = position + len(line), size + len(line)
+            read[file.name] = position, unreadable
+            if size > _BYTES_AT_ONCE:
+                _store(connection, rows, read)
+                rows, size = [], 0
+    if size:
+        _store(connection, rows, read)
+    for file in finished:
+        with suppress(OSError):  # another user's file stays, and its position with it
+            _remove(file, unreadable=read[file.name][1])
+            del read[file.name]
+    if read.keys() != known.keys() or size:
+        connection.execute("DELETE FROM inbox_files WHERE NOT list_contains(?::VARCHAR[], name)", [list(read)])
+
+
+def _whole_lines(file: Path, position: int) -> Iterator[bytes]:
+    with suppress(FileNotFoundError), file.open("rb") as lines:
+        lines.seek(position)
+        while (line := lines.readline()).endswith(b"\n"):
+            yield line
+
+
+def _store(connection: Connection, rows: list[Row], read: dict[str, tuple[int, int]]) -> None:
+    with change(connection):
+        if rows:
+            merge(connection, to_arrow(rows))
+        connection.execute("DELETE FROM inbox_files")
+        positions = [{"name": name, "position": place, "unreadable": bad} for name, (place, bad) in read.items()]
+        connection.from_arrow(pa.Table.from_pylist(positions)).insert_into("inbox_files")
+
+
+def _remove(file: Path, *, unreadable: int) -> None:
+    inbox.lock_path(file).unlink(missing_ok=True)
+    if unreadable:
+        kept = file.replace(file.with_suffix(".unread"))
+        _logger.warning("%s has %d lines that could not be read. Import it to see why.", kept, unreadable)
+    else:
+        file.unlink()

@@ -1,0 +1,77 @@
+"""Values from JSON and from callers as their columns' types, so that a stored row can never be refused later."""
+
+import re
+from collections.abc import Callable
+from datetime import UTC, date, datetime, timedelta
+from numbers import Real
+from typing import Any
+
+from promptgauge.errors import InputError
+from promptgauge.text import well_formed
+from promptgauge.usage.schema import TYPES, Row
+
+MAX_TEXT = 2048
+_EPOCH = datetime(1970, 1, 1)
+_NUMBER = re.compile(r"\d{1,20}(\.\d*)?([eE][+-]?\d{1,2})?", re.ASCII)
+
+
+def checked(row: Row) -> Row:
+    """The row's known values. Raises InputError for one that its column cannot hold."""
+    return {name: typed(name, value) for name, value in row.items() if value is not None and value != ""}
+
+
+def typed(name: str, value: Any) -> Any:
+    convert, wanted = _KINDS[TYPES[name]]
+    try:
+        return convert(value)
+    except (ValueError, TypeError, OverflowError):
+        raise InputError(f"{name} should be {wanted}, not {repr(value)[:40]}.") from None
+
+
+def utc(value: Any) -> datetime:
+    """A time in UTC, without its zone. Takes ISO 8601, or Unix time in any unit; a time with no zone is in UTC."""
+    if isinstance(value, str):
+        value = (
+            float(value) if len(value) > len("20260101") and _NUMBER.fullmatch(value) else datetime.fromisoformat(value)
+        )
+    if isinstance(value, datetime):
+        return value.astimezone(UTC).replace(tzinfo=None) if value.tzinfo else value
+    if isinstance(value, date):
+        return datetime(value.year, value.month, value.day)
+    for per_second in (1, 1e3, 1e6, 1e9):
+        if 1e9 <= (seconds := _amount(value, 1e20) / per_second) < 1e10:
+            return _EPOCH + timedelta(seconds=seconds)
+    raise ValueError
+
+
+def now() -> datetime:
+    return datetime.now(UTC).replace(tzinfo=None)
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, dict | list | bytes):
+        raise TypeError
+    return well_formed(str(value)[:MAX_TEXT])
+
+
+def _amount(value: Any, below: float = 1e15) -> float:
+    is_number = _NUMBER.fullmatch(value) if isinstance(value, str) else isinstance(value, Real)
+    if isinstance(value, bool) or not is_number or not 0 <= float(value) < below:
+        raise ValueError
+    return float(value)
+
+
+def _flag(value: Any) -> bool:
+    if value not in (True, False):
+        raise ValueError
+    return bool(value)
+
+
+_KINDS: dict[str, tuple[Callable[[Any], Any], str]] = {
+    "VARCHAR": (_text, "text"),
+    "BIGINT": (lambda value: round(_amount(value)), "a number, 0 or more"),
+    "INTEGER": (lambda value: round(_amount(value, 2e9)), "a number, 0 or more"),
+    "DOUBLE": (_amount, "a number, 0 or more"),
+    "BOOLEAN": (_flag, "true or false"),
+    "TIMESTAMP": (utc, "a time such as 2026-09-01T12:00:00Z"),
+}
