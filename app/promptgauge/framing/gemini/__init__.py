@@ -1,0 +1,135 @@
+"""Gemini's prompt. A model's `generation` trait is 1.5, 2.0, 2.5 or 3.0; docs/framing/gemini.md has the rules."""
+
+import json
+from collections.abc import Iterator, Sequence
+
+from promptgauge.catalog import Model
+from promptgauge.formats import gemini, writing
+from promptgauge.framing.gemini.notation import Declaration
+from promptgauge.framing.gemini.schema import Schema
+from promptgauge.framing.gemini.strings import STRINGS, write_schema
+from promptgauge.framing.gemini.structs import STRUCTS
+from promptgauge.framing.gemini.stubs import STUBS
+from promptgauge.framing.media import add_media
+from promptgauge.framing.prompt import Prompt
+from promptgauge.framing.json_schema import rough_size
+from promptgauge.framing.turns import functions
+from promptgauge.request import (
+    Block,
+    Document,
+    Media,
+    Other,
+    Request,
+    Text,
+    Thinking,
+    Tool,
+    ToolCall,
+    ToolResult,
+    walk,
+)
+
+_PLACEHOLDER_SIGNATURE = 64  # characters; Google's stand-ins for a missing signature are shorter, real ones longer
+_SIGNATURE_CHARACTERS_A_TOKEN = 4
+_RECURSION_DOUBT = 0.25
+
+
+def render(request: Request, model: Model) -> Prompt:
+    writer = _Writer(request, model)
+    for tool in functions(request):
+        writer.declare(tool)
+    writer.response_schema()
+    for role, blocks in _turns(request):
+        writer.turn(role, blocks)
+    return writer.prompt
+
+
+def _turns(request: Request) -> Iterator[tuple[str, list[Block]]]:
+    system = [block for message in request.messages if message.is_system for block in message.blocks]
+    if any(type(block) is not Text or block.text for block in system):
+        yield "system", system
+    if request.format == gemini.NAME:
+        turns = [(message.role == "assistant", message.blocks) for message in request.messages if not message.is_system]
+    else:
+        turns = list(writing.alternating_turns(request))
+    yield from (("model" if is_model else "user", blocks) for is_model, blocks in turns)
+
+
+class _Writer:
+    def __init__(self, request: Request, model: Model) -> None:
+        self._request = request
+        self._model = model
+        generation = model.traits["generation"]
+        self._notation = STRINGS if generation < 2.5 or model.host == "google" else STUBS if generation < 3 else STRUCTS
+        self._is_native = request.format == gemini.NAME
+        # Another maker's thinking and signatures cannot be sent to Gemini.
+        self._replays_thinking = self._is_native or "gemini" in (request.model or "").lower()
+        self.prompt = Prompt(below=1, above=1)
+
+    def declare(self, tool: Tool) -> None:
+        sent = self._request.at(tool.path) if self._is_native else {}
+        response = sent.get("response") or sent.get("responseJsonSchema") or sent.get("response_json_schema")
+        parameters = Schema(tool.parameters)
+        is_json_schema = self._is_native and not sent.get("parameters")
+        self._notation.declare(self.prompt, Declaration(tool, parameters, Schema(response), is_json_schema))
+        self.prompt.doubt(0, parameters.left_out)
+        if parameters.is_recursive:
+            self.prompt.doubt(_RECURSION_DOUBT * rough_size(parameters.value))
+
+    def response_schema(self) -> None:
+        """From 2.5 on, and as JSON Schema before that, it steers decoding and is not in the prompt."""
+        schema = self._request.response_schema
+        if schema and self._notation is STRINGS and "json" not in str(schema.path[-1]).lower() and self._is_native:
+            write_schema(self.prompt, Schema(schema.schema).value, schema)
+
+    def turn(self, role: str, blocks: Sequence[Block]) -> None:
+        self.prompt.fixed(f"\n<{role}>\n", 0 if self._notation is STRINGS else 1)
+        for index, block in enumerate(blocks):
+            if index:
+                self.prompt.fixed("\n", 0)  # each part is tokenized alone
+            self._block(block)
+        if not self._is_native and len(blocks) > 1:  # a gateway may keep apart the messages that were joined here
+            self.prompt.doubt(0, len(blocks) - 1)
+
+    def _block(self, block: Block) -> None:
+        match block:
+            case Text():
+                self.prompt.text(block.text, block)
+            case Document():
+                self.prompt.doubt(0, rough_size([block.title, block.source, block.context]))
+                for index, text in enumerate(block.texts):
+                    self.prompt.text("\n\n" if index else "", block)
+                    self.prompt.text(text.text, text)
+            case Media():
+                add_media(self.prompt, block, self._request, self._model)
+            case ToolCall():
+                self._notation.call(self.prompt, block)
+            case ToolResult():
+                self._result(block)
+            case Thinking() if self._replays_thinking:
+                self._thinking(block)
+            case Other(kind="executableCode" | "codeExecutionResult"):
+                for inner in block.value.values():
+                    if isinstance(inner, dict):
+                        self.prompt.text(str(inner.get("code") or inner.get("output") or ""), block)
+
+    def _result(self, result: ToolResult) -> None:
+        """A response is an object. Another API's text goes under "result", and is counted on its first block."""
+        texts = [block for block in walk(result.blocks) if type(block) is Text]
+        if texts and texts[0].stored_as == "json" and texts[0].text.startswith("{"):
+            response, beside = json.loads(texts[0].text), texts[1:]
+        else:
+            response, beside = {"result": texts[0].text if texts else ""}, texts[1:]
+            self.prompt.doubt(4)  # each SDK has its own key
+        self._notation.result(self.prompt, result, response, texts[0] if texts else result)
+        for block in [*beside, *(block for block in result.blocks if type(block) is Media)]:
+            self.prompt.fixed("\n", 0)
+            self._block(block)
+
+    def _thinking(self, thinking: Thinking) -> None:
+        self.prompt.text(thinking.text, thinking)
+        if len(thinking.sealed) <= _PLACEHOLDER_SIGNATURE or self._notation is STRINGS:
+            return
+        if self._notation is STRUCTS:
+            self.prompt.leave_open(thinking.path, "is a thought signature, which Gemini counts as the thinking it holds")
+        else:  # 2.5 seldom counts it, and its length bounds what it can hold
+            self.prompt.doubt(0, len(thinking.sealed) / _SIGNATURE_CHARACTERS_A_TOKEN)

@@ -1,0 +1,21 @@
+"""What differs between Gemini's generations: how a tool, a call and a result are written."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from promptgauge.framing.gemini.schema import Schema
+from promptgauge.framing.prompt import Prompt
+from promptgauge.request import Json, Node, Tool, ToolCall, ToolResult
+
+
+class Declaration(NamedTuple):
+    tool: Tool
+    parameters: Schema
+    response: Schema
+    is_json_schema: bool  # sent as `parametersJsonSchema`, not as `parameters`
+
+
+class Notation(NamedTuple):
+    declare: Callable[[Prompt, Declaration], None]
+    call: Callable[[Prompt, ToolCall], None]
+    result: Callable[[Prompt, ToolResult, Json, Node], None]  # the response object, and whose tokens it is
