@@ -119,7 +119,9 @@ def _from_disk(path: Path) -> Any:
 def _pretrained(source: str, *, offline: bool) -> Any:
     from transformers import AutoTokenizer
 
-    return AutoTokenizer.from_pretrained(source, trust_remote_code=False, local_files_only=offline, mistral_format=False)
+    return AutoTokenizer.from_pretrained(
+        source, trust_remote_code=False, local_files_only=offline, mistral_format=False
+    )
 
 
 def _is_served(model_id: str) -> bool:

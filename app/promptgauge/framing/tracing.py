@@ -1,0 +1,178 @@
+"""Finding out whose text each stretch of a chat template's output is.
+
+The template is run on texts that carry invisible marks, which are then taken out. Searching the output for the texts
+would be misled by trimming, JSON escapes and short messages such as "user".
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import pairwise
+from os.path import commonprefix
+from typing import Any
+
+from promptgauge.framing.prompt import MARKERS, PREAMBLE, PRIMING, TEMPLATE_TEXT, Piece
+from promptgauge.framing.turns import definition
+from promptgauge.request import Json, Node, Tool, ToolCall
+from promptgauge.vocab.hf import HuggingFace, TemplateError
+
+# Unicode reserves these noncharacters for a program's own use.
+_OPEN, _CLOSE, _END = "\ufdd0", "\ufdd1", "\ufdd2"
+_GUARD = "\ufdd3"  # inside a special-token string that is the user's text
+_RESERVED = re.compile(f"[{_OPEN}-{_GUARD}]")
+_MARK = re.compile(rf"([{_OPEN}{_CLOSE}])(\d+){_END}")
+_PROBE = [{"role": "user", "content": "?"}]
+_WORDS_OF_TEXT = 3  # a line of the template's with this many is not a role marker
+
+
+class Tracer:
+    def __init__(self, vocabulary: HuggingFace) -> None:
+        self._vocabulary = vocabulary
+        self._nodes: list[Node] = []
+
+    def marked(self, content: list[Piece]) -> str:
+        """The marks stay inside a text's outer white space, so that trimming works as ever."""
+        written = []
+        for text, node, _ in content:
+            text = self._guarded(text)
+            if core := text.strip():
+                start, number = len(text) - len(text.lstrip()), self._number(node)
+                text = f"{text[:start]}{_OPEN}{number}{core}{_CLOSE}{number}{text[start + len(core) :]}"
+            written.append(text)
+        return "".join(written)
+
+    def marked_call(self, call: ToolCall, arguments: Any) -> Json:
+        """A call runs from its name, and from each argument, to the next mark or special token."""
+        mark, arguments = _OPEN + self._number(call), self._guarded(arguments)
+        if isinstance(arguments, dict):
+            arguments = {mark + name: value for name, value in arguments.items()}
+        else:
+            arguments = mark + arguments
+        return {"name": mark + self._guarded(call.name), "arguments": arguments}
+
+    def pieces(self, messages: list[Json], tools: list[Tool], options: Json) -> list[Piece]:
+        """The rendering as counted pieces. They sum to the tokens of the unmarked conversation."""
+        definitions = [self._guarded(definition(tool)) for tool in tools]
+        rendering = self._vocabulary.apply_template(_each_string(messages, _unmarked), definitions, **options)
+        try:
+            traced = self._vocabulary.apply_template(messages, definitions, **options)
+        except TemplateError:  # it reads something that a mark spoils
+            traced = rendering
+        preamble: Counter[str] = Counter()
+        if tools:
+            with suppress(TemplateError):
+                traced, preamble = self._with_tools_marked(traced, dict(zip(tools, definitions, strict=True)), options)
+        pieces = self._counted(traced, preamble)
+        if _unmarked(traced) != rendering:  # the marks changed its course, as a test of how a text starts would
+            difference = _total(self._counted(rendering, preamble)) - _total(pieces)
+            pieces.append(Piece("", MARKERS, difference))
+        return pieces
+
+    def _number(self, node: Node) -> str:
+        self._nodes.append(node)
+        return f"{len(self._nodes) - 1}{_END}"
+
+    def _guarded(self, value: Any) -> Any:
+        special = self._vocabulary.special
+        return _each_string(value, lambda text: special.sub(_guard, _RESERVED.sub("\ufdd4", text)))
+
+    def _with_tools_marked(self, traced: str, tools: dict[Tool, Json], options: Json) -> tuple[str, Counter[str]]:
+        """A tool's text is what listing it adds to a tiny conversation. The preamble is what the first one adds."""
+        first = next(iter(tools.values()))
+        with_one = self._vocabulary.apply_template(_PROBE, [first], **options)
+        stretches, reached = [], 0
+        for tool, written in tools.items():
+            text = _inserted(with_one, self._vocabulary.apply_template(_PROBE, [first, written], **options))
+            if text and (start := traced.find(text, reached)) >= 0:
+                number = self._number(tool)
+                stretches += [traced[reached:start], _OPEN + number, text, _CLOSE + number]
+                reached = start + len(text)
+        around = with_one.replace(
+            _inserted(with_one, self._vocabulary.apply_template(_PROBE, [first] * 2, **options)) or "\0", "\n"
+        )
+        preamble = self._lines(around) - self._lines(self._vocabulary.apply_template(_PROBE, [], **options))
+        return "".join([*stretches, traced[reached:]]), preamble
+
+    def _lines(self, text: str) -> Counter[str]:
+        return Counter(line.strip() for line in self._vocabulary.special.sub("\n", text).splitlines() if line.strip())
+
+    def _counted(self, traced: str, preamble: Counter[str]) -> list[Piece]:
+        """Counted between special tokens, so that the cache spares all but an edited message."""
+        segments = [list(self._owned(token, text, preamble)) for token, text in self._segments(traced)]
+        if segments and all(node is MARKERS for _, node, _ in segments[-1]):
+            segments[-1] = [Piece(text, PRIMING, tokens) for text, _, tokens in segments[-1]]
+        return [piece for segment in segments if segment for piece in self._shared(segment)]
+
+    def _segments(self, traced: str) -> Iterator[tuple[str, str]]:
+        """Each special token, with the text up to the next."""
+        token, start = "", 0
+        for found in self._vocabulary.dividers.finditer(traced):
+            text = traced[start : found.start()]
+            kept = text.rstrip() if found[0] in self._vocabulary.strips_left else text
+            yield token, kept
+            token, start = text[len(kept) :] + found[0], found.end()
+        yield token, traced[start:]
+
+    def _owned(self, token: str, traced: str, preamble: Counter[str]) -> Iterator[Piece]:
+        if token:
+            yield Piece(token, MARKERS, 1)
+        split = _MARK.split(traced)
+        marks = [("", ""), *zip(split[1::3], split[2::3], strict=True), ("", "")]
+        for text, (before, after) in zip(split[::3], pairwise(marks), strict=True):
+            # A template that cuts a text, as those that drop thinking do, leaves only one of its marks.
+            number = before[1] if before[0] == _OPEN else after[1] if after[0] == _CLOSE else ""
+            if number and text:
+                yield Piece(text, self._nodes[int(number)])
+            elif text:
+                yield from (Piece(line, _kind_of(line, preamble)) for line in text.splitlines(keepends=True))
+
+    def _shared(self, segment: list[Piece]) -> Iterator[Piece]:
+        """The longest piece takes what the others leave of the segment's count."""
+        plain = self._vocabulary
+        texts = [piece.text.replace(_GUARD, "") for piece in segment]
+        longest = max(range(len(segment)), key=lambda at: (segment[at].tokens is None, len(texts[at])))
+        if any(_GUARD in piece.text for piece in segment):
+            lead = segment[0].tokens or 0
+            total = lead + plain.count("".join(texts[lead:]))
+        else:
+            total = plain.of_template.count("".join(texts))
+        shares = [
+            0 if at == longest else segment[at].tokens or plain.of_template.count(text) for at, text in enumerate(texts)
+        ]
+        shares[longest] = total - sum(shares)
+        for text, piece, tokens in zip(texts, segment, shares, strict=True):
+            yield Piece(text, piece.node, tokens)
+
+
+def _kind_of(line: str, preamble: Counter[str]) -> Node:
+    if preamble[words := line.strip()] > 0:
+        preamble[words] -= 1
+        return PREAMBLE
+    return TEMPLATE_TEXT if len(words.split()) >= _WORDS_OF_TEXT else MARKERS
+
+
+def _inserted(shorter: str, longer: str) -> str:
+    """The one stretch that `longer` has more, without the separators around it."""
+    start = len(commonprefix([shorter, longer]))
+    return longer[start : start + len(longer) - len(shorter)].strip(", \n")
+
+
+def _guard(found: re.Match[str]) -> str:
+    return found[0][0] + _GUARD + found[0][1:]
+
+
+def _unmarked(text: str) -> str:
+    return _MARK.sub("", text)
+
+
+def _total(pieces: list[Piece]) -> int:
+    return sum(piece.tokens or 0 for piece in pieces)
+
+
+def _each_string(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, dict):
+        return {change(key): _each_string(item, change) for key, item in value.items()}
+    return [_each_string(item, change) for item in value] if isinstance(value, list) else value
