@@ -98,6 +98,9 @@ def _add_reasoning(prompt: Prompt, turn: Turn) -> None:
 
 
 def _add_turn(prompt: Prompt, turn: Turn, request: Request, model: Model) -> None:
+    if len(turn.content) == 1 and turn.content[0].text and not (turn.result or turn.calls or turn.role == "system"):
+        prompt.pieces += (_HEADERS[turn.role], turn.content[0], _END)  # most turns, so worth a short cut
+        return
     if turn.result:
         prompt.fixed("<|start|>")
         prompt.text(f"functions.{turn.result.name} to=assistant", turn.result)

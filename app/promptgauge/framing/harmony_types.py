@@ -50,21 +50,23 @@ def _field(name: str, schema: Json, indent: str) -> str:
     listed = f"{indent}// Examples:\n{''.join(examples)}" if schema.get("examples") else ""
     if not isinstance(schema.get("oneOf"), list):
         after = _comment(_default(schema), " ") or "\n"
-        return f"{above}{_comment(description, indent)}{listed}{indent}{name}: {_nullable(schema, indent + _INDENT)},{after}"
+        written = _nullable(schema, indent + _INDENT)
+        return f"{above}{_comment(description, indent)}{listed}{indent}{name}: {written},{after}"
+    members = _members(schema)
+    # A description that the first variant shares is lost. Any other takes the place of that variant's.
+    heads = description is not None and not (members and members[0].get("description") == description)
     variants = [
-        _variant(
-            member, indent, described=description is None or (index > 0 and member.get("description") != description)
-        )
-        for index, member in enumerate(_members(schema))
+        _variant(member, indent, described=not (heads and index == 0) and member.get("description") != description)
+        for index, member in enumerate(members)
     ]
-    above += listed + _comment(description, indent) + _comment(_default(schema), indent)
+    above += listed + _comment(description if heads else None, indent) + _comment(_default(schema), indent)
     return "\n".join([f"{above}{indent}{name}:", *variants, f"{indent},\n"])
 
 
 def _variant(schema: Json, indent: str, *, described: bool = True) -> str:
-    notes = [schema.get("description") if described else None, _default(schema)]
-    after = " ".join([note for note in notes if isinstance(note, str)])
-    return f"{indent} | {_nullable(schema, indent + '   ')}{after and ' // '}{after}"
+    notes = [note for note in (schema.get("description") if described else None, _default(schema)) if type(note) is str]
+    after = f" // {' '.join(notes)}" if notes else ""
+    return f"{indent} | {_nullable(schema, indent + '   ')}{after}"
 
 
 def _nullable(schema: Json, indent: str) -> str:

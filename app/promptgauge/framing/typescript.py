@@ -1,10 +1,9 @@
 """A JSON Schema in the TypeScript-like notation in which OpenAI's hosted models are shown their tools."""
 
 import json
-from collections import Counter
 from typing import Any, NamedTuple
-from urllib.parse import unquote
 
+from promptgauge.framing.json_schema import kinds_of, listed, resolve
 from promptgauge.request import Json, ResponseSchema
 
 _NUMBER_LIMITS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
@@ -14,13 +13,13 @@ _LIMITS = {
     "integer": _NUMBER_LIMITS,
     "array": ("minItems", "maxItems"),
 }
-_TYPES = (*_LIMITS, "boolean", "null", "object")
 _MEASURED_NOTES = ("default", "minimum", "maximum", "format")
 
 # References can form long chains and can double the text at each level. These keep the work linear.
 _MAX_DEPTH = 60
-_MAX_EXPANSIONS = 32  # of one definition
-_REPEAT_DOUBT = 40  # tokens, since the provider may write out a definition once more where we stop
+_MAX_GROWTH = 40  # times the schema's own size
+_MAX_EXPANDED = 4_000_000  # characters, which fill the largest window
+_SCHEMA_CHARACTERS_A_TOKEN = 6  # of JSON Schema, for each token of this notation
 
 
 class _Type(NamedTuple):
@@ -57,7 +56,8 @@ class Signature:
         self.guessed = 0.0
         self._root = schema or {}
         self._splits_types = splits_types
-        self._expansions: Counter[int] = Counter()
+        self._expanded = 0
+        self._sizes: dict[int, int] = {}
         self._open: list[int] = [id(self._root)]
         takes_input = any(self._root.get(key) for key in ("properties", "$ref", "anyOf", "oneOf", "allOf"))
         written = self._type(self._root, 0) if takes_input else None
@@ -67,39 +67,45 @@ class Signature:
         if not isinstance(schema, dict):
             return _Type("", "never" if schema is False else "any")
         if depth > _MAX_DEPTH:
-            return self._left_out(schema)
+            self.guessed += len(str(schema)) / _SCHEMA_CHARACTERS_A_TOKEN
+            return _Type("", "any")
         if "$ref" in schema:
             return self._referred(schema, depth)
         match schema.get("allOf"):
             case [dict() as only]:  # the older way to put a description beside a reference
-                return self._type({**only, **_without(schema, ("allOf",))}, depth + 1)
-        kinds = _kinds(schema)
+                return self._type({**only, **_without(schema, "allOf")}, depth + 1)
+        kinds = kinds_of(schema)
         notes = self._notes(schema, [] if self._splits_types and len(kinds) > 1 else kinds)
         return _Type(self._heading(schema), self._text(schema, kinds, depth + 1), notes)
 
     def _referred(self, schema: Json, depth: int) -> _Type:
-        target, beside = _resolve(self._root, schema["$ref"]), _without(schema, ("$ref",))
-        if target is None or id(target) in self._open or self._expansions[id(target)] >= _MAX_EXPANSIONS:
-            self.guessed += 0 if target is None else _REPEAT_DOUBT
-            return _Type(self._heading(beside), "any", self._guess(f"$ref: {_literal(schema['$ref'])}"))
-        self._expansions[id(target)] += 1
-        self._open.append(id(target))
-        written = self._type({**target, **beside}, depth + 1)
-        self._open.pop()
-        self.guessed += 2
-        return written
+        """A definition is written out wherever it is used, except inside itself."""
+        target, beside = resolve(self._root, schema["$ref"]), _without(schema, "$ref")
+        if target is not None:
+            size = self._size(target)
+            allowance = min(_MAX_GROWTH * self._size(self._root), _MAX_EXPANDED)
+            if id(target) not in self._open and self._expanded + size <= allowance:
+                self._expanded += size
+                self._open.append(id(target))
+                written = self._type({**target, **beside}, depth + 1)
+                self._open.pop()
+                self.guessed += 2
+                return written
+            self.guessed += size / _SCHEMA_CHARACTERS_A_TOKEN
+        return _Type(self._heading(beside), "any", self._guess(f"$ref: {_literal(schema['$ref'])}"))
 
-    def _left_out(self, schema: Json) -> _Type:
-        self.guessed += rough_tokens(str(schema))
-        return _Type("", "any")
+    def _size(self, schema: Json) -> int:
+        if id(schema) not in self._sizes:
+            self._sizes[id(schema)] = len(str(schema))
+        return self._sizes[id(schema)]
 
     def _text(self, schema: Json, kinds: list[str], depth: int) -> str:
         if "const" in schema:
             return _literal(schema["const"])
-        if values := _listed(schema.get("enum")):
+        if values := listed(schema.get("enum")):
             return " | ".join(map(_literal, values))
         for key, joiner in (("anyOf", "|"), ("oneOf", "|"), ("allOf", "&")):
-            if (members := _listed(schema.get(key))) and not schema.get("properties"):
+            if (members := listed(schema.get(key))) and not schema.get("properties"):
                 self.guessed += len(members) * (key != "anyOf")
                 return _combined([self._type(member, depth) for member in members], joiner)
             if members:
@@ -118,7 +124,7 @@ class Signature:
         self.guessed += rough_tokens(heading) * len(kinds) / 2
         members = [_Type("", self._text(schema, [kind], depth)) for kind in kinds]
         if self._splits_types:
-            limits = _without(schema, ("default",))
+            limits = _without(schema, "default")
             members = [
                 _Type(heading, m.text, self._notes(limits, [kind])) for m, kind in zip(members, kinds, strict=True)
             ]
@@ -126,7 +132,7 @@ class Signature:
 
     def _object(self, schema: Json, depth: int) -> str:
         properties = schema["properties"] if isinstance(schema.get("properties"), dict) else {}
-        required = {name for name in _listed(schema.get("required")) if isinstance(name, str)}
+        required = {name for name in listed(schema.get("required")) if isinstance(name, str)}
         fields = [
             (name if name in required else f"{name}?", self._type(value, depth)) for name, value in properties.items()
         ]
@@ -139,7 +145,7 @@ class Signature:
         return "{\n" + "".join([_field(name, value) for name, value in fields]) + "}"
 
     def _array(self, schema: Json, depth: int) -> str:
-        if members := _listed(schema.get("prefixItems")) or _listed(schema.get("items")):
+        if members := listed(schema.get("prefixItems")) or listed(schema.get("items")):
             items = [f"item{index}?: {self._type(member, depth).text}" for index, member in enumerate(members)]
             self.guessed += 4 * len(members)
             return f"[{', '.join(items)}]"
@@ -151,7 +157,7 @@ class Signature:
     def _heading(self, schema: Json) -> str:
         texts = [schema.get("title"), schema.get("description")]
         heading = "//\n".join([comment(text) for text in texts if isinstance(text, str) and text.strip()])
-        examples = [_literal(example) for example in _listed(schema.get("examples"))]
+        examples = [_literal(example) for example in listed(schema.get("examples"))]
         if len(examples) > 1:
             return heading + self._guess(comment("\n- ".join(["Examples:", *examples])))
         return heading + self._guess(f"// Example: {examples[0]}\n") if examples else heading
@@ -182,34 +188,8 @@ def _combined(members: list[_Type], joiner: str) -> str:
     return "\n" + "".join([f"{member.heading} {joiner} {member.annotated}\n" for member in members])
 
 
-def _kinds(schema: Json) -> list[str]:
-    """The schema's types, which may be left unsaid, or be written in Gemini's capitals or with OpenAPI's `nullable`."""
-    stated = [str(kind).lower() for kind in _listed(schema.get("type")) or [schema.get("type")]]
-    kinds = [kind for kind in dict.fromkeys(stated) if kind in _TYPES]
-    kinds = kinds or [kind for kind, key in (("object", "properties"), ("array", "items")) if key in schema]
-    return [*kinds, "null"] if kinds and schema.get("nullable") is True and "null" not in kinds else kinds
-
-
-def _resolve(root: Json, reference: Any) -> Json | None:
-    if not isinstance(reference, str) or not reference.startswith("#"):
-        return None
-    target: Any = root
-    for step in unquote(reference).split("/")[1:]:
-        if isinstance(target, list) and step.isdecimal() and len(step) < 9 and int(step) < len(target):
-            target = target[int(step)]
-        elif isinstance(target, dict):
-            target = target.get(step.replace("~1", "/").replace("~0", "~"))
-        else:
-            return None
-    return target if isinstance(target, dict) else None
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else []
-
-
-def _without(schema: Json, keys: tuple[str, ...]) -> Json:
-    return {key: value for key, value in schema.items() if key not in keys}
+def _without(schema: Json, left_out: str) -> Json:
+    return {key: value for key, value in schema.items() if key != left_out}
 
 
 def _literal(value: Any) -> str:

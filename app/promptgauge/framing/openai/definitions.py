@@ -35,8 +35,8 @@ def add_tools(prompt: Prompt, tools: list[Tool], request: Request, layout: Layou
     if not layout.has_channels:
         prompt.text("namespace functions {\n\n", PREAMBLE)
     for owner, members in groupby(tools, key=lambda tool: tool.path[:-2]):
-        if owner and not layout.is_chat:
-            _add_namespace(prompt, request.at(owner))
+        if owner and not layout.is_chat and isinstance(namespace := request.at(owner), dict):
+            _add_namespace(prompt, namespace)
         for tool in members:
             _add_tool(prompt, tool, tool, request, layout)
     if not layout.has_channels:
