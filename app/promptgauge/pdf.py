@@ -11,13 +11,15 @@ if TYPE_CHECKING:
 
 MAX_PAGES = 5_000
 
+_STAMP = 100  # characters
 _LOCK = threading.Lock()
 
 
 class Page(NamedTuple):
-    text: str  # empty for a scanned page
+    text: str
     width: float  # in points, 72 to the inch
     height: float
+    is_scan: bool  # it holds an image and next to no text, such as a stamped page number
 
 
 def read_pages(data: bytes, *, max_pages: int = MAX_PAGES) -> list[Page]:
@@ -37,6 +39,11 @@ def read_pages(data: bytes, *, max_pages: int = MAX_PAGES) -> list[Page]:
 
 
 def _read(page: "PdfPage") -> Page:
+    from pypdfium2.raw import FPDF_PAGEOBJ_IMAGE
+
     # Closed here, because the garbage collector would do it outside the lock.
-    with closing(page), closing(page.get_textpage()) as text:
-        return Page(text.get_text_bounded().replace("\r\n", "\n"), *page.get_size())
+    with closing(page), closing(page.get_textpage()) as text_page:
+        text = text_page.get_text_bounded().replace("\r\n", "\n")
+        is_scan = len(text.strip()) < _STAMP and any(page.get_objects([FPDF_PAGEOBJ_IMAGE]))
+        width, height = page.get_size()
+    return Page(text, width, height, is_scan)

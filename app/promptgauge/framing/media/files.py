@@ -1,0 +1,52 @@
+"""What counting needs to know of an inline file. Only these figures are remembered, never its content."""
+
+import io
+from typing import NamedTuple
+
+from promptgauge.errors import InputError
+from promptgauge.pdf import read_pages
+from promptgauge.request import Media
+from promptgauge.vocab import Vocabulary
+
+_REMEMBERED = 512
+_FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP")  # what providers take; Pillow's other readers stay unused
+
+
+class PdfFacts(NamedTuple):
+    pages: list[tuple[float, float]]  # sizes, in points
+    text_tokens: int
+    text_doubt: float
+
+
+_image_sizes: dict[int, tuple[int, int]] = {}
+_pdfs: dict[tuple[int, str], PdfFacts] = {}
+
+
+def image_size(media: Media) -> tuple[int, int]:
+    """Width and height, from the header alone."""
+    if (size := _image_sizes.get(hash(media.data))) is None:
+        from PIL import Image
+
+        try:
+            with Image.open(io.BytesIO(media.content()), formats=_FORMATS) as image:
+                size = image.size
+        except Image.DecompressionBombError:
+            raise InputError("It has more pixels than any provider takes.") from None
+        except (OSError, ValueError):
+            raise InputError(f"It is damaged, or not one of {', '.join(_FORMATS)}.") from None
+        if len(_image_sizes) >= _REMEMBERED:
+            _image_sizes.clear()
+        _image_sizes[hash(media.data)] = size
+    return size
+
+
+def pdf_facts(media: Media, vocabulary: Vocabulary) -> PdfFacts:
+    key = (hash(media.data), vocabulary.version)
+    if (facts := _pdfs.get(key)) is None:
+        pages = read_pages(media.content())
+        texts = [page.text for page in pages]
+        sizes = [(page.width, page.height) for page in pages]
+        if len(_pdfs) >= _REMEMBERED:
+            _pdfs.clear()
+        facts = _pdfs[key] = PdfFacts(sizes, sum(map(vocabulary.count, texts)), vocabulary.doubt(texts))
+    return facts
