@@ -209,3 +209,9 @@ def test_a_damaged_request_is_counted_or_refused_in_words(model):
         except InputError:
             continue
     assert 100 < counted < 500
+
+
+def test_a_text_file_is_its_text_under_a_notice():
+    file = {"type": "input_file", "filename": "a.txt", "file_data": "data:text/plain;base64,Q29sZA=="}
+    attached, typed = responses({"role": "user", "content": [file]}), responses({"role": "user", "content": "Cold"})
+    assert attached.total - typed.total == 27

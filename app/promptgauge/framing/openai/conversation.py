@@ -14,6 +14,7 @@ from promptgauge.request import Block, Document, Media, Message, Other, Request,
 from promptgauge.text import compact_json
 
 _CONTENT = (Text, Document, Media)
+_FILE_NOTICE = 27  # seen at 22 and 32
 
 
 class Conversation:
@@ -109,7 +110,10 @@ class Conversation:
         prompt.pieces.append(self._layout.separator)
 
     def _add_document(self, document: Document) -> None:
-        """OpenAI has no document block, so this is its text as an application would paste it."""
+        """OpenAI has no document block, so this is its text as an application would paste it, or an attached file."""
+        if not self._layout.is_chat:
+            self._prompt.fixed("[the provider's notice of an attached file]\n", _FILE_NOTICE, document)
+            self._prompt.doubt(_FILE_NOTICE / 2)
         for index, text in enumerate(document.texts):
             self._prompt.text("\n\n" if index else "", document)
             self._prompt.text(text.text, text)
