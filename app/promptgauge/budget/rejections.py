@@ -132,6 +132,13 @@ def limits_from(rejection: Rejection | None, model: Model | None = None) -> dict
     return {name: value for name, value in limits.items() if value}
 
 
+def fit_limits_from(rejection: Rejection | None, model: Model | None = None) -> dict[str, int]:
+    """The keywords with which `fit` cures a rejection: an output limit above the cap comes down to it."""
+    if rejection and rejection.kind == "output_cap" and rejection.limit:
+        return {"max_output": rejection.limit}
+    return limits_from(rejection, model)
+
+
 def _plain(text: str) -> str:
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"The error is longer than {MAX_CHARACTERS:,} characters. Paste only the provider's message.")

@@ -1,0 +1,153 @@
+"""Editing a request's body by path, so that whatever is not edited stays exactly as it was sent."""
+
+import base64
+import json
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+from promptgauge.errors import InputError
+from promptgauge.formats import bedrock, gemini, openai_responses, read_body
+from promptgauge.request import Block, Document, Json, Message, Path, Request, Text, ToolResult
+from promptgauge.text import well_formed
+
+OMITTED = "[omitted to fit]"  # stands where an API would refuse empty content
+
+_REMOVED = object()
+_OUTPUT_SETTINGS = [
+    *((key,) for key in ("max_tokens", "max_completion_tokens", "max_output_tokens")),
+    ("inferenceConfig", "maxTokens"),
+    *(
+        (parent, key)
+        for parent in ("generationConfig", "generation_config", "config")
+        for key in ("maxOutputTokens", "max_output_tokens")
+    ),
+]
+_THINKING_BUDGETS = [("thinking", "budget_tokens"), ("additionalModelRequestFields", "thinking", "budget_tokens")]
+
+
+class Edits:
+    """Changes to a request. Every path is one of the original body, which is never touched."""
+
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self._changes: dict[Path, Any] = {}
+
+    def remove(self, path: Path) -> None:
+        self._changes[path] = _REMOVED
+
+    def put(self, path: Path, value: Any) -> None:
+        self._changes[path] = value
+
+    def put_text(self, node: Text, text: str) -> None:
+        value: Any = text
+        if node.stored_as == "base64":
+            header, comma, _ = self._request.at(node.path).rpartition(",")  # of a data URL
+            value = header + comma + base64.b64encode(well_formed(text).encode()).decode()
+        elif node.stored_as == "json":
+            try:
+                value = json.loads(text)
+            except ValueError:
+                value = {"result": text}
+        self.put(node.path, value)
+
+    def put_max_output(self, tokens: int) -> None:
+        """Change the output limit under each name that the request gives it."""
+        for path in _THINKING_BUDGETS:
+            if isinstance(thinking := self._value(path), int) and thinking >= tokens:
+                raise InputError(
+                    f"The thinking budget of {thinking:,} tokens must be below the output limit of {tokens:,}. "
+                    "Lower the budget or raise max_output."
+                )
+        for path in _OUTPUT_SETTINGS:
+            if self._value(path):
+                self.put(path, tokens)
+
+    def rewrite(self, holder: Message | ToolResult | Document, texts: Mapping[Block, str]) -> None:
+        """Give blocks their new texts. One whose text is blank goes, but `holder` is never left empty."""
+        blocks: Sequence[Block] = holder.texts if isinstance(holder, Document) else holder.blocks
+        gone = [block for block in blocks if _is_gone(block, texts)]
+        for block in blocks:
+            if block in gone:
+                slot = _slot(block, holder)
+                if slot and (len(gone) < len(blocks) or block is not gone[-1]):
+                    self.remove(slot)
+                elif isinstance(block, Text):
+                    self.put_text(block, OMITTED)
+                else:
+                    self.put(block.path, self._text_block(OMITTED))
+            elif isinstance(block, ToolResult | Document):
+                self.rewrite(block, texts)
+            elif isinstance(block, Text) and block in texts:
+                self.put_text(block, texts[block])
+
+    def apply(self) -> Request:
+        request = read_body(self.body(), self._request.format)
+        request.model = self._request.model
+        request.warnings = list(self._request.warnings)
+        return request
+
+    def body(self) -> Json:
+        """The edited body, which shares no list or object with the original."""
+        by_parent: defaultdict[Path, dict[str | int, Any]] = defaultdict(dict)
+        for path, value in self._changes.items():
+            by_parent[path[:-1]][path[-1]] = value
+        on_the_way = {parent[:depth] for parent in by_parent for depth in range(len(parent) + 1)}
+
+        def edited(value: Any, path: Path) -> Any:
+            if path not in on_the_way:
+                return _copy(value)
+            changes = by_parent[path]
+            items = {**(value if isinstance(value, dict) else dict(enumerate(value))), **changes}
+            kept = {key: edited(item, (*path, key)) for key, item in items.items() if item is not _REMOVED}
+            return kept if isinstance(value, dict) else list(kept.values())
+
+        body: Json = edited(self._request.body, ())
+        return body
+
+    def path_after(self, path: Path) -> Path:
+        """Where something that was kept is in the edited body. Ask only once all edits are made."""
+        return tuple(
+            step - bisect_left(self._removed_indexes.get(path[:depth], ()), step) if isinstance(step, int) else step
+            for depth, step in enumerate(path)
+        )
+
+    @cached_property
+    def _removed_indexes(self) -> dict[Path, list[int]]:
+        removed = defaultdict(list)
+        for path, value in self._changes.items():
+            if value is _REMOVED and isinstance(path[-1], int):
+                removed[path[:-1]].append(path[-1])
+        return {parent: sorted(indexes) for parent, indexes in removed.items()}
+
+    def _value(self, path: Path) -> Any:
+        try:
+            return self._request.at(path)
+        except (KeyError, TypeError):
+            return None
+
+    def _text_block(self, text: str) -> Json:
+        if self._request.format in (gemini.NAME, bedrock.NAME):
+            return {"text": text}
+        return {"type": "input_text" if self._request.format == openai_responses.NAME else "text", "text": text}
+
+
+def _is_gone(block: Block, texts: Mapping[Block, str]) -> bool:
+    if isinstance(block, Document) and block.texts:
+        return all(_is_gone(text, texts) for text in block.texts)
+    return block in texts and not texts[block].strip()
+
+
+def _slot(block: Block, holder: Message | ToolResult | Document) -> Path | None:
+    """The list element that is this block, unless it is a field of its holder."""
+    depths = range(len(block.path), len(holder.path), -1)
+    return next((block.path[:depth] for depth in depths if isinstance(block.path[depth - 1], int)), None)
+
+
+def _copy(value: Any) -> Any:
+    """Several times quicker than `copy.deepcopy`, which has to allow for more than JSON."""
+    if type(value) is dict:
+        return {key: item if type(item) is str else _copy(item) for key, item in value.items()}
+    return [_copy(item) for item in value] if type(value) is list else value

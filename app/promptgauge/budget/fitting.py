@@ -1,0 +1,188 @@
+"""Fitting a request to a model: plan from the parts, edit the body, and verify by recounting."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, get_args
+
+from promptgauge.budget.editing import Edits
+from promptgauge.budget.inventory import Inventory
+from promptgauge.budget.planning import Order, Plan, Planner
+from promptgauge.budget.ranking import Located, located_passages, ranking
+from promptgauge.budget.room import Budget, budget_of, ceiling, check_share, fixed_cost_error
+from promptgauge.budget.search import Attempt, fullest_within
+from promptgauge.budget.trimming import Dropped, Trim
+from promptgauge.catalog import Model, resolve
+from promptgauge.catalog.calibration import Calibration
+from promptgauge.counting import Breakdown, Counter, count
+from promptgauge.display import plural
+from promptgauge.errors import InputError
+from promptgauge.formats import read_request
+from promptgauge.request import Component, Json
+from promptgauge.vocab import load_vocabulary
+
+MARGIN = 0.02
+HISTORY_SHARE = 0.5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fit:
+    """A request that fits, in the wire format that it came in."""
+
+    request: Json = field(repr=False)
+    breakdown: Breakdown
+    original: Breakdown = field(repr=False)
+    dropped: list[Dropped] = field(repr=False)
+    available: int  # the room less the margin
+
+    @property
+    def dropped_passages(self) -> int:
+        """How many passages went whole. One that was cut is still there."""
+        return sum(each.component == "passages" and each.action == "dropped" for each in self.dropped)
+
+    @property
+    def guaranteed(self) -> bool:
+        return _doubt_about(self.breakdown) is None
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.breakdown.warnings
+
+    @property
+    def summary(self) -> str:
+        before, after = self.original.total, self.breakdown.total
+        if not self.dropped:
+            return f"Nothing had to go: {after:,} tokens, with {self.available:,} available."
+        actions = [each.action for each in self.dropped]
+        changes = [f"{plural(actions.count(action), 'part')} {action}" for action in sorted(set(actions))]
+        return f"From {before:,} to {after:,} tokens, with {self.available:,} available: {' and '.join(changes)}."
+
+
+def fit(
+    request: Any,
+    model: str | Model | None = None,
+    *,
+    limit: int | None = None,
+    input_limit: int | None = None,
+    max_output: int | None = None,
+    passages: Sequence[str] | Located | None = None,
+    moves: Mapping[str, Component] | None = None,
+    calibration: Calibration | None = None,
+    counter: Counter | None = None,
+    margin: float = MARGIN,
+    history_share: float = HISTORY_SHARE,
+    order: Order = "first",
+    strict: bool = False,
+) -> Fit:
+    """Trim history and passages until the request's `high` is within the room less the margin.
+
+    Takes `count`'s keywords, and these.
+
+    Args:
+        margin: The share of the room to leave free.
+        history_share: History's share of what the fixed parts leave. Room that one side doesn't use goes to the other.
+        order: Keep the "first" or the "last" passages, or shorten the longest until all are "even".
+        strict: Refuse, where the result would have no guarantee.
+
+    Raises:
+        FixedCostError: The system prompt, the tools and the last question alone don't fit.
+    """
+    check_share("history_share", history_share)
+    if order not in get_args(Order):
+        raise InputError(f"order should be first, last or even, not {order!r}.")
+    request = read_request(request)
+    located = located_passages(request, passages)
+    counted = partial(
+        count, model=model, limit=limit, input_limit=input_limit, max_output=max_output, calibration=calibration
+    )
+    original = counted(request, passages=located, moves=moves)
+    budget = budget_of(original, margin)
+    available = budget.available
+    if counter and original.total <= available:
+        original_confirmed = counted(request, passages=located, moves=moves, counter=counter)
+    else:
+        original_confirmed = original
+    if ceiling(original_confirmed) <= available:
+        return _finished(Edits(request).body(), original_confirmed, original_confirmed, [], budget, strict)
+
+    inventory = Inventory(request, original.basis.local_parts, located)
+    rank = ranking(inventory, passages, last_is_best=order == "last")
+    planner = Planner(inventory, load_vocabulary(original.basis.model.vocabulary), history_share, rank, order == "even")
+
+    def recount(trim: Trim, counter: Counter | None = None) -> Breakdown:
+        return counted(trim.request, passages=trim.passages(located), moves=trim.moves(moves or {}), counter=counter)
+
+    def carry_out(plan: Plan) -> tuple[Trim, Breakdown]:
+        trim = Trim(inventory, plan)
+        return trim, recount(trim)
+
+    trimmed = partial(fullest_within, original=original, planner=planner, recount=carry_out)
+    if counter is None:
+        trim, breakdown, _ = trimmed(available)
+    else:
+        first_aim = min(available, _corrected_aim(original, original_confirmed, available))
+        trim, breakdown = _confirmed(trimmed, partial(recount, counter=counter), first_aim, available)
+    if ceiling(breakdown) > available:
+        raise fixed_cost_error(breakdown, budget)
+    return _finished(trim.request.body, breakdown, original_confirmed, trim.dropped(), budget, strict)
+
+
+def _confirmed(
+    trimmed: Callable[[float], Attempt], confirm: Callable[[Trim], Breakdown], aim: float, available: int
+) -> tuple[Trim, Breakdown]:
+    """Trim locally and ask the provider, and trim again only while it says that the request is over."""
+    boldness = 1
+    while True:
+        trim, local, is_smallest = trimmed(aim)
+        confirmed = confirm(trim)
+        if ceiling(confirmed) <= available or is_smallest:
+            return trim, confirmed
+        aim = ceiling(local) - (ceiling(local) - _corrected_aim(local, confirmed, available)) * boldness
+        boldness *= 2
+
+
+def _corrected_aim(local: Breakdown, confirmed: Breakdown, available: int) -> float:
+    """The local ceiling at which the provider should count `available`."""
+    if confirmed.method != "provider":
+        return available
+    # The provider's surplus is taken as a constant, unless it is so large that it is more likely a ratio.
+    return max(ceiling(local) - (confirmed.total - available), 0.9 * ceiling(local) * available / confirmed.total)
+
+
+def _finished(
+    body: Json, breakdown: Breakdown, original: Breakdown, dropped: list[Dropped], budget: Budget, strict: bool
+) -> Fit:
+    notes = []
+    if doubt := _doubt_about(breakdown):
+        if strict:
+            raise InputError(
+                f"There is no guarantee that the request fits, because {doubt}. "
+                "Pass a provider counter to confirm it, or turn strict off."
+            )
+        notes.append(f"There is no guarantee that the request fits, because {doubt}.")
+    request, model, limits = breakdown.basis.request, breakdown.basis.model, breakdown.basis.limits
+    if request.max_output and replace(limits, reserve=request.max_output).judge(*[ceiling(breakdown)] * 3)[0] != "fits":
+        if limits.reserve:
+            edits = Edits(request)
+            edits.put_max_output(limits.reserve)
+            body = edits.body()
+            notes.append(f"The request's output limit was lowered from {request.max_output:,} to {limits.reserve:,}.")
+        else:
+            notes.append(f"No room was left for the {request.max_output:,} output tokens that the request asks for.")
+    if request.model and not _is_named(model, request.model):
+        notes.append(f"The request was fitted to {model.name}, but still names {request.model}.")
+    breakdown = replace(breakdown, warnings=[*notes, *breakdown.warnings])
+    return Fit(request=body, breakdown=breakdown, original=original, dropped=dropped, available=budget.available)
+
+
+def _doubt_about(breakdown: Breakdown) -> str | None:
+    if breakdown.high is None:
+        return "the provider adds content that the request doesn't show"
+    return f"the count for {breakdown.model} is an estimate" if breakdown.method == "estimated" else None
+
+
+def _is_named(model: Model, name: str) -> bool:
+    try:
+        return name == model.name or resolve(name, chosen=False).id == model.id
+    except InputError:
+        return True  # a deployment's own name may stand for any model

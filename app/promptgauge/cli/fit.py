@@ -1,0 +1,73 @@
+"""`promptgauge fit`."""
+
+import json
+from typing import Annotated
+
+import typer
+
+from promptgauge.budget import FixedCostError, fit, fit_limits_from, read_rejection
+from promptgauge.budget.fitting import HISTORY_SHARE, MARGIN
+from promptgauge.budget.planning import Order
+from promptgauge.catalog.calibration import load_calibration
+from promptgauge.cli.options import InputLimit, Limit, MaxOutput, RequestFile, read_input
+from promptgauge.cli.output import OVER, say
+from promptgauge.counting import model_for
+from promptgauge.formats import read_request
+
+app = typer.Typer()
+
+_LISTED = 20
+
+
+@app.command()
+def fit_request(
+    file: RequestFile,
+    model: Annotated[str | None, typer.Option("--model", "-m", help="Defaults to the request's own.")] = None,
+    limit: Limit = None,
+    input_limit: InputLimit = None,
+    max_output: MaxOutput = None,
+    error: Annotated[str, typer.Option(metavar="TEXT", help="The provider's error, to take the limits from.")] = "",
+    margin: Annotated[float, typer.Option(min=0, max=1, help="The share of the room to leave free.")] = MARGIN,
+    history_share: Annotated[
+        float, typer.Option(min=0, max=1, help="History's share of what the fixed parts leave.")
+    ] = HISTORY_SHARE,
+    order: Annotated[Order, typer.Option(help="Keep the first or last passages, or shorten all evenly.")] = "first",
+    strict: Annotated[bool, typer.Option("--strict", help="Refuse where there would be no guarantee.")] = False,
+) -> None:
+    """Trim a request until it fits, and print it in the same format.
+
+    What was dropped goes to standard error. Exits with 1 if the parts that are never cut don't fit.
+
+    \b
+    promptgauge fit request.json --limit 8192 --max-output 1024 > fitted.json
+    promptgauge fit request.json --error "prompt is too long: 8247 tokens > 8192 maximum"
+    """
+    request = read_request(read_input(file))
+    chosen, rejection = model_for(request, model), read_rejection(error)
+    limits = fit_limits_from(rejection, chosen)
+    if error and not limits:
+        say("Warning: The error gives no limit of the model, so it changes nothing.")
+    try:
+        fitted = fit(
+            request,
+            chosen,
+            limit=limit or limits.get("limit"),
+            input_limit=input_limit or limits.get("input_limit"),
+            max_output=limits.get("max_output") if max_output is None else max_output,
+            calibration=load_calibration(),
+            margin=margin,
+            history_share=history_share,
+            order=order,
+            strict=strict,
+        )
+    except FixedCostError as fault:
+        say(f"Error: {fault}")
+        raise typer.Exit(OVER) from None
+    print(json.dumps(fitted.request, indent=2))
+    say(fitted.summary)
+    for each in fitted.dropped[:_LISTED]:
+        say(f"  {each.action:<7} {each.tokens:>9,}  {each.label} ({each.path})")
+    if len(fitted.dropped) > _LISTED:
+        say(f"  and {len(fitted.dropped) - _LISTED:,} more")
+    for warning in fitted.warnings:
+        say(f"Warning: {warning}")

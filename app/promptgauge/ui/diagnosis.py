@@ -1,0 +1,122 @@
+"""The Request page's diagnosis: what the provider said, where the gap comes from, and what would save tokens."""
+
+from collections.abc import Callable
+from itertools import accumulate
+from typing import TypeVar
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from promptgauge.budget import BASELINES, Gap, Rejection, explain_gap, explain_rejection, find_savings, models_that_fit
+from promptgauge.counting import Breakdown
+from promptgauge.display import number, usd
+from promptgauge.ui import charts
+from promptgauge.ui.widgets import escape
+
+T = TypeVar("T")
+
+
+def show_rejection(rejection: Rejection, breakdown: Breakdown) -> None:
+    explanation = explain_rejection(rejection, breakdown)
+    with st.container(border=True, gap="xsmall"):
+        st.markdown(f":red[:material/block:] **{escape(explanation.title)}.** {escape(explanation.cure)}")
+        with st.container(horizontal=True, gap="medium"):
+            for name, theirs, ours in explanation.figures:
+                beside = "" if ours is None else f" :gray[(promptgauge: {number(ours)})]"
+                st.markdown(f"{name}, by the provider: **{number(theirs)}**{beside}", width="content")
+        if explanation.note:
+            st.caption(escape(explanation.note))
+
+
+def show_gap(breakdown: Breakdown, rejection: Rejection | None) -> None:
+    sentence, choice = st.columns([3, 1], vertical_alignment="center")
+    baseline = choice.selectbox(
+        "Naive counter",
+        list(BASELINES),
+        key="baseline",
+        persist_state="session",
+        help="How your code counts today. It sees only the document, or the question where there is none.",
+    )
+    gap = explain_gap(breakdown, rejection, baseline)
+    sentence.markdown(f"**{escape(gap.sentence)}**")
+    charts.show(_waterfall(gap), alt=gap.sentence, height=90 + 30 * (len(gap.steps) + 2), key="gap")
+
+
+def show_findings(breakdown: Breakdown) -> None:
+    findings = _remembered(find_savings, breakdown)
+    for finding in findings:
+        with st.container(horizontal=True, gap="small", wrap=False):
+            st.markdown(f"**−{finding.saved:,}**", width=70, text_alignment="right")
+            place = f" :gray[{escape(finding.path)}]" if finding.path else ""
+            st.markdown(f"**{escape(finding.title)}**{place}  \n{escape(finding.advice)}")
+    st.caption(
+        "Tokens saved, each measured alone by making the change and counting again."
+        if findings
+        else "No repeats, oversized results, costly tools, dense text, indented JSON or large images were found."
+    )
+    if breakdown.verdict in ("over", "tight") and (others := _remembered(models_that_fit, breakdown)):
+        st.markdown("**It fits as it is on**")
+        rows = [
+            {
+                "Model": other.model,
+                "Tokens": number(other.total),
+                "Method": other.method,
+                "Room": number(other.room),
+                "Input cost": usd(other.cost_usd),
+            }
+            for other in others
+        ]
+        right = {name: st.column_config.TextColumn(alignment="right") for name in ("Tokens", "Room", "Input cost")}
+        st.dataframe(rows, hide_index=True, column_config=right, alt="Other models on which the request fits")
+
+
+def _remembered(work: Callable[[Breakdown], T], breakdown: Breakdown) -> T:
+    """Recounts are not worth repeating for each click. Only the latest is kept, and only for this tab."""
+    key = f"diagnosis_{work.__name__}"
+    if key not in st.session_state or st.session_state[key][0] is not breakdown:
+        with st.spinner("Measuring savings…"):
+            st.session_state[key] = breakdown, work(breakdown)
+    result: T = st.session_state[key][1]
+    return result
+
+
+def _waterfall(gap: Gap) -> go.Figure:
+    """Bars from a base, since Plotly's own waterfall cannot colour each step."""
+    sizes = [gap.naive, *(step.tokens for step in gap.steps)]
+    colours = [
+        charts.COMPONENT_COLOURS[step.component]
+        if step.component
+        else charts.NEUTRAL_COLOUR
+        if step.label == "Output reserve"
+        else charts.ACCENT_COLOUR
+        for step in gap.steps
+    ]
+    is_over = gap.limit is not None and gap.total > gap.limit
+    labels = [gap.baseline, *(step.label for step in gap.steps), "In all"]
+    ends = list(accumulate(sizes))
+    figure = go.Figure(
+        go.Bar(
+            orientation="h",
+            y=labels,
+            x=[*map(abs, sizes), gap.total],
+            base=[*map(min, [0, *ends], ends), 0],
+            marker_color=[charts.NEUTRAL_COLOUR, *colours, charts.LIMIT_COLOUR if is_over else charts.NEUTRAL_COLOUR],
+            text=[number(gap.naive), *(f"{step.tokens:+,}" for step in gap.steps), number(gap.total)],
+            textposition="outside",
+            cliponaxis=False,
+            hovertemplate="%{y}: %{text} tokens<extra></extra>",
+        )
+    )
+    reach = max(*ends, 1)
+    if gap.limit is not None and gap.limit <= 2 * reach:  # a distant limit would squeeze the steps out of sight
+        reach = max(reach, gap.limit)
+        figure.add_vline(gap.limit, line={"color": charts.LIMIT_COLOUR, "dash": "dash", "width": 1.5}, layer="below")
+        figure.add_annotation(
+            x=gap.limit, y=1, yref="paper", yanchor="bottom", showarrow=False, text=f"Limit {gap.limit:,}"
+        )
+    figure.update_layout(
+        xaxis={"range": [0, reach * 1.12], "title_text": "Tokens", "tickformat": ",d"},
+        yaxis={"autorange": "reversed"},
+        showlegend=False,
+    )
+    return figure
