@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-_WORDS = """the a of to and in that is for on with as by at from this which be are was not or shall may must will has have
+_WORDS = """the a of to and in that is for on with as by at from this which be are was not or shall may must will
 supplier customer agreement service order invoice delivery notice period payment report system record account request
 change review team month year price cost limit quality schedule warehouse shipment contract renewal liability data
 process provide receive confirm approve return update describe require remain include exceed within before after each

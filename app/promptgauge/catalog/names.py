@@ -17,6 +17,7 @@ _HOSTS = {
 _BEDROCK_PREFIX = re.compile(
     r"(?:(?:us|us-gov|eu|apac|au|ca|jp|global)\.)?(?:anthropic|amazon|google|meta|mistral|openai|qwen|(?=deepseek))\.?"
 )
+_HYPHENATED_PREFIX = re.compile(r"^(?:openai|databricks)-")  # as Snowflake and Databricks write it
 _BEDROCK_ID = re.compile(r"(?:[a-z-]+\.)?[a-z]+\.[a-z]")
 _ROUTING_SUFFIX = re.compile(
     r"(?:-v?\d)?:\d+(?::\d+k)?$|:(?:free|beta|thinking|online|nitro|floor|exacto|latest)$|\[1m\]$"
@@ -35,7 +36,7 @@ def split(name: str) -> Spelling:
     gateway, _, rest = name.partition("/")
     host = _HOSTS.get(gateway, "") if rest else ""
     hosted = rest if host else name
-    bare = hosted.rpartition("/")[2]
+    bare = _HYPHENATED_PREFIX.sub("", hosted.rpartition("/")[2])
     if bare.startswith("ft:"):
         bare = bare.split(":")[1]
     if _BEDROCK_ID.match(bare):

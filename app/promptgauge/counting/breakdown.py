@@ -17,6 +17,14 @@ class Counter(Protocol):
     def __call__(self, request: Request, model: Model, /) -> int: ...
 
 
+class Reframed(int):
+    """A provider's count of the request after conversion to its API, with the range for the request as it is."""
+
+    low: int
+    high: int | None
+    note: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class Basis:
     """What a breakdown was made from. For use inside the package."""
@@ -61,7 +69,8 @@ class Breakdown:
         names = ("model", "total", "low", "high", "method", "components", "verdict", "reason", "room", "cost_usd")
         part_names = ("component", "label", "path", "tokens", "rule")
         parts = [{name: getattr(part, name) for name in part_names} for part in self.parts]
-        return {**{name: getattr(self, name) for name in names}, "warnings": self.warnings, "parts": parts}
+        local = {"local_total": self.basis.unconfirmed_total} if self.method == "provider" else {}
+        return {**{name: getattr(self, name) for name in names}, **local, "warnings": self.warnings, "parts": parts}
 
 
 def sum_by_component(parts: list[Part]) -> dict[Component, int]:

@@ -8,12 +8,12 @@ from promptgauge import framing
 from promptgauge.catalog import Model, resolve
 from promptgauge.catalog.calibration import Calibration
 from promptgauge.catalog.limits import limits_of
-from promptgauge.counting.breakdown import Basis, Breakdown, Counter
+from promptgauge.counting.breakdown import Basis, Breakdown, Counter, Reframed
 from promptgauge.counting.calibrated import calibrate
 from promptgauge.counting.parts import Placer, moved, scaled, tally
 from promptgauge.errors import InputError, ProviderError
 from promptgauge.formats import read_request
-from promptgauge.formats.passages import find_passages
+from promptgauge.formats.passages import Given, find_passages
 from promptgauge.request import METHODS, Added, Component, Method, Part, Request
 from promptgauge.vocab import Vocabulary, load_vocabulary
 
@@ -42,7 +42,7 @@ def count(
     limit: int | None = None,
     input_limit: int | None = None,
     max_output: int | None = None,
-    passages: Sequence[str] | None = None,
+    passages: Given | None = None,
     moves: Mapping[str, Component] | None = None,
     calibration: Calibration | None = None,
     counter: Counter | None = None,
@@ -71,7 +71,9 @@ def count(
     unseen = request.unseen + prompt.unseen
     local = figures = _with_range(moved(parts, moves) if moves else parts, prompt, model, vocabulary, bool(unseen))
     warnings = [*request.warnings, *prompt.warnings, *_caveats(model, vocabulary, unseen)]
-    if passages and sum(map(len, found.values())) < len({passage.strip() for passage in passages} - {""}):
+    if isinstance(passages, Sequence) and sum(map(len, found.values())) < len(
+        {passage.strip() for passage in passages} - {""}
+    ):
         warnings.append("Some of the given passages are not in the request's text, and were ignored.")
     if calibration is not None:
         parts, low, high, notes = calibrate(calibration, request, model, vocabulary, *local[:3])
@@ -82,7 +84,9 @@ def count(
     unconfirmed_total = figures.total
     if counter is not None:
         try:
-            figures, warnings = _confirmed(figures.parts, counter(request, model)), list(request.warnings)
+            reported = counter(request, model)
+            figures = _confirmed(figures.parts, reported)
+            warnings = [*request.warnings, *([reported.note] if isinstance(reported, Reframed) else [])]
         except ProviderError as error:
             warnings.insert(0, f"{error} The local count stands.")
     if reserve is None and limits.window is not None:
@@ -153,4 +157,5 @@ def _confirmed(parts: list[Part], reported: int) -> _Figures:
         parts = [*parts, Part("overhead", _UNEXPLAINED.label, surplus, "Counted only by the provider", _UNEXPLAINED)]
     elif surplus < 0:
         parts = scaled(parts, reported)
-    return _Figures(parts, reported, reported, "provider")
+    low, high = (reported.low, reported.high) if isinstance(reported, Reframed) else (reported, reported)
+    return _Figures(parts, low, high, "provider")

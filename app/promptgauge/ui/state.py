@@ -6,6 +6,7 @@ from typing import Any
 
 import streamlit as st
 
+from promptgauge.budget.rejections import Rejection, limits_from, read_rejection
 from promptgauge.catalog import Model, known_models
 from promptgauge.catalog.calibration import load_calibration
 from promptgauge.counting import Breakdown, Counter, count, model_for
@@ -39,6 +40,8 @@ class Source:
 
 
 def source() -> Source:
+    if "next_source" in st.session_state:
+        use(st.session_state.pop("next_source"))
     if "source" not in st.session_state:
         use_example(next(iter(examples())))
     current: Source = st.session_state["source"]
@@ -55,6 +58,8 @@ def use(new: Source) -> None:
     old = st.session_state.get("source")
     if new.example or (old and old.example):  # an example's made-up limit must not judge anyone's real request
         st.session_state.update(dict.fromkeys(LIMIT_KEYS), limit=new.example.limit if new.example else None)
+    if old and not (old.example or new.example) and old.title == new.title:  # an edit, so the moves still apply
+        new.moves = old.moves
     st.session_state["source"] = new
     chosen = [name for name in model_names() if name != st.session_state.get("added_model")]
     try:
@@ -70,13 +75,16 @@ def use(new: Source) -> None:
 def use_example(name: str) -> None:
     example = examples()[name]
     use(Source(example.request, example.title, example))
-    st.session_state["example"] = name
 
 
 def error_text() -> str:
     """The provider's error as pasted, or the example's."""
     example = source().example
     return str(st.session_state.get("error_text") or "").strip() or (example.error if example else "")
+
+
+def rejection() -> Rejection | None:
+    return read_rejection(text) if (text := error_text()) else None
 
 
 def model_names() -> list[str]:
@@ -111,6 +119,8 @@ def model_picker(**widget_options: Any) -> None:
 def count_options(model: Model) -> dict[str, Any]:
     """Keywords for `count` and `fit`: the limits that the user set, the moved parts and the calibration."""
     overrides = {key: value for key in LIMIT_KEYS if (value := st.session_state.get(key)) is not None}
+    if [model.name] == model_names()[:1]:  # the pasted error is taken to come from the first model
+        overrides = {**limits_from(rejection(), model), **overrides}
     current = source()
     return {**overrides, "passages": current.passages, "moves": dict(current.moves), "calibration": load_calibration()}
 
@@ -118,9 +128,17 @@ def count_options(model: Model) -> dict[str, Any]:
 def breakdown(model: Model) -> Breakdown:
     """The current request on `model`, counted once for as long as nothing about it changes."""
     current = source()
-    options = {**count_options(model), "counter": current.counters.get(model.name)}
-    key = repr((model, options))
-    if model.name not in current.counted or current.counted[model.name][0] != key:
+    if not is_counted(model):
+        result = count(current.request, model, counter=current.counters.get(model.name), **count_options(model))
         current.counted = {name: kept for name, kept in current.counted.items() if name in model_names()}
-        current.counted[model.name] = key, count(current.request, model, **options)
+        current.counted[model.name] = _fingerprint(model), result
     return current.counted[model.name][1]
+
+
+def is_counted(model: Model) -> bool:
+    kept = source().counted.get(model.name)
+    return kept is not None and kept[0] == _fingerprint(model)
+
+
+def _fingerprint(model: Model) -> str:
+    return repr((model, count_options(model), source().counters.get(model.name)))

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from promptgauge.errors import InputError
 from promptgauge.formats.passages.marked import marked_passages
@@ -11,7 +11,10 @@ from promptgauge.formats.passages.stretches import MIN_PASSAGE, Passage
 from promptgauge.formats.passages.unmarked import pasted_document
 from promptgauge.request import Request, Text, ToolResult, walk
 
-__all__ = ["Passage", "find_passages"]
+__all__ = ["Given", "Passage", "find_passages"]
+
+# Callers give texts. A fit, which has just edited the request, gives their places.
+Given = Sequence[str] | Mapping[Text, list[Passage]]
 
 _GIVEN = "Named as a passage by the caller"
 _SEARCH_TOOL = re.compile(
@@ -19,8 +22,10 @@ _SEARCH_TOOL = re.compile(
 )
 
 
-def find_passages(request: Request, given: Sequence[str] | None = None) -> dict[Text, list[Passage]]:
+def find_passages(request: Request, given: Given | None = None) -> dict[Text, list[Passage]]:
     """Each text's passages, in order and not overlapping. `given` texts replace recognition."""
+    if isinstance(given, Mapping):
+        return dict(given)
     if given is not None:
         return _locate(request, given)
     found = {}

@@ -26,9 +26,9 @@ _ASKING = re.compile(
     r"(?:please|summari[sz]e|translate|extract|answer|explain|analy[sz]e|review|rewrite|classify|list|compare|describe"
     r"|identify|proofread|give|write|read|tell|find|use|using|respond|reply|cite|always|never|do not"
     r"|don't|keep"
-    r"|you are|if you|if the (?:answer|context)|i need|i want|can you|could you|based on|given the|here is|here's|below is"
-    r"|now|tl;?dr|bitte|fasse|fassen sie|übersetze|erkläre|beantworte|antworte|résume[zr]?|tradui(?:s|sez)|resume|resuma"
-    r"|traduce|por favor|riassumi)\b|请|請|以下の|次の|上記",
+    r"|you are|if you|if the (?:answer|context)|i need|i want|can you|could you|based on|given the"
+    r"|here is|here's|below is|now|tl;?dr|bitte|fasse|fassen sie|übersetze|erkläre|beantworte|antworte"
+    r"|résume[zr]?|tradui(?:s|sez)|resume|resuma|traduce|por favor|riassumi)\b|请|請|以下の|次の|上記",
     re.I,
 )
 

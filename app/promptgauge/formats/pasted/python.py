@@ -18,7 +18,8 @@ _COUNTED |= {"system_instruction", "systemInstruction", "response_format", "text
 _MESSAGE_CLASSES = {"SystemMessage": "system", "HumanMessage": "user", "AIMessage": "assistant", "ToolMessage": "tool"}
 _JSON_NAMES = {"true": True, "false": False, "null": None}
 _CODE_START = re.compile(
-    r"\s*(?:#[^\n]*\n\s*){0,50}(?:import \w|from [\w.]+ import|(?:async )?(?:with|def) \w+[.(]|(?:await )?[\w.]+(?:\(|\s*=[^=]))"
+    r"\s*(?:#[^\n]*\n\s*){0,50}"
+    r"(?:import \w|from [\w.]+ import|(?:async )?(?:with|def) \w+[.(]|(?:await )?[\w.]+(?:\(|\s*=[^=]))"
 )
 _HOLDS_REQUEST = re.compile(r"""\b(?:messages|contents|input)["']?\s*[=:]""")
 _SDK_CALL = re.compile(r"\.(?:create|stream|parse|converse\w*|generate_content\w*|count_tokens|a?completion)\(")

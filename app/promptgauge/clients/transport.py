@@ -1,0 +1,76 @@
+"""Calling a provider, with each way of failing turned into a plain message."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from promptgauge.catalog import Model, names
+from promptgauge.clients.access import TIMEOUT, Access
+from promptgauge.errors import ProviderError
+from promptgauge.request import Json
+
+
+def api_name(model: Model) -> str:
+    """The model as its maker's API spells it, without a gateway's prefix or the user's own name for it."""
+    bare = names.split(model.name).bare
+    return bare if model.newer or bare.startswith(model.row) else model.row
+
+
+def anthropic_client(access: Access) -> Any:
+    import anthropic
+
+    access.check()
+    # An explicit key, even a blank one, keeps the SDK from looking for credentials of its own.
+    return anthropic.Anthropic(api_key=access.key or "none", base_url=access.address, timeout=TIMEOUT, max_retries=0)
+
+
+def headers(access: Access) -> dict[str, str]:
+    if not access.key:
+        return {}
+    return {"x-goog-api-key": access.key} if access.provider == "gemini" else {"authorization": f"Bearer {access.key}"}
+
+
+def post(access: Access, url: str, body: Json) -> Any:
+    import httpx2
+
+    access.check()
+    response = httpx2.post(url, json=body, headers=headers(access), timeout=TIMEOUT)
+    return response.raise_for_status().json()
+
+
+@contextmanager
+def plain_failures(who: str, key: str = "") -> Iterator[None]:
+    """Any SDK may be inside, so failures are told apart by shape and not by class."""
+    try:
+        yield
+    except ProviderError:
+        raise
+    except Exception as error:
+        message = _describe(who, error)
+        raise ProviderError(message.replace(key, "…") if key else message) from None
+
+
+def _describe(who: str, error: Exception) -> str:
+    response = getattr(error, "response", None)
+    status, kind = getattr(response, "status_code", None), type(error).__name__
+    if status in (401, 403):
+        return f"{who} refused the key ({status}). Check that it is current and may use this model."
+    if status == 429:
+        return f"{who} is limiting the rate of requests (429). Try again in a minute."
+    if status is not None and status >= 300:
+        return f"{who} answered {status}{_own_words(response)}."
+    if "Timeout" in kind:
+        return f"{who} did not answer in time."
+    if any(word in kind for word in ("Connect", "Protocol", "Proxy", "ReadError", "WriteError", "InvalidURL")):
+        return f"{who} could not be reached, or hung up. Check the address and the network."
+    if "authentication" in str(error):
+        return f"{who} needs a key, and the client has none."
+    return f"{who} gave a reply that could not be read ({kind})."
+
+
+def _own_words(response: Any) -> str:
+    try:
+        body = response.json()
+        return f": {str(body.get('error', body)['message'])[:300].rstrip('.')}"
+    except Exception:
+        return ""

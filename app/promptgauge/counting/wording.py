@@ -1,0 +1,51 @@
+"""Breakdowns in words, the same on the page and in the command."""
+
+from collections.abc import Sequence
+
+from promptgauge import display
+from promptgauge.counting.breakdown import Breakdown
+
+
+def summary(breakdowns: Sequence[Breakdown]) -> str:
+    """How large the request is, where it doesn't fit, and what takes the most."""
+    totals = [breakdown.total for breakdown in breakdowns]
+    is_open = any(breakdown.high is None for breakdown in breakdowns)
+    is_sure = all(breakdown.low == breakdown.high for breakdown in breakdowns)
+    size = f"{min(totals):,} to {max(totals):,}" if min(totals) < max(totals) else f"{totals[0]:,}"
+    size = f"At least {size}" if is_open else size if is_sure else f"About {size}"
+    by_verdict = {
+        verdict: [breakdown for breakdown in breakdowns if breakdown.verdict == verdict]
+        for verdict in ("over", "tight", "unknown", "fits")
+    }
+    verdict, worst = next((verdict, found) for verdict, found in by_verdict.items() if found)
+    names = f"all {len(worst)} models" if len(worst) == len(breakdowns) > 1 else _listed([b.model for b in worst])
+    outcome = {"over": "over the limit on", "tight": "tight on", "unknown": "no verdict for", "fits": "it fits"}[
+        verdict
+    ]
+    component, tokens = max(worst[0].components.items(), key=lambda item: item[1])
+    largest = f"{display.COMPONENT_TITLES[component]} take{'' if component in ('tools', 'passages') else 's'}"
+    return f"{size} tokens: {outcome} {names}. {largest} {tokens / max(worst[0].total, 1):.0%}."
+
+
+def confirmation(breakdown: Breakdown) -> str:
+    """The provider's number beside ours. Empty if it was not asked or gave none."""
+    if breakdown.method != "provider":
+        return ""
+    ours, theirs = breakdown.basis.unconfirmed_total, breakdown.total
+    if ours == theirs:
+        return f"The provider counts {theirs:,}, the same as the local count."
+    difference = f"{ours - theirs:+,}, {display.percent((ours - theirs) / max(theirs, 1), signed=True)}"
+    return f"The provider counts {theirs:,}; the local count is {ours:,} ({difference})."
+
+
+def shared_warnings(breakdowns: Sequence[Breakdown]) -> list[str]:
+    """Each warning once, naming its models unless it holds for all."""
+    models: dict[str, list[str]] = {}
+    for breakdown in breakdowns:
+        for warning in dict.fromkeys(breakdown.warnings):
+            models.setdefault(warning, []).append(breakdown.model)
+    return [text if len(names) == len(breakdowns) else f"{_listed(names)}: {text}" for text, names in models.items()]
+
+
+def _listed(names: Sequence[str]) -> str:
+    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"

@@ -1,0 +1,62 @@
+"""The page's first screenful: a sentence, the bars and a verdict for each model."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from promptgauge import display
+from promptgauge.catalog import Model
+from promptgauge.counting import Breakdown
+from promptgauge.counting.wording import confirmation, shared_warnings, summary
+from promptgauge.ui import state
+from promptgauge.ui.request_page.bars import show_bars
+from promptgauge.ui.widgets import VERDICT_BADGES, clear_errors, escape, headline
+from promptgauge.vocab import is_loaded
+
+_LONG_REQUEST = 50_000  # tokens, from which each model is worth a progress step
+_CARDS_IN_A_ROW = 4
+
+
+def count_and_draw(models: Sequence[Model]) -> list[Breakdown]:
+    """Before any slow model is counted, those so far are drawn."""
+    sentence, chart, waiting = st.empty(), st.empty(), st.empty()
+    breakdowns: list[Breakdown] = []
+    for done, model in enumerate(models):
+        is_long = not breakdowns or breakdowns[0].total > _LONG_REQUEST
+        if not state.is_counted(model) and (is_long or not is_loaded(model.vocabulary)):
+            if breakdowns:
+                with chart:
+                    show_bars(breakdowns, key=f"bars_{done}")
+            waiting.progress(done / len(models), f"Counting for {escape(model.name)}")
+        with clear_errors():
+            breakdowns.append(state.breakdown(model))
+    waiting.empty()
+    if breakdowns:
+        with sentence:
+            headline(summary(breakdowns))
+        with chart:
+            show_bars(breakdowns, key="bars")
+    return breakdowns
+
+
+def show_verdicts(breakdowns: Sequence[Breakdown]) -> None:
+    width = len(breakdowns) if len(breakdowns) <= _CARDS_IN_A_ROW else 3 if len(breakdowns) <= 6 else _CARDS_IN_A_ROW
+    for first in range(0, len(breakdowns), width):
+        for column, (index, breakdown) in zip(st.columns(width), list(enumerate(breakdowns))[first:], strict=False):
+            with column.container(border=True, height="stretch", gap="xxsmall", key=f"verdict_{index}"):
+                _card(breakdown)
+    if warnings := shared_warnings(breakdowns):
+        st.caption("  \n".join(f":material/info: {escape(warning)}" for warning in warnings))
+
+
+def _card(breakdown: Breakdown) -> None:
+    st.markdown(f"**{escape(breakdown.model)}** {VERDICT_BADGES[breakdown.verdict]}")
+    st.metric("Input tokens", f"{breakdown.total:,}", label_visibility="collapsed")
+    sureness = display.token_range(breakdown.low, breakdown.high) if breakdown.low != breakdown.high else ""
+    st.caption(
+        f"tokens, {breakdown.method}{f': {sureness}' if sureness else ''}",
+        help=display.METHOD_MEANINGS[breakdown.method],
+    )
+    st.markdown(escape(f"{breakdown.reason} {confirmation(breakdown)}"))
+    at_least = "at least " if breakdown.high is None and breakdown.cost_usd is not None else ""
+    st.caption(escape(f"Input cost: {at_least}{display.usd(breakdown.cost_usd)}"))

@@ -1,0 +1,23 @@
+"""Asking the provider for its own count."""
+
+import streamlit as st
+
+from promptgauge.counting import Breakdown
+from promptgauge.counting.wording import confirmation
+from promptgauge.ui import state
+from promptgauge.ui.keys import counter_fields
+from promptgauge.ui.widgets import clear_errors, escape
+
+
+def show_confirm(breakdown: Breakdown) -> None:
+    if said := confirmation(breakdown):
+        st.success(escape(said), icon=":material/verified:")
+    model = breakdown.basis.model
+    counter = counter_fields(model)
+    if counter and st.button("Confirm with the provider", type="primary", icon=":material/cloud_upload:"):
+        with clear_errors():
+            with st.spinner("Asking the provider"):
+                tokens = counter(breakdown.basis.request, model)
+            # Only the answer is kept, so that later clicks send nothing.
+            state.source().counters[model.name] = lambda *_: tokens
+            st.rerun()

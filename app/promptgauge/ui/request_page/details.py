@@ -1,0 +1,42 @@
+"""What comes below the answer. Only the open tab is worked out."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from promptgauge.budget.rejections import Rejection
+from promptgauge.counting import Breakdown
+from promptgauge.paths import ROOT
+from promptgauge.ui import state
+from promptgauge.ui.diagnosis import show_findings, show_gap, show_rejection
+from promptgauge.ui.request_page.confirm import show_confirm
+from promptgauge.ui.request_page.parts import show_components, show_parts
+from promptgauge.ui.request_page.rendered import show_rendered
+from promptgauge.ui.widgets import escape
+
+
+def show_details(breakdowns: Sequence[Breakdown], rejection: Rejection | None) -> None:
+    if rejection:
+        show_rejection(rejection, breakdowns[0])
+    elif state.error_text():
+        st.info("The pasted error is not about length, so it was not used.")
+    if any(breakdown.verdict in ("over", "tight") for breakdown in breakdowns):
+        st.page_link(ROOT / "pages" / "fit.py", label="Make it fit", icon=":material/content_cut:")
+    show_components(breakdowns)
+
+    by_name = {breakdown.model: breakdown for breakdown in breakdowns}
+    name = st.pills("A closer look at", list(by_name), default=breakdowns[0].model, required=True, format_func=escape)
+    breakdown = by_name.get(name, breakdowns[0])
+    sections = {
+        "Parts": lambda: show_parts(breakdown),
+        "Why it is more than you counted": lambda: show_gap(
+            breakdown, rejection if breakdown is breakdowns[0] else None
+        ),
+        "Savings": lambda: show_findings(breakdown),
+        "Rendered prompt": lambda: show_rendered(breakdown),
+        "Confirm": lambda: show_confirm(breakdown),
+    }
+    for tab, show in zip(st.tabs(list(sections), key="request_tab", on_change="rerun"), sections.values(), strict=True):
+        if tab.open:
+            with tab:
+                show()

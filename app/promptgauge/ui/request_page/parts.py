@@ -1,0 +1,112 @@
+"""Components by model, and one model's single parts."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
+
+from promptgauge import display
+from promptgauge.counting import Breakdown
+from promptgauge.request import COMPONENTS, Part
+from promptgauge.text import well_formed
+from promptgauge.ui import charts, state
+from promptgauge.ui.widgets import download_csv, escape, table
+
+_TILES = 60  # for each component; the smaller parts share one tile
+_LISTED = 2000
+_SHOWN_CHARACTERS = 20_000
+
+
+def show_components(breakdowns: Sequence[Breakdown]) -> None:
+    titles = display.COMPONENT_TITLES
+    frame = pd.DataFrame(
+        {"Model": b.model, **{titles[name]: tokens for name, tokens in b.components.items()}, "Total": b.total}
+        | {"Low": b.low, "High": b.high, "Method": b.method, "Room left": None if b.room is None else b.room - b.total}
+        for b in breakdowns
+    )
+    numbers = st.column_config.NumberColumn(format="localized")
+    table(frame, "components", column_config=dict.fromkeys(frame.columns.drop(["Model", "Method"]), numbers))
+
+
+def show_parts(breakdown: Breakdown) -> None:
+    parts = breakdown.parts
+    tiles, detail = st.columns([3, 2])
+    with tiles:
+        charts.show(
+            _treemap(parts),
+            alt="Each part's tokens, grouped by component",
+            height=420,
+            key="treemap",
+            on_select=lambda: _pick_from_treemap(parts),
+            selection_mode="points",
+        )
+        columns = ("Component", "Part", "Path", "Tokens", "Why")
+        download_csv(
+            pd.DataFrame([(p.component, p.label, p.path, p.tokens, p.rule) for p in parts], columns=columns), "parts"
+        )
+    with detail:
+        largest = {_name(part): part for part in sorted(parts, key=lambda part: -part.tokens)[:_LISTED]}
+        titles = {name: well_formed(f"{part.label} · {part.tokens:,} tokens") for name, part in largest.items()}
+        if picked := st.selectbox("Part", list(largest), format_func=titles.__getitem__, key="part"):
+            _show_part(largest[picked])
+
+
+def _name(part: Part) -> str:
+    """The same for a part on every model, and after it is moved."""
+    return well_formed(f"{part.path}|{'' if part.span else part.label}")
+
+
+def _treemap(parts: list[Part]) -> go.Figure:
+    tiles: list[tuple[str, str, str, int, str]] = []
+    for component, title in display.COMPONENT_TITLES.items():
+        own = [(index, part) for index, part in enumerate(parts) if part.component == component and part.tokens]
+        own.sort(key=lambda item: -item[1].tokens)
+        colour = charts.COMPONENT_COLOURS[component]
+        tiles += [(component, "", title, sum(part.tokens for _, part in own), colour)] if own else []
+        tiles += [
+            (str(index), component, charts.label(part.label), part.tokens, colour) for index, part in own[:_TILES]
+        ]
+        if rest := own[_TILES:]:
+            label = display.plural(len(rest), "smaller part")
+            tiles.append((f"{component} rest", component, label, sum(part.tokens for _, part in rest), colour))
+    ids, parents, labels, values, colours = zip(*tiles, strict=True) if tiles else [()] * 5
+    treemap = go.Treemap(
+        ids=ids,
+        parents=parents,
+        labels=labels,
+        values=values,
+        branchvalues="total",
+        marker={"colors": colours, "cornerradius": 3, "depthfade": False},
+        texttemplate="%{label}<br>%{value:,}",
+        hovertemplate="%{label}<br>%{value:,} tokens<extra></extra>",
+        pathbar_visible=False,
+    )
+    return go.Figure(treemap, layout={"margin": {"t": 0, "r": 0}, "uniformtext": {"minsize": 11, "mode": "hide"}})
+
+
+def _pick_from_treemap(parts: list[Part]) -> None:
+    points: list[dict[str, Any]] = st.session_state["treemap"]["selection"]["points"]
+    if points and (index := str(points[0].get("id"))).isdecimal() and int(index) < len(parts):
+        st.session_state["part"] = _name(parts[int(index)])
+
+
+def _show_part(part: Part) -> None:
+    st.caption(escape(f"{part.rule}{f', at {part.path}' if part.path else ''}."))
+    if part.path:
+        key = f"move_{part.path}_{part.component}"
+        st.segmented_control(
+            "Counted as",
+            COMPONENTS,
+            default=part.component,
+            required=True,
+            format_func=display.COMPONENT_TITLES.__getitem__,
+            key=key,
+            help="Moving a part never changes the total. Fitting may cut passages and history, and nothing else.",
+            on_change=lambda: state.source().moves.update({part.path: st.session_state[key]}),
+        )
+    if text := part.text:
+        st.code(well_formed(text[:_SHOWN_CHARACTERS]), language=None, wrap_lines=True, height=220)
+        if len(text) > _SHOWN_CHARACTERS:
+            st.caption(f"The first {_SHOWN_CHARACTERS:,} of {len(text):,} characters.")

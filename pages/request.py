@@ -1,0 +1,29 @@
+"""A request's tokens on several models, side by side."""
+
+import streamlit as st
+
+from promptgauge.formats import TITLES
+from promptgauge.ui import state
+from promptgauge.ui.request_page.answer import count_and_draw, show_verdicts
+from promptgauge.ui.request_page.inputs import show_inputs
+from promptgauge.ui.widgets import escape, example_note, page_header
+
+page_header("Request", "Where its tokens go on each model, and whether it fits.")
+show_inputs()
+
+source, request, rejection = state.source(), state.request(), state.rejection()
+if source.example:
+    example_note(f"{source.example.story} Paste or upload your own above.")
+else:
+    st.caption(escape(f"{source.title}, read as {TITLES[request.format]}."))
+
+breakdowns = count_and_draw(state.models())
+if not breakdowns:
+    st.info("Choose at least one model.")
+    st.stop()
+show_verdicts(breakdowns)
+
+# Imported only now, because pandas would delay the first chart.
+from promptgauge.ui.request_page.details import show_details  # noqa: E402
+
+show_details(breakdowns, rejection)
