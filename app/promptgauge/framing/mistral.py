@@ -5,13 +5,12 @@ and without v15's settings block.
 """
 
 import json
-from itertools import groupby
 from typing import Any
 
 from promptgauge.catalog import Model
 from promptgauge.framing.hosts import size_of_tools
 from promptgauge.framing.prompt import MARKERS, PREAMBLE, TEMPLATE_TEXT, Piece, Prompt
-from promptgauge.framing.turns import Turn, functions, last_question, merged, to_json, turns_of, write
+from promptgauge.framing.turns import Turn, functions, last_question, merged, to_json, turns_of, with_runs_merged, write
 from promptgauge.request import Added, Request, Text, Tool, ToolCall, ToolResult
 
 _SETTINGS = Added("Model settings")
@@ -30,9 +29,7 @@ def render(request: Request, model: Model) -> Prompt:
 
 def _normalised(request: Request, version: int) -> list[Turn]:
     """Neighbouring turns of the user or the assistant are one. Before v7 the system text is part of a user turn."""
-    turns: list[Turn] = []
-    for role, group in groupby(turns_of(request, "" if version >= 15 else "\n\n"), key=lambda turn: turn.role):
-        turns += group if role in ("system", "tool") else [merged(list(group))]
+    turns = with_runs_merged(turns_of(request, "" if version >= 15 else "\n\n"), "user", "assistant")
     if version >= 7:
         return turns
     system = [turn for turn in turns if turn.role == "system"]
@@ -134,7 +131,7 @@ class _Writer:
         prompt, content = self._prompt, turn.content
         if self._version >= 13 and turn.thinking:
             self._enclosed("THINK", turn.thinking)
-        elif content and isinstance(content[-1].node, Text):
+        elif self._version > 1 and content and isinstance(content[-1].node, Text):
             content = [*content[:-1], Piece(content[-1].text.rstrip(" "), content[-1].node)]
         write(prompt, content, self._request, self._model)
         if self._version >= 11:

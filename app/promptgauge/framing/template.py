@@ -1,7 +1,6 @@
 """Any Hugging Face model, through its own chat template."""
 
 from collections.abc import Callable, Iterator
-from itertools import groupby
 from typing import Any
 
 from promptgauge.catalog import Model
@@ -10,7 +9,15 @@ from promptgauge.framing.hosts import size_of, size_of_tools
 from promptgauge.framing.media import add_media
 from promptgauge.framing.prompt import PREAMBLE, Piece, Prompt
 from promptgauge.framing.tracing import Tracer
-from promptgauge.framing.turns import Turn, definition, functions, merged, template_options, to_json, turns_of
+from promptgauge.framing.turns import (
+    Turn,
+    definition,
+    functions,
+    template_options,
+    to_json,
+    turns_of,
+    with_runs_merged,
+)
 from promptgauge.request import Json, Media, Node, Request, Text, Tool, ToolCall
 from promptgauge.vocab import load_vocabulary
 from promptgauge.vocab.hf import HuggingFace, TemplateError
@@ -67,10 +74,7 @@ def _attempts(turns: list[Turn], tools: list[Tool]) -> Iterator[tuple[Conversati
 
 def _alternating(turns: list[Turn]) -> list[Turn]:
     spoken = [Turn("user", turn.content) if turn.role == "system" else turn for turn in turns]
-    shaped = [] if spoken[0].role == "user" else [Turn("user", [])]
-    for role, group in groupby(spoken, key=lambda turn: turn.role):
-        shaped += group if role == "tool" else [merged(list(group))]
-    return shaped
+    return with_runs_merged([Turn("user", []), *spoken], "user", "assistant")
 
 
 def _tools_as_text(turns: list[Turn], tools: list[Tool]) -> list[Turn]:

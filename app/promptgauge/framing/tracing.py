@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import pairwise
-from os.path import commonprefix
 from typing import Any
 
 from promptgauge.framing.prompt import MARKERS, PREAMBLE, PRIMING, TEMPLATE_TEXT, Piece
@@ -64,8 +63,9 @@ class Tracer:
             with suppress(TemplateError):
                 traced, preamble = self._with_tools_marked(traced, dict(zip(tools, definitions, strict=True)), options)
         pieces = self._counted(traced, preamble)
-        if _unmarked(traced) != rendering:  # the marks changed its course, as a test of how a text starts would
-            difference = _total(self._counted(rendering, preamble)) - _total(pieces)
+        # Marks can change a template's course, as when it tests how a text starts. The unmarked total stands.
+        total = sum(self._size(token, text) for token, text in self._segments(rendering))
+        if difference := total - sum(piece.tokens or 0 for piece in pieces):
             pieces.append(Piece("", MARKERS, difference))
         return pieces
 
@@ -79,30 +79,33 @@ class Tracer:
 
     def _with_tools_marked(self, traced: str, tools: dict[Tool, Json], options: Json) -> tuple[str, Counter[str]]:
         """A tool's text is what listing it adds to a tiny conversation. The preamble is what the first one adds."""
+
+        def probe(*listed: Json) -> str:
+            return self._vocabulary.apply_template(_PROBE, list(listed), **options)
+
         first = next(iter(tools.values()))
-        with_one = self._vocabulary.apply_template(_PROBE, [first], **options)
+        with_one = probe(first)
+        texts = [_inserted(with_one, probe(first, written)) for written in tools.values()]
         stretches, reached = [], 0
-        for tool, written in tools.items():
-            text = _inserted(with_one, self._vocabulary.apply_template(_PROBE, [first, written], **options))
+        for tool, text in zip(tools, texts, strict=True):
             if text and (start := traced.find(text, reached)) >= 0:
                 number = self._number(tool)
                 stretches += [traced[reached:start], _OPEN + number, text, _CLOSE + number]
                 reached = start + len(text)
-        around = with_one.replace(
-            _inserted(with_one, self._vocabulary.apply_template(_PROBE, [first] * 2, **options)) or "\0", "\n"
-        )
-        preamble = self._lines(around) - self._lines(self._vocabulary.apply_template(_PROBE, [], **options))
-        return "".join([*stretches, traced[reached:]]), preamble
+        around = with_one.replace(texts[0], "\n") if texts[0] else with_one
+        return "".join([*stretches, traced[reached:]]), self._lines(around) - self._lines(probe())
 
     def _lines(self, text: str) -> Counter[str]:
         return Counter(line.strip() for line in self._vocabulary.special.sub("\n", text).splitlines() if line.strip())
 
     def _counted(self, traced: str, preamble: Counter[str]) -> list[Piece]:
         """Counted between special tokens, so that the cache spares all but an edited message."""
-        segments = [list(self._owned(token, text, preamble)) for token, text in self._segments(traced)]
-        if segments and all(node is MARKERS for _, node, _ in segments[-1]):
+        segments = [
+            list(self._shared(token, list(self._owned(text, preamble)))) for token, text in self._segments(traced)
+        ]
+        if all(node is MARKERS for _, node, _ in segments[-1]):
             segments[-1] = [Piece(text, PRIMING, tokens) for text, _, tokens in segments[-1]]
-        return [piece for segment in segments if segment for piece in self._shared(segment)]
+        return [piece for segment in segments for piece in segment]
 
     def _segments(self, traced: str) -> Iterator[tuple[str, str]]:
         """Each special token, with the text up to the next."""
@@ -114,9 +117,7 @@ class Tracer:
             token, start = text[len(kept) :] + found[0], found.end()
         yield token, traced[start:]
 
-    def _owned(self, token: str, traced: str, preamble: Counter[str]) -> Iterator[Piece]:
-        if token:
-            yield Piece(token, MARKERS, 1)
+    def _owned(self, traced: str, preamble: Counter[str]) -> Iterator[Piece]:
         split = _MARK.split(traced)
         marks = [("", ""), *zip(split[1::3], split[2::3], strict=True), ("", "")]
         for text, (before, after) in zip(split[::3], pairwise(marks), strict=True):
@@ -127,22 +128,21 @@ class Tracer:
             elif text:
                 yield from (Piece(line, _kind_of(line, preamble)) for line in text.splitlines(keepends=True))
 
-    def _shared(self, segment: list[Piece]) -> Iterator[Piece]:
+    def _size(self, token: str, text: str) -> int:
+        if _GUARD in text:
+            return bool(token) + self._vocabulary.count(text.replace(_GUARD, ""))
+        return self._vocabulary.of_template.count(token + text)
+
+    def _shared(self, token: str, pieces: list[Piece]) -> Iterator[Piece]:
         """The longest piece takes what the others leave of the segment's count."""
-        plain = self._vocabulary
-        texts = [piece.text.replace(_GUARD, "") for piece in segment]
-        longest = max(range(len(segment)), key=lambda at: (segment[at].tokens is None, len(texts[at])))
-        if any(_GUARD in piece.text for piece in segment):
-            lead = segment[0].tokens or 0
-            total = lead + plain.count("".join(texts[lead:]))
-        else:
-            total = plain.of_template.count("".join(texts))
-        shares = [
-            0 if at == longest else segment[at].tokens or plain.of_template.count(text) for at, text in enumerate(texts)
-        ]
-        shares[longest] = total - sum(shares)
-        for text, piece, tokens in zip(texts, segment, shares, strict=True):
-            yield Piece(text, piece.node, tokens)
+        left = self._size(token, "".join(piece.text for piece in pieces))
+        if token:
+            yield Piece(token, MARKERS, 1 if pieces else left)
+        longest = max(pieces, key=lambda piece: len(piece.text), default=None)
+        shares = [0 if piece is longest else self._size("", piece.text) for piece in pieces]
+        left -= bool(token) + sum(shares)
+        for piece, tokens in zip(pieces, shares, strict=True):
+            yield Piece(piece.text.replace(_GUARD, ""), piece.node, left if piece is longest else tokens)
 
 
 def _kind_of(line: str, preamble: Counter[str]) -> Node:
@@ -154,7 +154,9 @@ def _kind_of(line: str, preamble: Counter[str]) -> Node:
 
 def _inserted(shorter: str, longer: str) -> str:
     """The one stretch that `longer` has more, without the separators around it."""
-    start = len(commonprefix([shorter, longer]))
+    start = next(
+        (at for at, (one, other) in enumerate(zip(shorter, longer, strict=False)) if one != other), len(shorter)
+    )
     return longer[start : start + len(longer) - len(shorter)].strip(", \n")
 
 
@@ -164,10 +166,6 @@ def _guard(found: re.Match[str]) -> str:
 
 def _unmarked(text: str) -> str:
     return _MARK.sub("", text)
-
-
-def _total(pieces: list[Piece]) -> int:
-    return sum(piece.tokens or 0 for piece in pieces)
 
 
 def _each_string(value: Any, change: Callable[[str], str]) -> Any:

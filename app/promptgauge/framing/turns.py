@@ -58,16 +58,23 @@ def turns_of(request: Request, joiner: str = "\n") -> list[Turn]:
         calls = [block for block in blocks if isinstance(block, ToolCall)]
         thinking = [Piece(block.text, block) for block in blocks if isinstance(block, Thinking) and block.text]
         turns.append(Turn("assistant" if calls else _ROLES[message.role], _content(blocks, joiner), calls, thinking))
-    return _whole_replies(turns) if request.format == "openai-responses" else turns
+    # The Responses API lists a reply's thinking, text and calls as separate items.
+    return with_runs_merged(turns, "assistant") if request.format == "openai-responses" else turns
 
 
-def merged(turns: Sequence[Turn], joiner: str = "\n\n") -> Turn:
+def with_runs_merged(turns: list[Turn], *roles: Speaker) -> list[Turn]:
+    """Neighbouring turns that share one of these roles become one."""
+    runs = [list(run) for _, run in groupby(turns, key=lambda turn: turn.role)]
+    return [turn for run in runs for turn in ([merged(run)] if run[0].role in roles else run)]
+
+
+def merged(turns: Sequence[Turn]) -> Turn:
     """Several turns as one, with the first one's role."""
     if len(turns) == 1:
         return turns[0]
     content: list[Piece] = []
     for turn in turns:
-        content += [Piece(joiner, MARKERS), *turn.content] if content and turn.content else turn.content
+        content += [Piece("\n\n", MARKERS), *turn.content] if content and turn.content else turn.content
     calls = [call for turn in turns for call in turn.calls]
     return Turn(turns[0].role, content, calls, [piece for turn in turns for piece in turn.thinking])
 
@@ -118,14 +125,6 @@ def template_options(request: Request) -> Json:
     """The template variables that vLLM, SGLang and llama.cpp take from a request."""
     options = request.body.get("chat_template_kwargs")
     return options if isinstance(options, dict) else {}
-
-
-def _whole_replies(turns: list[Turn]) -> list[Turn]:
-    """The Responses API lists a reply's thinking, text and calls as separate items."""
-    joined: list[Turn] = []
-    for is_reply, group in groupby(turns, key=lambda turn: turn.role == "assistant"):
-        joined += [merged(list(group))] if is_reply else group
-    return joined
 
 
 def _content(blocks: Sequence[Block], joiner: str) -> list[Piece]:
