@@ -1,24 +1,15 @@
 """Adding rows so that each request is stored once, in its most complete version."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import duckdb
 import pyarrow as pa
 
 from promptgauge.usage import pricing
-from promptgauge.usage.schema import TYPES, Row
+from promptgauge.usage.schema import TYPES
 from promptgauge.usage.values import now
 
 _NAMES = ", ".join(TYPES)
-_ARROW_TYPES = {
-    "VARCHAR": pa.string(),
-    "BIGINT": pa.int64(),
-    "INTEGER": pa.int32(),
-    "DOUBLE": pa.float64(),
-    "BOOLEAN": pa.bool_(),
-    "TIMESTAMP": pa.timestamp("us"),
-}
 # A short id, such as a row number, comes round again in next month's file: it names one request only within a day.
 _DAY = "if(length({0}.id) < 16, {0}.time::DATE, NULL)"
 SAME_REQUEST = f"a.id = b.id AND coalesce({_DAY.format('a')} = {_DAY.format('b')}, true)"
@@ -33,13 +24,6 @@ class Added(NamedTuple):
     updated: int  # stored requests of which a more complete version came
 
 
-def to_arrow(rows: Sequence[Row]) -> pa.Table:
-    present = set().union(*rows)
-    return pa.Table.from_pylist(
-        rows, pa.schema([(name, _ARROW_TYPES[TYPES[name]]) for name in TYPES if name in present])
-    )
-
-
 def merge(connection: duckdb.DuckDBPyConnection, rows: pa.Table, import_id: int | None = None) -> Added:
     """Price and add `rows`, within the caller's transaction."""
     run = connection.execute
@@ -50,9 +34,8 @@ def merge(connection: duckdb.DuckDBPyConnection, rows: pa.Table, import_id: int 
     run(f"INSERT INTO arriving BY NAME SELECT {', '.join(['*', *missing])} FROM incoming")
     connection.unregister("incoming")
 
-    run(
-        f"CREATE OR REPLACE TEMP TABLE held AS SELECT a.rowid AS place, a.* FROM usage a SEMI JOIN arriving b ON {SAME_REQUEST}"
-    )
+    held = f"SELECT a.rowid AS place, a.* FROM usage a SEMI JOIN arriving b ON {SAME_REQUEST}"
+    run(f"CREATE OR REPLACE TEMP TABLE held AS {held}")
     no_better = f"{COMPLETENESS.format('a')} <= {COMPLETENESS.format('b')}"
     run(f"DELETE FROM arriving a USING held b WHERE {SAME_REQUEST} AND {no_better}")
     run(f"DELETE FROM held a WHERE NOT EXISTS (FROM arriving b WHERE {SAME_REQUEST})")

@@ -6,10 +6,10 @@ from itertools import zip_longest
 from typing import Any
 
 import duckdb
-import pyarrow as pa
 
 from promptgauge.catalog import prices, user_models
 from promptgauge.usage.rows import known_model
+from promptgauge.usage.tables import append
 
 _KEY = "provider VARCHAR, model VARCHAR"
 _MODELS = f"{_KEY}, model_id VARCHAR, maker VARCHAR, window_tokens BIGINT, input_cap BIGINT, by_hour BOOLEAN"
@@ -30,7 +30,8 @@ _PRICED = f"""
             greatest(cache_write_tokens, long_lived) AS written, greatest(input_tokens, read + written) AS total,
             coalesce(output_tokens, 0) AS answer, least(coalesce(reasoning_tokens, 0), answer) AS thought,
             CASE WHEN coalesce(input_tokens, output_tokens) IS NOT NULL
-                THEN coalesce(total / nullif(requests, 0), 0) END AS size
+                THEN coalesce(total / nullif(requests, 0), 0) END AS size,
+            least(input_cap, coalesce(context_limit, window_tokens) - coalesce(max_output, 0)) AS room
         FROM ({_WITH_MODELS})
     ), costed AS (
         SELECT r.*, p.source, p.assumed, total * p.input AS uncached_usd,
@@ -46,8 +47,7 @@ _PRICED = f"""
         known_id AS model_id,
         coalesce(provider, maker) AS provider,
         coalesce(context_limit, if(requests = 1, window_tokens, NULL)) AS context_limit,
-        coalesce(input_room, if(requests = 1, nullif(greatest(0,
-            least(input_cap, coalesce(context_limit, window_tokens) - coalesce(max_output, 0))), 0), NULL)) AS input_room,
+        coalesce(input_room, if(requests = 1 AND room > 0, room, NULL)) AS input_room,
         input_usd + other_usd AS cost_usd,
         uncached_usd + other_usd AS uncached_cost_usd,
         input_usd * estimated_tokens / nullif(total, 0) + other_usd AS estimated_cost_usd,
@@ -100,6 +100,4 @@ def priced(connection: duckdb.DuckDBPyConnection, table: str) -> str:
 
 def _load(connection: duckdb.DuckDBPyConnection, table: str, columns: str, rows: list[tuple[Any, ...]]) -> None:
     connection.execute(f"CREATE OR REPLACE TEMP TABLE {table} ({columns})")
-    if rows:
-        by_column = {str(place): column for place, column in enumerate(zip(*rows, strict=True))}
-        connection.from_arrow(pa.table(by_column)).insert_into(table)
+    append(connection, table, rows)

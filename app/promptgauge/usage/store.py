@@ -13,8 +13,9 @@ from filelock import FileLock
 from promptgauge import paths
 from promptgauge.errors import InputError
 from promptgauge.usage import inbox, pricing
-from promptgauge.usage.merging import Added, merge, to_arrow
+from promptgauge.usage.merging import Added, merge
 from promptgauge.usage.schema import COLUMNS, VERSION, Row
+from promptgauge.usage.tables import append, to_arrow
 
 Connection = duckdb.DuckDBPyConnection
 
@@ -176,8 +177,7 @@ def _store(connection: Connection, rows: list[Row], read: dict[str, tuple[int, i
         if rows:
             merge(connection, to_arrow(rows))
         connection.execute("DELETE FROM inbox_files")
-        positions = [{"name": name, "position": place, "unreadable": bad} for name, (place, bad) in read.items()]
-        connection.from_arrow(pa.Table.from_pylist(positions)).insert_into("inbox_files")
+        append(connection, "inbox_files", [(name, *progress) for name, progress in read.items()])
 
 
 def _remove(file: Path, *, unreadable: int) -> None:

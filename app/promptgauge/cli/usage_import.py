@@ -1,0 +1,121 @@
+"""`promptgauge usage import`, `imports` and `undo`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from promptgauge import paths
+from promptgauge.cli.options import AsJson
+from promptgauge.cli.output import BAD_INPUT, print_json, print_table, print_text, progress, say
+from promptgauge.display import number, plural
+from promptgauge.errors import InputError
+
+if TYPE_CHECKING:
+    from promptgauge.usage.importers import FileReport, ImportReport
+
+app = typer.Typer()
+
+_BAD_ROWS_SHOWN = 20
+
+ImportId = typer.Argument(metavar="ID", help="An import's number, from `usage imports`.")
+
+
+@app.command("import")
+def import_files(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Files or folders; gzip and xz are unpacked.")],
+    column: Annotated[
+        list[str] | None, typer.Option(metavar="FIELD=HEADING", help="Match a table's column. FIELD= leaves it out.")
+    ] = None,
+    dates: Annotated[
+        Literal["day-first", "month-first"] | None, typer.Option(help="For dates like 01/02/2026.")
+    ] = None,
+    decimal: Annotated[Literal["point", "comma"] | None, typer.Option(help="For numbers like 1.000.")] = None,
+    model: Annotated[str | None, typer.Option(help="For the rows that name no model.")] = None,
+    feature: Annotated[str | None, typer.Option(help="For the rows that have no feature.")] = None,
+    customer: Annotated[str | None, typer.Option(help="For the rows that have no customer.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Add logs and tables to the usage log. The format is recognised, and importing again adds nothing.
+
+    Reads exchange logs, provider responses, OpenAI and Anthropic batch results (give the input file too), LiteLLM
+    logs, OpenTelemetry spans, inbox files, and any CSV, Parquet or JSON Lines table.
+
+    Example: promptgauge usage import november.csv --column customer=Account
+    """
+    from promptgauge.usage import importers
+
+    given = {"model": model, "feature": feature, "customer": customer}
+    fill = {name: value for name, value in given.items() if value}
+    options = importers.Options(columns=_columns(column or []), dates=dates, decimal=decimal, fill=fill)
+    sources = importers.find_sources(files, options)
+    with progress("Importing") as advance:
+        report = importers.import_sources(paths.home(), sources, advance)
+    for file in report.files:
+        _describe(file)
+    _list_bad_rows(report)
+    if as_json:
+        print_json([report.to_dict()])
+    else:
+        print_text(report.summary + (f" To take it back: promptgauge usage undo {report.id}" if report.id else ""))
+    if any(file.error for file in report.files):
+        raise typer.Exit(BAD_INPUT)
+
+
+@app.command()
+def imports(import_id: Annotated[int | None, ImportId] = None, as_json: AsJson = False) -> None:
+    """List past imports, or one import's bad rows."""
+    from promptgauge.usage import importers
+
+    if import_id is not None:
+        bad = importers.bad_rows(paths.home(), import_id)
+        if as_json:
+            return print_json([row._asdict() for row in bad])
+        return print_table(["File", "Line", "Reason"], [[r.file, str(r.line), r.reason] for r in bad], text_columns=3)
+    past = importers.past_imports(paths.home())
+    if as_json:
+        return print_json([one._asdict() for one in past])
+    rows = [
+        [str(one.id), f"{one.time:%Y-%m-%d %H:%M}", one.title, number(one.added), number(one.updated), number(one.bad)]
+        for one in past
+    ]
+    return print_table(["Import", "Time (UTC)", "Files", "Added", "Completed", "Bad"], rows, text_columns=3)
+
+
+@app.command()
+def undo(import_id: Annotated[int, ImportId]) -> None:
+    """Remove the rows that an import added, and bring back any that it replaced."""
+    from promptgauge.usage import importers
+
+    print_text(f"Removed {plural(importers.undo(paths.home(), import_id), 'row')}.")
+
+
+def _columns(pairs: list[str]) -> dict[str, str | None]:
+    from promptgauge.usage.importers.table.columns import FIELDS, KINDS
+
+    columns: dict[str, str | None] = {}
+    for pair in pairs:
+        name, equals, heading = pair.partition("=")
+        if not equals or name not in KINDS:
+            raise InputError(f"--column takes FIELD=HEADING, not {pair!r}. The fields are {', '.join(FIELDS)}.")
+        columns[name] = heading or None
+    return columns
+
+
+def _describe(file: "FileReport") -> None:
+    if file.error:
+        say(f"Error: {file.name}: {file.error}")
+    else:
+        say(f"{file.name}: {file.format}" + (f", {plural(file.rows, 'row')}" if file.rows else ""))
+    if file.columns and (file.rows or file.bad):
+        say(f"  Columns: {', '.join(f'{name}={heading}' for name, heading in file.columns.items())}")
+    for note in file.notes if file.rows or not file.error else []:
+        say(f"  {note}")
+
+
+def _list_bad_rows(report: "ImportReport") -> None:
+    for row in report.bad_rows[:_BAD_ROWS_SHOWN]:
+        say(f"{row.file}, line {row.line}: {row.reason}")
+    if report.bad > _BAD_ROWS_SHOWN:
+        where = f" See promptgauge usage imports {report.id}" if report.id else ""
+        say(f"And {plural(report.bad - _BAD_ROWS_SHOWN, 'more bad row')}.{where}")

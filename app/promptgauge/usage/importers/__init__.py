@@ -1,0 +1,27 @@
+"""Importing the usage that people already have.
+
+    sources → records → an importer's entries → counted rows → the store
+
+An importer is one file here, listed in `reading.IMPORTERS`. What none recognises is read as a table.
+"""
+
+from promptgauge.usage.importers.history import PastImport, bad_rows, past_imports, undo
+from promptgauge.usage.importers.reading import BadRow, FileReport, layout_of
+from promptgauge.usage.importers.run import ImportReport, import_sources
+from promptgauge.usage.importers.sources import Options, Source, find_sources, uploaded
+
+__all__ = [
+    "BadRow",
+    "FileReport",
+    "ImportReport",
+    "Options",
+    "PastImport",
+    "Source",
+    "bad_rows",
+    "find_sources",
+    "import_sources",
+    "layout_of",
+    "past_imports",
+    "undo",
+    "uploaded",
+]

@@ -1,0 +1,51 @@
+"""Joining batch results to their requests. A custom_id is unique only within its batch, so files are paired first."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import PurePath
+from typing import Any
+
+from promptgauge.errors import InputError
+from promptgauge.request import Json
+from promptgauge.usage.importers.base import first
+from promptgauge.usage.importers.records import read_records
+from promptgauge.usage.importers.sources import Source
+from promptgauge.usage.schema import Row
+
+TITLE = "batch input"
+_ROLE_WORDS = re.compile(r"inputs?|outputs?|requests?|results?|responses?|errors?|(?<![a-z])(?:in|out)(?![a-z])|[\W_]")
+
+
+def is_request(record: Json) -> bool:
+    return "custom_id" in record and isinstance(first(record, "body", "params"), dict)
+
+
+def input_for(results: Source, custom_ids: frozenset[str], inputs: list[Source]) -> Source | None:
+    """The one input that has these ids. Among several, the one with the same name, else in the same folder."""
+    candidates = [source for source in inputs if custom_ids <= {custom_id for custom_id, _ in _requests(source)}]
+    tests: list[Callable[[Source], object]] = [lambda source: True, lambda source: _bare(source.name), _folder]
+    for test in tests:
+        if len(alike := [source for source in candidates if test(source) == test(results)]) == 1:
+            return alike[0]
+    return None
+
+
+def counted(source: Source, count: Callable[[Any], Row]) -> dict[str, Row]:
+    """Each request's columns. Providers cap a batch at 100,000 requests, which bounds this."""
+    return {custom_id: count(request) for custom_id, request in _requests(source)}
+
+
+def _requests(source: Source) -> Iterator[tuple[str, Json]]:
+    with suppress(InputError):  # reported when the file's own turn comes
+        for _, record in read_records(source):
+            if not isinstance(record, str) and is_request(record):
+                yield str(record["custom_id"]), first(record, "body", "params")
+
+
+def _bare(name: str) -> str:
+    return _ROLE_WORDS.sub("", name.lower().removesuffix(".gz").rpartition(".")[0])
+
+
+def _folder(source: Source) -> PurePath:
+    return PurePath(source.name).parent

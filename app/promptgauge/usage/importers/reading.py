@@ -1,0 +1,179 @@
+"""One file's rows: its format is recognised, its requests are counted, and its bad rows are set aside."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any, NamedTuple
+
+from promptgauge.catalog.calibration import Calibration
+from promptgauge.display import plural
+from promptgauge.errors import InputError
+from promptgauge.request import Json
+from promptgauge.usage import rows
+from promptgauge.usage.importers import batch_inputs
+from promptgauge.usage.importers.anthropic_batch import AnthropicBatch
+from promptgauge.usage.importers.base import Entry, Importer, LeftOut
+from promptgauge.usage.importers.exchanges import Exchanges
+from promptgauge.usage.importers.identity import digest
+from promptgauge.usage.importers.inbox_files import InboxFiles
+from promptgauge.usage.importers.litellm import LiteLLM
+from promptgauge.usage.importers.openai_batch import OpenAIBatch
+from promptgauge.usage.importers.otel import OtelSpans
+from promptgauge.usage.importers.records import read_records
+from promptgauge.usage.importers.responses import Responses
+from promptgauge.usage.importers.sources import Source
+from promptgauge.usage.importers.table import reader
+from promptgauge.usage.importers.table.cells import Ambiguous
+from promptgauge.usage.schema import Row
+from promptgauge.usage.values import checked
+
+# The first that recognises a record reads it, so the most particular come first.
+IMPORTERS: tuple[type[Importer], ...] = (
+    InboxFiles,
+    OtelSpans,
+    LiteLLM,
+    AnthropicBatch,
+    OpenAIBatch,
+    Exchanges,
+    Responses,
+)
+MOST_BAD_ROWS = 1000  # are kept with their reasons; all are counted
+_SAMPLE_RECORDS = 1000
+_SAMPLE_CHARACTERS = 4_000_000
+_CURES = {"dates": "--dates day-first or --dates month-first", "decimal": "--decimal point or --decimal comma"}
+
+
+class BadRow(NamedTuple):
+    file: str
+    line: int
+    reason: str
+
+
+@dataclass
+class FileReport:
+    name: str
+    format: str = ""
+    rows: int = 0
+    bad: int = 0
+    bad_rows: list[BadRow] = field(default_factory=list)
+    columns: dict[str, str] = field(default_factory=dict)  # of a table: field → heading
+    notes: list[str] = field(default_factory=list)
+    error: str | None = None  # why the file, or the rest of it, was not imported
+
+
+class Layout(NamedTuple):
+    format: str
+    table: reader.Table | None = None
+    custom_ids: frozenset[str] = frozenset()  # of the first records, in a batch's files
+
+
+def layout_of(source: Source) -> Layout:
+    """What kind of file this is, from its first records. Raises InputError if it has none."""
+    sample: list[Json] = []
+    fault, size = "The file has a header and no rows.", 0
+    for line, record in islice(read_records(source), _SAMPLE_RECORDS):
+        if isinstance(record, str):
+            fault = fault if size else f"Line {line}: {record}"
+        else:
+            sample.append(record)
+        if (size := size + len(repr(record))) > _SAMPLE_CHARACTERS and sample:
+            break
+    if not sample:
+        raise InputError(fault)
+    importers = Counter(filter(None, map(_importer_of, sample)))
+    if importers:
+        custom_ids = frozenset(str(record["custom_id"]) for record in sample if "custom_id" in record)
+        return Layout(" and ".join(importer.TITLE for importer, _ in importers.most_common()), None, custom_ids)
+    if any(map(batch_inputs.is_request, sample)):
+        return Layout(batch_inputs.TITLE)
+    return Layout(reader.TITLE, reader.Table(sample, source.options, lambda: _sound_records(source)))
+
+
+class Reading:
+    """Each row has an id, or for want of one a digest of its record."""
+
+    def __init__(self, source: Source, report: FileReport, calibration: Calibration | None) -> None:
+        self._source = source
+        self._report = report
+        self._calibration = calibration
+        self._importers: dict[type[Importer], Importer] = {}
+        self._left_out: Counter[str] = Counter()
+        self._uncounted: Counter[str] = Counter()
+        self._batch: dict[str, Row] = {}
+        self._opening = ""
+
+    def join(self, batch_input: Source) -> None:
+        self._batch = batch_inputs.counted(batch_input, self._count)
+
+    def rows(self, table: reader.Table | None, progress: Callable[[float], None]) -> Iterator[Row]:
+        fill = checked(dict(self._source.options.fill))
+        for line, record in read_records(self._source, progress):
+            try:
+                if isinstance(record, str):
+                    raise InputError(record)
+                for row in [self._table_row(table, record)] if table else self._log_rows(record):
+                    if isinstance(row, LeftOut):
+                        self._left_out[row.why] += 1
+                    else:
+                        self._report.rows += 1
+                        yield {"requests": 1, **fill, **row}
+            except Ambiguous as error:
+                raise Ambiguous(f"Line {line}: {error}. Use {_CURES[error.option]}.", error.option) from None
+            except (InputError, RecursionError) as error:
+                self._report.bad += 1
+                if len(self._report.bad_rows) < MOST_BAD_ROWS:
+                    self._report.bad_rows.append(BadRow(self._source.name, line, str(error)))
+        self._report.notes += [f"Left out {plural(n, 'record')} {why}." for why, n in self._left_out.items()]
+        self._report.notes += [
+            f"{plural(n, 'request')} kept with usage but no components: {why}" for why, n in self._uncounted.items()
+        ]
+
+    def _table_row(self, table: reader.Table, record: Json) -> Row | LeftOut:
+        row = table.row(record)
+        if not isinstance(row, LeftOut) and "id" not in row:
+            # By values, so that saving the table another way changes nothing. With no time, two files may well share
+            # a row: the first row then tells them apart.
+            content = repr((sorted(row.items()), sorted(self._source.options.fill.items())))
+            self._opening = self._opening or content
+            row["id"] = digest(content if "time" in row else self._opening + content)
+        return row
+
+    def _log_rows(self, record: Json) -> Iterator[Row | LeftOut]:
+        if not (kind := _importer_of(record)):
+            if batch_inputs.is_request(record):
+                return
+            raise InputError("This record holds no request with its response or usage.")
+        if kind not in self._importers:
+            self._importers[kind] = kind(lambda: _sound_records(self._source))
+        for entry in self._importers[kind].entries(record):
+            yield entry if isinstance(entry, LeftOut) else self._log_row(entry, record)
+
+    def _log_row(self, entry: Entry, record: Json) -> Row:
+        row = checked(entry.row)
+        if entry.request is not None:
+            row |= self._count(entry.request, row.get("model", self._source.options.fill.get("model")))
+        elif entry.custom_id in self._batch:
+            counted = self._batch[entry.custom_id]
+            row |= counted | checked({"model": rows.model_name(counted.get("model"), row.get("model"))})
+        return row if "id" in row else row | {"id": digest(repr(record))}
+
+    def _count(self, request: Any, model: str | None = None) -> Row:
+        try:
+            counted = checked(rows.request_columns(request, model, calibration=self._calibration))
+        except InputError as error:
+            why = next((why for why in self._uncounted if why.startswith("they")), f"they cannot be read. {error}")
+            self._uncounted[why] += 1
+            asked = request.get("model") if isinstance(request, dict) else None
+            return checked({"model": rows.model_name(asked, model)})
+        if "method" not in counted:
+            self._uncounted["the model is unknown. Add it to models.toml and import again to count them."] += 1
+        return counted
+
+
+def _importer_of(record: Json) -> type[Importer] | None:
+    return next((importer for importer in IMPORTERS if importer.recognises(record)), None)
+
+
+def _sound_records(source: Source) -> Iterator[Json]:
+    return (record for _, record in read_records(source) if not isinstance(record, str))

@@ -1,0 +1,141 @@
+"""A file as a stream of records, be it JSON, a delimited table or Parquet. It is never all in memory."""
+
+import io
+import json
+import lzma
+import re
+import zlib
+from collections.abc import Callable, Iterator
+from itertools import count
+from typing import Any, BinaryIO, TextIO
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from promptgauge.errors import InputError
+from promptgauge.formats.bounds import MAX_BYTES
+from promptgauge.formats.fields import dicts_in
+from promptgauge.usage.importers.base import NOT_UTF8, Record, is_undecoded
+from promptgauge.usage.importers.sources import Source
+from promptgauge.usage.importers.table.delimited import delimited_records
+
+_HEAD = 64 * 1024
+_JSON_START = re.compile(r'\s*(\[\s*)?\{\s*["}]|\s*\[\s*\]\s*$')
+_JSON_LINE = re.compile(r'^[ \t]*\{[ \t]*".*\}[ \t]*\r?$', re.MULTILINE)
+_BETWEEN_VALUES = re.compile(r"[\s,\[\]]*")
+_TOO_LARGE = "This record is larger than 64 MB, so the rest of the file is not read. Save one record to a line."
+
+
+def read_records(source: Source, progress: Callable[[float], None] = lambda share: None) -> Iterator[Record]:
+    """Raises InputError for a file that cannot be read at all. Damage further in ends it with a bad record."""
+    line = 0
+    try:
+        with source.open() as (content, share_read):
+            records, share_behind = _records(content, share_read)
+            for place, (line, record) in enumerate(records):
+                if place % 256 == 0:
+                    progress(share_behind(line))
+                yield line, record
+    except (OSError, EOFError, zlib.error, lzma.LZMAError, UnicodeError, pa.ArrowException) as error:
+        cause = getattr(error, "strerror", None) or str(error)[:200]
+        if not line:
+            raise InputError(f"The file cannot be read: {cause}.") from None
+        yield line + 1, f"The file is damaged or cut short, so the rest is not read: {cause}."
+
+
+def _records(content: BinaryIO, share_read: Callable[[], float]) -> tuple[Iterator[Record], Callable[[int], float]]:
+    """The records, and the share of the file that is behind a line."""
+    start = content.read(_HEAD)
+    content.seek(0)
+    if start.startswith(b"PAR1"):
+        file = pq.ParquetFile(content, pre_buffer=False, buffer_size=1024 * 1024)
+        return _parquet_records(file), lambda line: line / file.metadata.num_rows
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise InputError("This is a workbook or a zip file. Save the sheet as CSV, or unpack the files.")
+    encoding = json.detect_encoding(start)
+    head = start.decode(encoding, "replace")
+    # A stray byte then spoils its row and not the file.
+    text = io.TextIOWrapper(content, encoding, errors="surrogateescape")
+    if not head.strip():
+        raise InputError("The file is empty.")
+    first_lines = "\n".join(head.lstrip().split("\n", 3)[:3])
+    if not (_JSON_START.match(head) or _JSON_LINE.search(first_lines)):
+        return delimited_records(head, _lines(text)), lambda line: share_read()
+    is_one_a_line = not head.lstrip().startswith("[") and first_lines.partition("\n")[0].strip() != "{"
+    return _unwrapped(_json_lines(text) if is_one_a_line else _json_values(text)), lambda line: share_read()
+
+
+def _lines(text: TextIO) -> Iterator[str]:
+    while line := text.readline(MAX_BYTES):
+        if len(line) == MAX_BYTES:
+            raise OSError("a line is larger than 64 MB")
+        yield line
+
+
+def _json_lines(text: TextIO) -> Iterator[tuple[int, Any]]:
+    for number, line in enumerate(_lines(text), 1):
+        if line := line.strip("\ufeff\r\n\t ,"):
+            try:
+                yield number, NOT_UTF8 if is_undecoded(line) else _as_record(json.loads(line))
+            except (ValueError, RecursionError) as error:
+                yield number, _not_json(error)
+
+
+def _json_values(text: TextIO) -> Iterator[tuple[int, Any]]:
+    """Indented objects, alone, one after another or in a list."""
+    decoder, buffer, at, line = json.JSONDecoder(), "", 0, 1
+    while True:
+        start = _BETWEEN_VALUES.match(buffer, at).end()  # type: ignore[union-attr]
+        line, at = line + buffer.count("\n", at, start), start
+        try:
+            value, at = decoder.raw_decode(buffer, start)
+        except (ValueError, RecursionError) as error:
+            if len(buffer) - start > MAX_BYTES:
+                yield line, _TOO_LARGE
+            elif more := text.read(max(_HEAD, len(buffer) - start)):
+                buffer, at = buffer[start:] + more, 0
+                continue
+            elif start < len(buffer):
+                line += buffer.count("\n", start, getattr(error, "pos", start))
+                yield line, f"{_not_json(error)} The rest of the file is not read."
+            return
+        yield line, NOT_UTF8 if is_undecoded(buffer[start:at]) else _as_record(value)
+        line += buffer.count("\n", start, at)
+
+
+def _as_record(value: Any) -> Any:
+    return value if isinstance(value, dict) else "This is not a JSON object."
+
+
+def _not_json(error: Exception) -> str:
+    if isinstance(error, json.JSONDecodeError):
+        return f"This is not valid JSON: {error.msg.lower().removesuffix(' at')} at column {error.colno}."
+    return "This JSON is nested too deeply, or holds a number that is too long."
+
+
+def _unwrapped(records: Iterator[Record]) -> Iterator[Record]:
+    """An API's page of results, its time buckets and a batch's list of requests each hold many records."""
+    for line, record in records:
+        inner = not isinstance(record, str) and "usage" not in record and (record.get("data") or record.get("requests"))
+        if not dicts_in(inner):
+            yield line, record
+        for item in dicts_in(inner):
+            results = dicts_in(item.pop("results")) if isinstance(item.get("results"), list) else [{}]
+            yield from ((line, item | result) for result in results)
+
+
+def _parquet_records(file: pq.ParquetFile) -> Iterator[Record]:
+    lines = count(1)
+    for batch in file.iter_batches(4096, use_threads=False):
+        try:
+            records = pa.RecordBatch.from_arrays([_plain(column) for column in batch], batch.schema.names).to_pylist()
+        except (ValueError, OverflowError) as error:  # such as a time after the year 9999
+            raise OSError(str(error)) from None
+        yield from ((next(lines), record) for record in records)
+
+
+def _plain(column: pa.Array) -> pa.Array:
+    """Python has no nanoseconds, and Arrow keeps a zoned time in UTC already."""
+    if pa.types.is_timestamp(column.type):
+        return column.cast(pa.timestamp("us"), safe=False)
+    return column.cast(pa.float64()) if pa.types.is_decimal(column.type) else column

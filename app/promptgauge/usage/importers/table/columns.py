@@ -1,0 +1,131 @@
+"""Which of a table's headings holds which field."""
+
+import re
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from promptgauge.usage.schema import TYPES
+
+
+class Field(NamedTuple):
+    title: str
+    type: str
+    spellings: str  # best first, each as `_key` leaves it
+
+
+FIELDS = {
+    "model": Field(
+        "Model", "VARCHAR", "model modelversion responsemodel modelpermaslug modelid modelslug deployment engine modell"
+    ),
+    "input_tokens": Field("Input tokens", "BIGINT", "input prompt in context request inputprompt eingabe"),
+    "output_tokens": Field("Output tokens", "BIGINT", "output completion out generated candidates response ausgabe"),
+    "time": Field(
+        "Date or time",
+        "TIMESTAMP",
+        "timestamp datetime time createdat created starttime startedat startingat requesttime requestedat requestdate "
+        "eventtime timegenerated ts date day month datum",
+    ),
+    "feature": Field("Feature", "VARCHAR", "feature usecase workflow task app application project workspace projectid"),
+    "customer": Field(
+        "Customer",
+        "VARCHAR",
+        "customer customerid client clientid tenant tenantid company account accountid enduser kunde",
+    ),
+    "document": Field("Document", "VARCHAR", "document documentid doc docid file dokument"),
+    "cache_read_tokens": Field(
+        "Input read from the cache",
+        "BIGINT",
+        "cacheread cachereadinput inputcacheread cached cachedinput inputcached cachedprompt promptcached cachehit "
+        "promptcachehit cachedcontent cachereads",
+    ),
+    "uncached_input_tokens": Field(
+        "Input without the cache", "BIGINT", "uncachedinput inputuncached inputnocache uncached promptcachemiss"
+    ),
+    "cache_write_tokens": Field(
+        "Input written to the cache",
+        "BIGINT",
+        "cachewrite cachewriteinput inputcachewrite cachecreation cachecreationinput cachewrites",
+    ),
+    "cache_write_5m_tokens": Field(
+        "Five-minute cache writes", "BIGINT", "cachewrite5m inputcachewrite5m ephemeral5minput"
+    ),
+    "cache_write_1h_tokens": Field(
+        "One-hour cache writes", "BIGINT", "cachewrite1h inputcachewrite1h ephemeral1hinput"
+    ),
+    "reasoning_tokens": Field("Reasoning tokens", "BIGINT", "reasoning thinking thoughts"),
+    "requests": Field("Requests in the row", "BIGINT", "requests modelrequests request calls apicalls apirequests"),
+    "id": Field("Request id", "VARCHAR", "responseid requestid generationid completionid messageid callid id"),
+    "clock": Field("Time of day, if apart", "CLOCK", "time timeday uhrzeit"),
+    "provider": Field("Provider", "VARCHAR", "provider vendor customprovider"),
+    "batch": Field("Batch", "BOOLEAN", "batch isbatch batched"),
+    "service_tier": Field("Service tier", "VARCHAR", "servicetier"),
+    "status": Field("Status", "STATUS", "status statuscode"),
+    "web_searches": Field("Web searches", "INTEGER", "websearches websearch websearchrequests"),
+    "app_estimate": Field("Your own estimate of the input", "BIGINT", "appestimate estimate estimatedinput"),
+    "logged_cost_usd": Field("Cost as stated, in dollars", "DOUBLE", "loggedcostusd costusd cost spend amountusd"),
+}
+USAGE_FIELDS = ("input_tokens", "uncached_input_tokens", "output_tokens")
+_NOT_IMPORTED = {
+    "import_id",
+    "model_id",
+    "price_source",
+    "batch_assumed",
+    *(n for n in TYPES if n.endswith("cost_usd")),
+}
+# The other columns of `usage` are matched by their own names only, as in a file from `usage export`.
+_OWN = {name: kind for name, kind in TYPES.items() if name not in FIELDS and name not in _NOT_IMPORTED}
+KINDS = {name: field.type for name, field in FIELDS.items()} | _OWN
+
+_FILLER = frozenset(
+    {"token", "count", "num", "n", "number", "of", "usage", "used", "total", "sum", "llm", "utc", "name"}
+)
+
+
+def match_columns(header: Iterable[str], fits: Callable[[str, str], bool]) -> dict[str, str]:
+    """Field → heading. `fits(field, heading)` says whether the column's cells look like the field's."""
+    free = list(header)
+    is_export = "tokenizer_version" in free
+    matched = {}
+    for name in KINDS:
+        if name in FIELDS:
+            ranked = sorted((rank, place) for place, heading in enumerate(free) if (rank := _rank(name, heading)))
+            candidates = [free[place] for _, place in ranked]
+        else:  # `method` and `language` mean other things in other tables
+            candidates = [h for h in free if _words(h) == _words(name) and (is_export or KINDS[name] != "VARCHAR")]
+        fitting = [heading for heading in candidates if fits(name, heading)]
+        # Cells that don't fit a plainly named column are bad rows, and should be reported as such.
+        if heading := next(iter(fitting or [h for h in candidates if _is_plainly_named(name, h)]), None):
+            matched[name] = heading
+            free.remove(heading)
+    # Anthropic's field names, whose input_tokens leaves out the cache.
+    cache_keys = {_key(matched.get(name, "")) for name in ("cache_read_tokens", "cache_write_tokens")}
+    if cache_keys & {"cachereadinput", "cachecreationinput"} and _key(matched.get("input_tokens", "")) == "input":
+        matched.setdefault("uncached_input_tokens", matched.pop("input_tokens"))
+    return matched
+
+
+def _rank(name: str, heading: str) -> tuple[bool, int] | None:
+    spellings, words = FIELDS[name].spellings.split(), _words(heading)
+    key = next((key for key in (_key(heading), _key(heading.rpartition(".")[2])) if key in spellings), None)
+    says_tokens = "token" in words
+    if key is None or (says_tokens and not name.endswith(("tokens", "estimate"))):
+        return None
+    if key in ("request", "response", "context", "cachehit") and name != "requests" and not says_tokens:
+        return None  # "Request count" is no input
+    return not says_tokens, spellings.index(key)
+
+
+def _is_plainly_named(name: str, heading: str) -> bool:
+    return "token" in _words(heading) or (name == "time" and _key(heading) in ("date", "timestamp", "datetime"))
+
+
+def _key(heading: str) -> str:
+    """“Total Input Tokens”, `inputTokenCount` and `usage.input_tokens` are all `input`."""
+    return "".join(word for word in _words(heading) if word not in _FILLER)
+
+
+@lru_cache(maxsize=4096)
+def _words(heading: str) -> tuple[str, ...]:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading[:200]).lower()
+    return tuple(re.findall(r"[^\W_]+|[€£¥]", re.sub("tokens?", " token ", spaced)))

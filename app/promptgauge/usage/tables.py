@@ -1,0 +1,31 @@
+"""Rows from Python on their way into DuckDB, which takes them quickly only as Arrow."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+from promptgauge.usage.schema import TYPES, Row
+
+_ARROW_TYPES = {
+    "VARCHAR": pa.string(),
+    "BIGINT": pa.int64(),
+    "INTEGER": pa.int32(),
+    "DOUBLE": pa.float64(),
+    "BOOLEAN": pa.bool_(),
+    "TIMESTAMP": pa.timestamp("us"),
+}
+
+
+def to_arrow(rows: Sequence[Row]) -> pa.Table:
+    present = set().union(*rows)
+    return pa.Table.from_pylist(
+        rows, pa.schema([(name, _ARROW_TYPES[TYPES[name]]) for name in TYPES if name in present])
+    )
+
+
+def append(connection: duckdb.DuckDBPyConnection, table: str, rows: Sequence[Sequence[Any]]) -> None:
+    if rows:
+        columns = {str(place): column for place, column in enumerate(zip(*rows, strict=True))}
+        connection.from_arrow(pa.table(columns)).insert_into(table)
