@@ -2,15 +2,20 @@
 
 from collections.abc import Sequence
 from math import ceil
+from pathlib import PurePath
 from typing import NamedTuple
 
 from promptgauge.catalog import Model, prices
+from promptgauge.catalog.user_models import LOADABLE
 from promptgauge.errors import InputError
 from promptgauge.formats.reported import Usage
 from promptgauge.vocab import Vocabulary, load_vocabulary
+from promptgauge.vocab.bundled import ENCODINGS
 
 RULE_OF_THUMB = 4  # characters a token
 MAX_CHARACTERS = 5_000_000
+
+_RANK_FILES = (".tiktoken", ".model", ".txt")
 
 
 class Tokenizer(NamedTuple):
@@ -19,6 +24,12 @@ class Tokenizer(NamedTuple):
     vocabulary: Vocabulary
     models: list[Model]
     name: str  # no other tokenizer in the comparison has it
+
+    @property
+    def known_as(self) -> str:
+        """People know a tokenizer by its model."""
+        first = self.models[0].name
+        return self.name if first.startswith(LOADABLE) else first
 
     @property
     def has_boundaries(self) -> bool:
@@ -57,21 +68,22 @@ class Tally(NamedTuple):
         ]
 
 
-def tokenizers_of(models: Sequence[Model]) -> tuple[list[Tokenizer], dict[str, str]]:
-    """The models' tokenizers, in order, and for each model whose tokenizer cannot be loaded, what to do."""
-    found: dict[str, Tokenizer] = {}
-    errors = {}
+def tokenizers_of(models: Sequence[Model]) -> tuple[list[Tokenizer], list[str]]:
+    """The models' tokenizers, estimates last, and what to do about each that cannot be loaded."""
+    found: dict[Vocabulary, Tokenizer] = {}
+    errors = []
     for model in {model.name: model for model in models}.values():
-        if model.vocabulary not in found:
-            try:
-                vocabulary = load_vocabulary(model.vocabulary)
-            except InputError as error:
-                errors[model.name] = str(error)
-                continue
-            taken = any(tokenizer.name == vocabulary.name for tokenizer in found.values())
-            found[model.vocabulary] = Tokenizer(vocabulary, [], model.vocabulary if taken else vocabulary.name)
-        found[model.vocabulary].models.append(model)
-    return list(found.values()), errors
+        try:
+            vocabulary = load_vocabulary(model.vocabulary)
+        except InputError as error:
+            errors.append(str(error))
+            continue
+        short = "/".join(PurePath(vocabulary.name).parts[-2:])  # of a path, as much as a Hub id has
+        taken = any(tokenizer.name == short for tokenizer in found.values())
+        found.setdefault(vocabulary, Tokenizer(vocabulary, [], model.vocabulary if taken else short)).models.append(
+            model
+        )
+    return sorted(found.values(), key=lambda tokenizer: not tokenizer.has_boundaries), list(dict.fromkeys(errors))
 
 
 def tally(text: str, tokenizer: Tokenizer) -> Tally:
@@ -80,3 +92,13 @@ def tally(text: str, tokenizer: Tokenizer) -> Tally:
     tokens = tokenizer.vocabulary.count(text)
     doubt = ceil(tokenizer.vocabulary.doubt([text]))
     return Tally(tokenizer, len(text), tokens, max(tokens - doubt, 0), tokens + doubt)
+
+
+def tokenizer_name(typed: str) -> str:
+    """The model name for a Hub id, an encoding or a path that was typed without `hf:` or `tiktoken:`."""
+    import tiktoken
+
+    if typed.startswith(LOADABLE):
+        return typed
+    is_encoding = typed in ENCODINGS or typed in tiktoken.list_encoding_names()
+    return f"{'tiktoken' if is_encoding or typed.endswith(_RANK_FILES) else 'hf'}:{typed}"

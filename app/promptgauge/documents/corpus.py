@@ -38,9 +38,9 @@ class Corpus:
         *,
         pdf_as_file: bool = False,
         calibration: Calibration | None = None,
-        progress: Callable[[int, int], object] | None = None,
+        progress: Callable[[float], object] | None = None,
     ) -> list[Measured]:
-        """`progress` is told how many files are done, and of how many. If it raises, what was counted is kept."""
+        """`progress` is told the share that is done. If it raises, what was counted is kept."""
         check_number(len(files))
         self._forget_if_changed(models, calibration)
         identities = [(file.name, file.identity()) for file in files]
@@ -59,7 +59,7 @@ class Corpus:
                 earlier = known[as_file].counts if as_file in known else {}
                 known[as_file] = replace(measured, counts=earlier | measured.counts)
                 if progress:
-                    progress(done, len(jobs))
+                    progress(done / len(jobs))
         return [known[as_file] for known, as_file in slots]
 
     def _forget_if_changed(self, models: Sequence[Model], calibration: Calibration | None) -> None:

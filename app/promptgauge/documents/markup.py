@@ -1,7 +1,8 @@
 """The text that a reader of an HTML page sees."""
 
 import re
-from html.parser import HTMLParser
+
+from lxml import etree
 
 _UNSEEN = frozenset({"script", "style", "template", "noscript", "svg", "xml"})
 _LINES = re.compile(
@@ -13,38 +14,41 @@ _SPACE = re.compile(r"[ \t\n\f]+")
 
 def html_text(markup: str) -> str:
     """A block or a table row is a line, and a tab divides cells."""
-    reader = _Reader()
-    reader.feed(markup)
-    reader.close()
-    reader.end_line()
-    return "\n".join(reader.lines)
+    parser = etree.HTMLParser(target=_Reader(), encoding="utf-8", huge_tree=True)
+    parser.feed(markup.encode())
+    return str(parser.close())
 
 
-class _Reader(HTMLParser):
+class _Reader:
+    """Takes the parser's events. A tree would have a limit on depth, which unclosed tags soon reach."""
+
     def __init__(self) -> None:
-        super().__init__()
-        self.lines: list[str] = []
+        self._lines: list[str] = []
         self._cells: list[list[str]] = [[]]  # of the current line; the first holds what is outside any cell
         self._unseen = 0
         self._preformatted = False
 
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+    def start(self, tag: str, attributes: object) -> None:
         if tag in ("td", "th"):
             self._cells.append([])
         self._edge(tag, opens=True)
 
-    def handle_endtag(self, tag: str) -> None:
+    def end(self, tag: str) -> None:
         self._edge(tag, opens=False)
 
-    def handle_data(self, data: str) -> None:
+    def data(self, data: str) -> None:
         if not self._unseen:
             self._cells[-1].append(data)
 
-    def end_line(self) -> None:
+    def close(self) -> str:
+        self._end_line()
+        return "\n".join(self._lines)
+
+    def _end_line(self) -> None:
         cells = ["".join(cell) for cell in self._cells]
         line = "\t".join(cell if self._preformatted else _SPACE.sub(" ", cell).strip() for cell in cells)
         if line.strip():
-            self.lines.append(line.removeprefix("\t").strip("\n"))
+            self._lines.append(line.removeprefix("\t").strip("\n"))
         self._cells = [[]]
 
     def _edge(self, tag: str, *, opens: bool) -> None:
@@ -52,7 +56,7 @@ class _Reader(HTMLParser):
             self._unseen = max(self._unseen + (1 if opens else -1), 0)
         elif _LINES.fullmatch(tag):
             if len(self._cells) > 1 and tag not in ("tr", "table"):
-                self.handle_data(" ")
+                self.data(" ")
             else:
-                self.end_line()
+                self._end_line()
                 self._preformatted = opens if tag == "pre" else self._preformatted

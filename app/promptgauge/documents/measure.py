@@ -93,9 +93,9 @@ def _count(document: DocumentText, attached: Any, model: Model, calibration: Cal
     warnings = counted.warnings if attached else [*counted.warnings, *document.warnings]
     if attached and counted.high is None:
         if not document.text:
-            raise InputError("The PDF is a scan, and what this model bills for a PDF file is not known.")
+            raise InputError(f"The PDF is a scan, and what {model.name} bills for a PDF file is not known.")
         counted, attached = count_alone(document.text, model, calibration), None
-        warnings = ["What this model bills for a PDF file is not known, so the text is priced.", *document.warnings]
+        warnings = [f"What {model.name} bills for a PDF file is not known, so the text is priced.", *document.warnings]
     text_tokens = load_vocabulary(model.vocabulary).count(document.text)
     alone = Tokens(counted.total, counted.low, counted.high)
     return Count(alone, text_tokens, counted.method, bool(attached), tuple(warnings))

@@ -3,9 +3,13 @@
 from collections import defaultdict
 from typing import NamedTuple
 
+import pycountry
+
 from promptgauge.comparing.tally import RULE_OF_THUMB
 from promptgauge.documents.costs import Estimate, Quote
 from promptgauge.vocab.content import Kind
+
+_KINDS = {None: "All documents", "prose": "Prose", "code": "Code", "json": "JSON", "numbers": "Tables of numbers"}
 
 
 class Ratio(NamedTuple):
@@ -15,6 +19,13 @@ class Ratio(NamedTuple):
     documents: int
     characters_per_token: float
     words_per_token: float | None  # None where a script has no spaces
+
+    @property
+    def title(self) -> str:
+        if not self.language:
+            return _KINDS[self.kind]
+        known = pycountry.languages.get(**{f"alpha_{len(self.language)}": self.language})
+        return f"{known.name.partition(' (')[0] if known else self.language} prose"
 
     @property
     def rule_error(self) -> float:
@@ -31,7 +42,8 @@ def ratios(estimate: Estimate) -> list[Ratio]:
             whole[each.model].append(each)
             groups[each.profile.language, each.profile.kind][each.model].append(each)
     overall = [_ratio(quotes, None, None) for quotes in whole.values()] if len(groups) > 1 else []
-    return overall + [_ratio(quotes, *group) for group, models in groups.items() for quotes in models.values()]
+    commonest_first = sorted(groups, key=lambda group: -sum(map(len, groups[group].values())))
+    return overall + [_ratio(quotes, *group) for group in commonest_first for quotes in groups[group].values()]
 
 
 def _ratio(quotes: list[Quote], language: str | None, kind: Kind | None) -> Ratio:

@@ -65,8 +65,8 @@ def _read(suffix: str, data: bytes) -> DocumentText:
 
 
 def _pdf(pages: list[Page]) -> DocumentText:
-    scanned = sum(not page.text.strip() for page in pages)
-    if pages and scanned == len(pages):
+    scanned = sum(page.is_scan for page in pages)
+    if scanned and all(page.is_scan or not page.text.strip() for page in pages):
         raise ScannedError(len(pages))
-    warning = f"{scanned:,} of its {plural(len(pages), 'page')} gave no text. If they are scans, it will cost more."
+    warning = f"Pictures or scans fill {scanned:,} of its {plural(len(pages), 'page')}. Any text in them is not priced."
     return DocumentText("\n\n".join(page.text for page in pages), len(pages), (warning,) if scanned else ())

@@ -1,5 +1,7 @@
 """The three ways out for a document that does not fit: trim it, chunk it, or use a larger model."""
 
+from collections import defaultdict
+from functools import cache
 from math import floor
 from typing import NamedTuple
 
@@ -16,21 +18,31 @@ class Trimmed(NamedTuple):
 
 
 class WaysOut(NamedTuple):
-    """Each is None where it would not work."""
+    """A way is None where it would not work."""
 
+    stuck: Quote
     trimmed: Trimmed | None
     chunked: Chunked | None
     larger: Quote | None
 
 
-def too_long(estimate: Estimate) -> list[Quote]:
-    """The quotes that do not fit, or may not."""
-    return [each for each in estimate.quotes if each.verdict in ("over", "tight")]
-
-
-def ways_out(stuck: Quote, estimate: Estimate) -> WaysOut:
-    chunked = in_chunks(stuck.quoter, stuck.counted.alone, stuck.answer)
-    return WaysOut(_trimmed(stuck), chunked, _larger(stuck, estimate))
+def ways_out(estimate: Estimate) -> list[WaysOut]:
+    """For each document that does not fit a model, or may not."""
+    fitting = defaultdict(list)
+    for each in estimate.quotes:
+        if each.verdict == "fits":
+            fitting[each.document].append(each)
+    siblings = cache(lambda quoter: _siblings(quoter, estimate))
+    return [
+        WaysOut(
+            stuck,
+            _trimmed(stuck),
+            in_chunks(stuck.quoter, stuck.counted.alone, stuck.answer),
+            _cheapest(fitting[stuck.document]) or _on_first_that_fits(stuck, siblings(stuck.quoter)),
+        )
+        for stuck in estimate.quotes
+        if stuck.verdict in ("over", "tight")
+    ]
 
 
 def _trimmed(stuck: Quote) -> Trimmed | None:
@@ -42,29 +54,29 @@ def _trimmed(stuck: Quote) -> Trimmed | None:
     return Trimmed(kept, quoter.cost(quoter.request(sent), stuck.output))
 
 
-def _larger(stuck: Quote, estimate: Estimate) -> Quote | None:
-    """The cheapest of the chosen models that holds it; failing that, a sibling that costs about the same."""
-    chosen = [each for each in estimate.quotes if each.document == stuck.document and each.verdict == "fits"]
-    if chosen:
-        return min(chosen, key=lambda each: (each.cost is None, each.cost and each.cost.usd))
-    own = stuck.quoter.model
-    # With the same vocabulary, the count that is at hand stands. A file's pages are billed by other rules.
-    siblings = [
-        quote(
-            stuck.document,
-            stuck.profile,
-            stuck.counted,
-            Quoter(model, estimate.task, estimate.plan, estimate.calibration),
-        )
+def _cheapest(quotes: list[Quote]) -> Quote | None:
+    return min(quotes, key=lambda each: (each.cost is None, each.cost and each.cost.usd), default=None)
+
+
+def _siblings(own: Quoter, estimate: Estimate) -> list[Quoter]:
+    """The maker's roomier models with the same vocabulary, on which a count stands. The nearest in price is first."""
+
+    def price(quoter: Quoter) -> float:
+        listing = quoter.listing()
+        return float(listing.usd) if listing else 0
+
+    roomier = [
+        Quoter(model, estimate.task, estimate.plan, estimate.calibration)
         for model in known_models()
-        if (model.maker, model.vocabulary) == (own.maker, own.vocabulary)
-        and (model.input_cap or model.window or 0) > stuck.input.total
-        and not stuck.counted.as_file
+        if (model.maker, model.vocabulary) == (own.model.maker, own.model.vocabulary)
+        and (model.input_cap or model.window or 0) > (own.limits(0).room or 0)
     ]
-    whole = stuck.quoter.cost(stuck.input, stuck.output)
-    gaps = [
-        (abs(each.cost.usd - (whole.usd if whole else 0)), each)
-        for each in siblings
-        if each.cost and each.verdict == "fits"
-    ]
-    return min(gaps, key=lambda pair: pair[0])[1] if gaps else None
+    return sorted(filter(price, roomier), key=lambda quoter: abs(price(quoter) - price(own)))
+
+
+def _on_first_that_fits(stuck: Quote, quoters: list[Quoter]) -> Quote | None:
+    if stuck.counted.as_file:  # each model bills pages by a rule of its own
+        return None
+    large_enough = (quoter for quoter in quoters if (quoter.limits(stuck.output).room or 0) >= stuck.input.low)
+    quotes = (quote(stuck.document, stuck.profile, stuck.counted, quoter) for quoter in large_enough)
+    return next((each for each in quotes if each.verdict == "fits"), None)

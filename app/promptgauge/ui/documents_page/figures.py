@@ -1,0 +1,102 @@
+"""The charts of the Documents page."""
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from promptgauge.comparing.tally import RULE_OF_THUMB
+from promptgauge.display import usd
+from promptgauge.documents import Estimate, wording
+from promptgauge.documents.ratios import Ratio
+from promptgauge.ui import charts
+
+_SHAPES = ("circle", "diamond", "square", "triangle-up", "triangle-down", "x", "cross", "star")
+_MOST_GROUPS = 12
+
+
+def monthly_cost(estimate: Estimate) -> None:
+    """A bar for each model: reading, then answering, with the range as a whisker."""
+    rows = [(each, each.month, each.mean) for each in estimate.summaries if each.month and each.mean]
+    if not rows:
+        return
+    places = list(range(len(rows)))
+    answering = [month.usd * each.output_share for each, month, _ in rows]
+    reading = [month.usd - cost for (_, month, _), cost in zip(rows, answering, strict=True)]
+    figure = go.Figure()
+    for name, costs, colour in (
+        ("Reading the documents", reading, charts.COMPONENT_COLOURS["passages"]),
+        ("Writing the answers", answering, charts.ACCENT_COLOUR),
+    ):
+        hover = [f"{name}: {usd(cost)} a month" for cost in costs]
+        figure.add_bar(x=costs, y=places, name=name, orientation="h", marker_color=colour, hovertext=hover)
+    figure.update_traces(hoverinfo="text", width=0.56)
+    ends = [month.high or month.usd for _, month, _ in rows]
+    for place, (_, month, mean) in enumerate(rows):
+        if ends[place] - month.low > max(ends) / 200:
+            whisker = {"color": charts.ink(), "width": 1.5}
+            figure.add_scatter(
+                x=[month.low, ends[place]],
+                y=[place, place],
+                mode="lines+markers",
+                line=whisker,
+                marker={"symbol": "line-ns", "size": 10, "line": whisker},
+                hovertext=f"Range: {wording.spread(month)}",
+                hoverinfo="text",
+                showlegend=False,
+            )
+        # One dollar sign is written as an entity, because Plotly reads what stands between two as a formula.
+        text = f"<b>{usd(month.usd)}</b> a month<br>{usd(mean.usd)} a document".replace("$", "&#36;")
+        figure.add_annotation(
+            x=ends[place],
+            y=place,
+            text=text,
+            showarrow=False,
+            xanchor="left",
+            xshift=8,
+            align="left",
+            font_color=charts.ink(),
+        )
+    names = [charts.label(each.model, 28) for each, _, _ in rows]
+    figure.update_layout(
+        barmode="stack",
+        xaxis={"tickprefix": "$", "range": [0, max(ends) * 1.4 or 1], "showgrid": True},
+        yaxis={"tickvals": places, "ticktext": names, "autorange": "reversed", "showgrid": False, "zeroline": False},
+    )
+    figure.update_yaxes(tickfont={"color": charts.ink(), "size": 13})
+    charts.show(figure, alt=wording.headline(estimate), height=90 + 68 * len(rows))
+
+
+def characters_per_token(ratios: list[Ratio]) -> None:
+    """A row for each kind of content and a mark for each model, beside the rule of thumb."""
+    titles = list(dict.fromkeys(ratio.title for ratio in ratios))[:_MOST_GROUPS]
+    models = list(dict.fromkeys(ratio.model for ratio in ratios))
+    colours = st.get_option("theme.chartCategoricalColors") or [charts.ACCENT_COLOUR]
+    figure = go.Figure()
+    for index, model in enumerate(models):
+        own = [ratio for ratio in ratios if ratio.model == model and ratio.title in titles]
+        apart = (index - (len(models) - 1) / 2) * 0.5 / len(models)  # or models that share a vocabulary would hide
+        figure.add_scatter(
+            x=[ratio.characters_per_token for ratio in own],
+            y=[titles.index(ratio.title) + apart for ratio in own],
+            name=charts.label(model, 28),
+            mode="markers",
+            marker={"size": 11, "symbol": _SHAPES[index % len(_SHAPES)], "color": colours[index % len(colours)]},
+            hovertemplate="%{x:.2f} characters a token",
+        )
+    for row in range(0, len(titles), 2):
+        figure.add_hrect(
+            row - 0.5, row + 0.5, fillcolor=charts.NEUTRAL_COLOUR, opacity=0.1, line_width=0, layer="below"
+        )
+    figure.add_vline(RULE_OF_THUMB, line={"dash": "dash", "color": charts.NEUTRAL_COLOUR})
+    widest = max(RULE_OF_THUMB, *(ratio.characters_per_token for ratio in ratios))
+    figure.update_layout(
+        xaxis={"title": "Characters a token (dashed: the rule of four)", "range": [0, widest * 1.1]},
+        yaxis={
+            "tickvals": list(range(len(titles))),
+            "ticktext": titles,
+            "range": [len(titles) - 0.5, -0.5],
+            "showgrid": False,
+            "zeroline": False,
+        },
+    )
+    figure.update_yaxes(tickfont={"color": charts.ink(), "size": 13})
+    charts.show(figure, alt="Characters a token in these documents, by model.", height=130 + 52 * len(titles))

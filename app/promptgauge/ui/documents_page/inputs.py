@@ -1,0 +1,116 @@
+"""The documents, the task and the plan."""
+
+import os
+from pathlib import Path
+
+import streamlit as st
+
+from promptgauge.catalog import resolve
+from promptgauge.display import plural
+from promptgauge.documents import File, Plan, Task, find_files, presets
+from promptgauge.documents.files import MAX_FILES, distinct, is_clutter
+from promptgauge.documents.reading import MAX_BYTES
+from promptgauge.documents.tasks import own_task, task_like
+from promptgauge.ui import state
+from promptgauge.ui.hosting import is_hosted
+from promptgauge.ui.widgets import clear_errors, escape
+
+_OWN, _REQUEST = "My own instructions", "The request on the Request page"
+
+
+def files() -> list[File]:
+    """Uploads are moved out of the widget, which would list hundreds of them and forget them on another page."""
+    key = f"upload_{st.session_state.setdefault('uploads', 0)}"
+    st.file_uploader(
+        "Drop in files or a folder",
+        accept_multiple_files=True,
+        key=key,
+        on_change=_keep_uploads,
+        args=(key,),
+        max_upload_size=MAX_BYTES >> 20,
+        help=f"PDF, Word (.docx), HTML, Markdown, text, CSV, JSON or source code. Up to {MAX_FILES:,} files.",
+    )
+    found: list[File] = list(st.session_state.get("documents", []))
+    if not is_hosted():
+        folder = st.text_input(
+            "Folder on this computer",
+            key="folder",
+            persist_state="session",
+            placeholder="Or type a folder's path",
+            label_visibility="collapsed",
+            icon=":material/folder_open:",
+        )
+        if folder := folder.strip(" \"'"):  # Windows copies a path in quotes
+            with clear_errors():
+                found += find_files([Path(os.environ.get("PROMPTGAUGE_STARTED_IN", ""), os.path.expanduser(folder))])  # noqa: PTH111
+    if found:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(f":material/description: {plural(len(found), 'file')}")
+            st.button("Remove all", on_click=_remove_all, type="tertiary", icon=":material/close:")
+    return distinct(found)
+
+
+def task() -> Task | None:
+    """None where what was typed cannot be used, which is shown."""
+    by_title = {preset.title: preset for preset in presets().values()}
+    chosen = st.selectbox("Task for each document", [*by_title, _OWN, _REQUEST], key="task", persist_state="session")
+    with clear_errors():
+        if chosen == _REQUEST:
+            st.caption(escape(f"Uses “{state.source().title}”, with each document in place of its passages."))
+            return task_like(state.breakdown(resolve("gpt-4o")))  # any model finds the same passages
+        if chosen == _OWN:
+            system = st.text_area("Instructions (the system prompt)", key="own_system", persist_state="session")
+            tools = st.text_area("Tools, if any (JSON)", key="own_tools", persist_state="session", height=68)
+            return own_task(system, tools)
+        return by_title[chosen]
+    return None
+
+
+def plan(chosen: Task | None) -> tuple[Plan, bool]:
+    """The plan, and whether PDFs are sent as files."""
+    left, right = st.columns(2, vertical_alignment="bottom")
+    per_month = left.number_input(
+        "Documents a month", 0, 10**9, Plan.per_month, 1000, key="per_month", persist_state="session"
+    )
+    usual = chosen.answer_words if chosen else Plan.answer_words
+    words = right.number_input(
+        "Words in an answer", 0, 10**6, usual, 50, key=f"answer_words_{usual}", persist_state="session"
+    )
+    with st.expander("Discounts, reasoning and PDF pages"):
+        batch = _switch("Batch pricing", "batch", "About half the price, for answers that can wait up to a day.")
+        cache = _switch(
+            "Cache the instructions",
+            "cache",
+            "Long instructions that come before every document cost less after the first time.",
+        )
+        as_file = _switch(
+            "Send PDFs as files",
+            "pdf_as_file",
+            "The model sees each page as a picture too, so it can read charts and scans. Each picture is billed.",
+        )
+        reasoning = st.number_input(
+            "Reasoning tokens for each answer",
+            0,
+            10**6,
+            0,
+            500,
+            key="reasoning",
+            persist_state="session",
+            help="Many models think before they answer, and bill it as output. Allow 1,000 or more where that is on.",
+        )
+    return Plan(answer_words=words, reasoning_tokens=reasoning, per_month=per_month, batch=batch, cache=cache), as_file
+
+
+def _switch(label: str, key: str, meaning: str) -> bool:
+    return st.toggle(label, key=key, persist_state="session", help=meaning)
+
+
+def _keep_uploads(key: str) -> None:
+    uploads = [File(upload.name, upload.getvalue()) for upload in st.session_state[key]]
+    wanted = [file for file in uploads if not is_clutter(Path(file.name).name)]
+    st.session_state["documents"] = list(dict.fromkeys([*st.session_state.get("documents", []), *wanted]))
+    st.session_state["uploads"] += 1
+
+
+def _remove_all() -> None:
+    st.session_state.update(documents=[], folder="")

@@ -1,0 +1,156 @@
+"""Kinds of content by tokenizers. Picking a cell loads its sample."""
+
+from collections.abc import Sequence
+from math import log2, sqrt
+from typing import NamedTuple
+
+import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
+
+from promptgauge.comparing.samples import samples
+from promptgauge.comparing.survey import Row, survey
+from promptgauge.comparing.tally import RULE_OF_THUMB, Tally, Tokenizer
+from promptgauge.display import number, usd
+from promptgauge.ui import charts
+from promptgauge.ui.tokenizers_page import inputs
+from promptgauge.ui.widgets import download_csv
+
+_DENSITY, _TOKENS, _COST = "Characters a token", "Tokens", "Cost"
+_CAPTIONS = {
+    _DENSITY: "Orange takes more tokens than the common rule of four characters a token, and blue fewer.",
+    _TOKENS: "Every language says the same thing. Orange takes more tokens than the fewest for English.",
+    _COST: "To read the sample 1,000 times. Orange is dearer than the cheapest in its row.",
+}
+_DOUBLINGS = 2.2  # at which a colour is full
+_TO_TOP = "<script>document.querySelector('h1').scrollIntoView({{block: 'end', behavior: 'smooth'}}) // {}</script>"
+
+
+class _Cell(NamedTuple):
+    column: str
+    text: str
+    times: float | None  # how many times its reference it takes; None has no colour
+    of: Tally
+
+
+@st.fragment
+def section(tokenizers: Sequence[Tokenizer]) -> None:
+    if st.session_state.pop("picked", False):
+        st.rerun()  # the whole page, for the new text
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.subheader("Languages and kinds of content", anchor=False)
+        view = st.segmented_control(
+            "Show", list(_CAPTIONS), default=_DENSITY, required=True, key="heat_view", label_visibility="collapsed"
+        )
+    st.caption(
+        f"{_CAPTIONS[view]} Pick a cell to load its sample. The translations are model-written; ≈ marks an estimate."
+    )
+    rows = survey(tokenizers)
+    cells = [_cells(row, view, min(each.tokens for each in rows[0].tallies)) for row in rows]
+    picks = st.session_state.setdefault("picks", 0)
+    if cells[0]:
+        key = f"heat_map_{picks}"  # a new key drops the selection, so that the same cell can be picked again
+        charts.show(
+            _figure(rows, cells),
+            alt=f"{view} for each kind of content on each tokenizer.",
+            height=80 + 32 * len(rows),
+            key=key,
+            on_select=lambda: _pick(key),
+            selection_mode="points",
+        )
+    else:
+        st.info("No price is known for these models.")
+    records = [
+        (row.sample.title, each.tokenizer.name, each.characters, each.tokens, each.characters_per_token)
+        for row in rows
+        for each in row.tallies
+    ]
+    download_csv(
+        pd.DataFrame(records, columns=["sample", "tokenizer", "characters", "tokens", "characters_per_token"]),
+        "samples",
+    )
+    if st.session_state.get("scrolled", 0) != picks:
+        st.session_state["scrolled"] = picks
+        st.html(_TO_TOP.format(picks), unsafe_allow_javascript=True)
+
+
+def _cells(row: Row, view: str, fewest_in_english: int) -> list[_Cell]:
+    if view == _COST:
+        charges = [(charge, each) for each in row.tallies for charge in each.charges()]
+        # Prices differ far more than counts do, so their colours grow more slowly.
+        cheapest = min((charge.usd for charge, _ in charges), default=0)
+        return [
+            _Cell(charge.model, usd(charge.usd * 1000), sqrt(charge.usd / cheapest) if cheapest else None, each)
+            for charge, each in charges
+        ]
+    if view == _TOKENS:
+        return [
+            _Cell(
+                each.tokenizer.name,
+                number(each.tokens),
+                each.tokens / fewest_in_english if row.sample.language else None,
+                each,
+            )
+            for each in row.tallies
+        ]
+    return [
+        _Cell(
+            each.tokenizer.name,
+            f"{each.characters_per_token or 0:.2f}",
+            RULE_OF_THUMB * each.tokens / each.characters,
+            each,
+        )
+        for each in row.tallies
+    ]
+
+
+def _figure(rows: list[Row], cells: list[list[_Cell]]) -> go.Figure:
+    low, middle, high = ("#2B7FBF", "#232C38", "#B9560F") if charts.is_dark() else ("#5AA9E0", "#F4F6F9", "#F09044")
+    heat = go.Heatmap(
+        z=[[log2(cell.times) if cell.times else 0 for cell in line] for line in cells],
+        colorscale=[[0, low], [0.3, low], [0.5, middle], [1, high]],
+        zmin=-_DOUBLINGS,
+        zmax=_DOUBLINGS,
+        xgap=3,
+        ygap=3,
+        showscale=False,
+        hoverinfo="skip",
+    )
+    # Plotly cannot select a heat map's cells, so the figures on them are points, which it can.
+    placed = [(x, y, cell) for y, line in enumerate(cells) for x, cell in enumerate(line)]
+    points = go.Scatter(
+        x=[x for x, _, _ in placed],
+        y=[y for _, y, _ in placed],
+        text=[("" if cell.of.tokenizer.has_boundaries else "≈ ") + cell.text for _, _, cell in placed],
+        hovertext=[
+            f"{rows[y].sample.title}: {cell.of.characters:,} characters, {cell.of.tokens:,} tokens"
+            for _, y, cell in placed
+        ],
+        hoverinfo="text",
+        mode="markers+text",
+        marker={"opacity": 0},
+        textfont={"color": charts.ink(), "size": 13},
+    )
+    plain = {"showgrid": False, "zeroline": False, "tickfont_color": charts.ink()}
+    columns = [_heading(cell, 96 // len(cells[0])) for cell in cells[0]]
+    titles = [row.sample.title for row in rows]
+    figure = go.Figure([heat, points])
+    figure.update_xaxes(
+        **plain, side="top", tickvals=list(range(len(columns))), ticktext=columns, range=[-0.5, len(columns) - 0.5]
+    )
+    figure.update_yaxes(**plain, tickvals=list(range(len(titles))), ticktext=titles, range=[len(titles) - 0.5, -0.5])
+    return figure.update_layout(hovermode="closest", hoverdistance=-1)
+
+
+def _heading(cell: _Cell, width: int) -> str:
+    tokenizer = cell.of.tokenizer
+    beneath = tokenizer.known_as if cell.column == tokenizer.name else tokenizer.name
+    return (
+        f"<b>{charts.label(cell.column, width)}</b><br>{'' if beneath == cell.column else charts.label(beneath, width)}"
+    )
+
+
+def _pick(key: str) -> None:
+    for point in st.session_state[key].selection.points[:1]:
+        inputs.load(samples()[int(point["y"])])
+        st.session_state.update(picked=True, picks=st.session_state["picks"] + 1)

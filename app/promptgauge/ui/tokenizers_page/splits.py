@@ -1,0 +1,123 @@
+"""The text as each tokenizer cuts it, and the stretches where they differ most."""
+
+import html
+from collections.abc import Sequence
+
+import pandas as pd
+import streamlit as st
+
+from promptgauge.comparing.disagreement import Disagreement, disagreements
+from promptgauge.comparing.spans import spans, windows
+from promptgauge.comparing.tally import Tally, Tokenizer
+from promptgauge.display import number, plural, token_range, usd
+from promptgauge.ui.tokenizers_page.colouring import STYLE, coloured
+from promptgauge.ui.widgets import download_csv, escape
+
+
+def side_by_side(text: str, tallies: Sequence[Tally]) -> None:
+    st.html(STYLE)
+    by_name = {each.tokenizer.name: each for each in tallies}
+    exact = next((index for index, each in enumerate(tallies) if each.tokenizer.vocabulary.method == "exact"), 0)
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
+        st.subheader("Token by token", anchor=False)
+        st.toggle("Show white space", key="white_space", persist_state="session")
+        baseline = by_name[st.selectbox("Baseline", list(by_name), exact, key="baseline", width=220)]
+    _window(text, windows(text), tallies, baseline)
+    st.caption("Each colour is a token: point at it for its id. A small number marks a character that takes several.")
+    download_csv(pd.DataFrame(_records(tallies, baseline)), "tokenizers")
+
+
+def widest_gaps(text: str, tokenizers: Sequence[Tokenizer]) -> None:
+    rivals = [tokenizer for tokenizer in tokenizers if tokenizer.has_boundaries]
+    if len(rivals) < 2:
+        return
+    st.subheader("Where they disagree most", anchor=False)
+    key = (hash(text), [rival.name for rival in rivals])
+    if st.session_state.get("gaps", (None,))[0] != key:
+        with st.spinner("Searching the text"):
+            st.session_state["gaps"] = key, disagreements(text, rivals)
+    if not (found := st.session_state["gaps"][1]):
+        st.caption("They need the same number of tokens for every stretch of this text.")
+        return
+    header = "".join(f"<th>{html.escape(rival.name)}</th>" for rival in rivals)
+    rows = "".join(f"<tr>{''.join(_gap_cell(stretch, rival) for rival in rivals)}</tr>" for stretch in found)
+    st.html(f'<div class="gaps"><table><tr>{header}</tr>{rows}</table></div>')
+
+
+@st.fragment
+def _window(text: str, every: list[slice], tallies: Sequence[Tally], baseline: Tally) -> None:
+    """A fragment, so that turning a page redraws nothing else."""
+    shown = every[0]
+    if len(every) > 1:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            shown = every[st.pagination(len(every), key=f"window_{hash(text)}") - 1]
+            st.caption(
+                f"Characters {shown.start + 1:,} to {shown.stop:,} of {len(text):,}. Figures are for the whole text."
+            )
+    columns = len(tallies) if len(tallies) <= 4 else 3 if len(tallies) <= 6 else 4
+    cards = st.grid(columns, min_column_width=280, border=True)
+    for each in tallies:
+        with cards.container(gap="xsmall"):
+            _card(text[shown], each, baseline)
+
+
+def _card(text: str, each: Tally, baseline: Tally) -> None:
+    tokenizer = each.tokenizer
+    tokens = spans(text, tokenizer.vocabulary)
+    if tokens is None:
+        badge = ":orange-badge[Estimate]" if not tokenizer.has_boundaries else ""
+    else:
+        badge = "" if all(token.ids or not token.size for token in tokens) else ":violet-badge[Reconstruction]"
+    st.markdown(f"**{escape(tokenizer.name)}** {badge}")
+    ratio = each.ratio_to(baseline)
+    compared = "baseline" if each is baseline or ratio is None else f"{ratio:.2f}× {escape(baseline.tokenizer.name)}"
+    count = ("" if tokenizer.has_boundaries else "≈ ") + plural(each.tokens, "token")
+    st.subheader(f"{count} :gray-badge[{compared}]", anchor=False)
+    costs = {charge.model: charge.usd for charge in each.charges()}
+    lines = [f"{each.characters_per_token or 0:.2f} characters a token"]
+    lines += [
+        f"{usd(costs[model.name])} on {model.name}" if model.name in costs else "No price is known"
+        for model in tokenizer.models
+    ]
+    st.caption("  \n".join(map(escape, dict.fromkeys(lines))))
+    if tokens is None:
+        st.markdown(
+            f":gray[Its tokens cannot be shown, because its vocabulary is not available here. "
+            f"The count is likely to be {token_range(each.low, each.high)}.]"
+        )
+    else:
+        st.html(coloured(tokens, white_space=st.session_state.get("white_space", False)))
+    if "Reconstruction" in badge:
+        st.caption(
+            "Anthropic publishes no tokenizer. The count is close to its own, but these cuts are a reconstruction, "
+            "in which a capital or the edge of a word can be a token too."
+        )
+    if tokenizer.vocabulary.note:
+        st.caption(escape(tokenizer.vocabulary.note))
+
+
+def _gap_cell(stretch: Disagreement, rival: Tokenizer) -> str:
+    tokens, fewest = stretch.tokens[rival.name], min(stretch.tokens.values())
+    extra = f" (+{number(tokens - fewest)})" if tokens > fewest else ""
+    emphasis = ' class="most"' if tokens - fewest == stretch.gap else ""
+    cut = coloured(spans(stretch.text, rival.vocabulary) or [], white_space=st.session_state.get("white_space", False))
+    return f"<td>{cut}<small{emphasis}>{plural(tokens, 'token')}{extra}</small></td>"
+
+
+def _records(tallies: Sequence[Tally], baseline: Tally) -> list[dict[str, object]]:
+    costs = {charge.model: charge.usd for each in tallies for charge in each.charges()}
+    return [
+        {
+            "model": model.name,
+            "tokenizer": each.tokenizer.name,
+            "method": each.tokenizer.vocabulary.method,
+            "tokens": each.tokens,
+            "low": each.low,
+            "high": each.high,
+            "characters_per_token": each.characters_per_token,
+            "ratio_to_baseline": each.ratio_to(baseline),
+            "cost_usd": costs.get(model.name),
+        }
+        for each in tallies
+        for model in each.tokenizer.models
+    ]

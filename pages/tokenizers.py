@@ -1,0 +1,44 @@
+"""One text, split by several tokenizers side by side."""
+
+import streamlit as st
+
+from promptgauge.comparing import wording
+from promptgauge.comparing.tally import tally, tokenizers_of
+from promptgauge.display import plural
+from promptgauge.ui import state
+from promptgauge.ui.tokenizers_page import figures, heat_map, inputs, splits
+from promptgauge.ui.widgets import escape, example_note, headline, page_header, progress
+
+page_header("Tokenizers", "Models read and bill text in pieces called tokens, and each cuts it in its own way.")
+controls, answer = st.columns([4, 6], gap="large")
+
+with controls:
+    text, sample = inputs.text()
+    state.model_picker(wrap=True)
+    inputs.add_tokenizer()
+
+with answer:
+    if sample:
+        example_note(f"The sample “{sample.title}”. Type or paste your own text over it.")
+    tallies = []
+    with progress(f"Counting {plural(len(text), 'character')}") as advance:
+        tokenizers, errors = tokenizers_of(state.models())
+        for tokenizer in tokenizers:
+            tallies.append(tally(text, tokenizer))
+            advance(len(tallies) / len(tokenizers))
+    for error in errors:
+        st.error(escape(error), icon=":material/error:")
+    if not tokenizers:
+        st.info("Choose at least one model.")
+        st.stop()
+    if text:
+        headline(wording.headline(tallies))
+        st.markdown(escape(wording.why_cheapest(tallies)))
+        figures.tokens_and_cost(tallies)
+    else:
+        st.info("Type or paste a text, or pick a sample.")
+
+if text:
+    splits.side_by_side(text, tallies)
+    splits.widest_gaps(text, tokenizers)
+heat_map.section(tokenizers)

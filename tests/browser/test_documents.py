@@ -1,0 +1,105 @@
+import csv
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.dashboard import settle, type_into
+from tests.support.documents import pdf, word
+
+pytestmark = pytest.mark.browser
+
+MODELS = """
+[models.cheap]
+like = "gpt-4o"
+window = 2500
+price = { input = 100, output = 400 }
+
+[models.dear]
+like = "gpt-4o"
+price = { input = 1000, output = 2000 }
+"""
+MARKUP = "<img src=x> ![a](b) **c**"
+
+
+def the(count):
+    return " ".join(["the"] * count)
+
+
+def upload(page, files):
+    chosen = [{"name": name, "mimeType": "application/octet-stream", "buffer": data} for name, data in files.items()]
+    page.locator("input[type=file]").set_input_files(chosen)
+
+
+def set_number(page, label, value):
+    page.get_by_label(label, exact=True).fill(str(value))
+    page.keyboard.press("Enter")
+    settle(page)
+
+
+def choose(page, box, name):
+    page.get_by_role("combobox", name=box).fill(name)
+    page.get_by_role("option", name=name, exact=True).click()
+    page.keyboard.press("Escape")
+    settle(page)
+
+
+def download(page, name):
+    with page.expect_download() as saved:
+        page.locator(f".st-key-download_{name} button").click()
+    return list(csv.DictReader(Path(saved.value.path()).read_text("utf-8-sig").splitlines()))
+
+
+def test_uploaded_files_cost_what_a_calculation_by_hand_gives(visit, home):
+    home.mkdir(exist_ok=True)
+    (home / "models.toml").write_text(MODELS)
+    page = visit("documents")
+    expect(page.get_by_text("made-up documents")).to_be_visible()
+    page.get_by_test_id("stMultiSelect").get_by_role("button", name="Clear all").click()
+    choose(page, "Models", "cheap")
+    choose(page, "Models", "dear")
+    choose(page, "Task for each document", "My own instructions")
+    type_into(page, "Instructions (the system prompt)", the(90))
+    set_number(page, "Words in an answer", 98)  # the length of the English sample, which is 115 tokens
+    set_number(page, "Documents a month", 2000)
+
+    # Each word, line break and tab is a token. Two messages cost 4 each, and the reply's priming 3.
+    upload(
+        page,
+        {
+            "contract.pdf": pdf("\n".join([the(9)] * 45), "\n".join([the(9)] * 45)),  # 810 words, 89 breaks
+            "=report.docx": word(the(1891), [["1", "2"], ["3", "4"]]),  # 1,891 words, 4 cells, 4 breaks
+            f"{MARKUP}.pdf": pdf("", scanned=[0]),
+            "locked.pdf": pdf("Secret", password=True),
+        },
+    )
+    # So the requests are 1,000 and 2,000 tokens. On cheap: $0.10 and $0.20, with $0.046 for the answer.
+    answer = page.get_by_role("heading", level=3).first
+    expect(answer).to_have_text(
+        "The average document costs $0.196 on cheap, the cheapest, and $1.73 on dear, the dearest. "
+        "At 2,000 a month, that is $392.00 against $3,460.00."
+    )
+    settle(page)
+    expect(
+        page.get_by_role("row", name="dear exact").or_(page.get_by_role("row", name="dear modelled"))
+    ).to_contain_text("$2.18")
+    expect(page.get_by_role("alert")).to_contain_text(f"{MARKUP}.pdf: Not priced. The PDF is a scan")
+    expect(page.get_by_role("alert")).to_contain_text("locked.pdf: Not priced. The PDF is encrypted")
+    assert [(row["document"], row["input_tokens"], row["cost_usd"]) for row in download(page, "documents")[::2]] == [
+        ("contract.pdf", "1000", "0.146"),
+        ("'=report.docx", "2000", "0.246"),
+        (f"{MARKUP}.pdf", "", ""),
+        ("locked.pdf", "", ""),
+    ]
+
+    # With an answer of 575 tokens the report no longer fits cheap: two chunks, and a merge of two answers.
+    set_number(page, "Words in an answer", 490)
+    expect(page.get_by_text("3 calls on 2 levels: 2 chunks, then 1 merge.")).to_be_visible()
+    (ways,) = download(page, "ways_out")
+    assert float(ways["chunked_usd"]) == pytest.approx(((2 * 950 + 2 * 575 + 3 * 101) * 100 + 3 * 575 * 400) / 1e6)
+    assert (ways["larger_model"], float(ways["larger_usd"])) == ("dear", 2 + 1.15)
+
+    page.get_by_role("link", name="Tokenizers").click()
+    expect(page.get_by_text("Token by token")).to_be_visible()
+    page.get_by_role("link", name="Documents").click()
+    expect(page.get_by_text("4 files", exact=False)).to_be_visible()

@@ -1,0 +1,72 @@
+import base64
+
+import pytest
+from playwright.sync_api import expect
+
+from promptgauge.comparing.samples import passage
+from promptgauge.vocab import load_vocabulary
+from tests.support.dashboard import settle, type_into
+
+pytestmark = pytest.mark.browser
+
+CARD = 1  # o200k's, after Claude's
+
+
+def drawn(page):
+    return page.locator(".tokens").nth(CARD)
+
+
+def test_tokens_are_drawn_as_the_text_that_was_typed(visit):
+    page = visit("tokenizers")
+    expect(page.get_by_text("Reconstruction", exact=True)).to_be_visible()
+    expect(page.get_by_text("Its tokens cannot be shown")).to_be_visible()
+    text = 'Hello <img src="/x"> **b** &amp;\n    indented\t🦜\n\nمرحبا بالعالم'
+    type_into(page, "Text", text)
+    assert drawn(page).text_content() == text
+    assert drawn(page).locator("img").count() == 0
+    expect(drawn(page).locator("span").first).to_have_attribute("title", "id 13225")
+    expect(drawn(page).locator("span", has_text="🦜")).to_have_attribute("data-size", "3")
+    first, last = (drawn(page).locator("span", has_text=letters).last.bounding_box() for letters in ("مر", "الم"))
+    assert first["x"] > last["x"]  # the Arabic runs from the right
+    page.get_by_text("Show white space").click()
+    expect(drawn(page)).to_have_class("tokens blanks")
+
+
+def test_picking_a_cell_loads_its_sample(visit):
+    page = visit("tokenizers")
+    for row, language in ((8, "ja"), (4, "ru")):
+        cell = page.locator(".js-plotly-plot").last.locator(".textpoint").nth(row * 4 + 1)
+        cell.scroll_into_view_if_needed()
+        cell.hover(force=True)
+        cell.click(force=True, delay=50)
+        expect(page.get_by_role("textbox", name="Text", exact=True)).to_have_value(passage(language))
+        settle(page)
+        assert drawn(page).text_content() == passage(language)
+        expect(page.get_by_role("heading", level=1)).to_be_in_viewport()
+
+
+def test_a_megabyte_is_counted_whole_and_drawn_a_window_at_a_time(visit):
+    page = visit("tokenizers")
+    text = " ".join(f"Sentence {number}. {passage('en')}" for number in range(1750))
+    type_into(page, "Text", text)
+    tokens = load_vocabulary("bundled:o200k_base").count(text)
+    expect(page.get_by_role("heading", name=f"{tokens:,} tokens baseline")).to_be_visible()
+    first = drawn(page).text_content()
+    page.get_by_role("button", name="Next page").click()
+    expect(page.get_by_text(f"Characters {len(first) + 1:,} to")).to_be_visible()
+    settle(page)
+    assert len(text) > 10**6 and len(first) <= 2000 and text.startswith(first + drawn(page).text_content())
+
+
+def test_a_rank_file_is_added_and_a_missing_one_says_what_to_do(visit, tmp_path):
+    ranks = tmp_path / "bytes.tiktoken"
+    ranks.write_text("".join(f"{base64.b64encode(bytes([byte])).decode()} {byte}\n" for byte in range(256)))
+    page = visit("tokenizers")
+    page.get_by_text("Add another tokenizer").click()
+    box = page.get_by_role("textbox", name="Hugging Face id")
+    box.fill(str(tmp_path / "missing" / "tokenizer.json"))
+    box.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("Check the path")
+    box.fill(str(ranks))
+    box.press("Enter")
+    expect(page.get_by_role("heading", name=f"bytes.tiktoken needs {len(passage('de').encode())}")).to_be_visible()

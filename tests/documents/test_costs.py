@@ -1,0 +1,193 @@
+import json
+from dataclasses import replace
+
+import pytest
+from pytest import approx
+
+import promptgauge as pg
+from promptgauge.catalog import prices, resolve
+from promptgauge.documents import Corpus, File, Plan, estimate, presets, wording
+from promptgauge.documents.files import example_files
+from promptgauge.documents.ratios import ratios
+from promptgauge.documents.tasks import own_task, task_like
+from promptgauge.documents.ways_out import ways_out
+from promptgauge.formats.reported import Usage
+from promptgauge.request import Text
+from tests.support.documents import pdf
+
+pytestmark = pytest.mark.usefixtures("own_models")
+
+# The English passage has 98 words and 115 o200k tokens, so an answer of 98 words is 115 tokens.
+WORDS, ANSWER = 98, 115
+FRAME = 4 + 3  # OpenAI's markers for one message, and its reply priming
+TOOL = {"name": "save", "description": "Save a row.", "input_schema": {"properties": {"id": {"type": "string"}}}}
+
+
+def tokens(count):
+    return "the" + " the" * (count - 1)
+
+
+def text_file(count):
+    return File(f"{count}.txt", tokens(count).encode())
+
+
+def priced(files, names=("large",), task=None, as_file=False, **plan):
+    models = [resolve(name) for name in names]
+    measured = Corpus().measure(files, models, pdf_as_file=as_file)
+    return estimate(measured, models, task or own_task(tokens(96)), Plan(**{"answer_words": WORDS, **plan}))
+
+
+def test_a_cost_is_the_request_and_the_answer_at_the_models_prices():
+    result = priced([text_file(893), text_file(1893)], reasoning_tokens=85, per_month=500)
+    assert [(each.input.total, each.output) for each in result.quotes] == [(1000, 200), (2000, 200)]
+    assert [each.cost.usd for each in result.quotes] == approx([0.003 + 0.002, 0.006 + 0.002])
+    (summary,) = result.summaries
+    assert [money.usd for money in (summary.mean, summary.p95, summary.total, summary.month)] == approx(
+        [0.0065, 0.005 + 0.95 * 0.003, 0.013, 3.25]
+    )
+    assert summary.output_share == approx(4 / 13)
+
+
+def test_the_headline_names_the_cheapest_and_the_dearest():
+    sentence = wording.headline(priced([text_file(893)], ["large", "small"], reasoning_tokens=85, per_month=100))
+    assert sentence.replace("about ", "") == (
+        "The average document costs $0.0040 on small, the cheapest, and $0.0050 on large, the dearest. "
+        "At 100 a month, that is $0.400 against $0.500."
+    )
+
+
+@pytest.mark.parametrize("name", ["gpt-4o", "gpt-5", "claude-sonnet-5", "gemini-2.5-flash", "llama-3.3-70b"])
+def test_a_document_and_its_task_add_up_to_the_whole_request(name):
+    file = example_files()[-1]
+    for task in [*presets().values(), own_task("Be brief.", json.dumps(TOOL)), own_task("")]:
+        *before, last = task.request.messages
+        last = replace(last, blocks=[Text(last.blocks[0].path, file.read().decode())])
+        whole = pg.count(replace(task.request, messages=[*before, last]), name)
+        (quote,) = priced([file], [name], task).quotes
+        assert quote.input.total == approx(whole.total, abs=1)
+        assert (quote.input.low, quote.input.high) == approx((whole.low, whole.high), rel=0.03)
+
+
+def test_an_estimated_count_gives_a_cost_with_a_range():
+    result = priced(example_files(), ["gemini-2.5-flash"])
+    assert all(each.cost.low < each.cost.usd < each.cost.high for each in result.quotes)
+    assert "about $" in wording.headline(result)
+
+
+def test_the_answer_is_converted_for_each_tokenizer_and_language():
+    result = priced(example_files(), ["gpt-4o", "gpt-4"])
+    answers = {(each.profile.language, each.model): each.answer for each in result.quotes}
+    assert answers["en", "gpt-4o"] == answers[None, "gpt-4o"] == ANSWER
+    assert ANSWER < answers["de", "gpt-4o"] < answers["ja", "gpt-4o"] < answers["ja", "gpt-4"]
+
+
+def test_a_language_without_a_sample_uses_the_documents_own_words():
+    text = "Najemca zobowiązuje się płacić czynsz do dziesiątego dnia każdego miesiąca. " * 20
+    (quote,) = priced([File("umowa.txt", text.encode())], answer_words=200).quotes
+    assert quote.answer == quote.counted.text_tokens > 300
+
+
+def test_batch_halves_the_cost_and_says_where_that_is_assumed():
+    result = priced([text_file(893)], batch=True, reasoning_tokens=85)
+    assert result.quotes[0].cost.usd == approx(0.0025)
+    assert any("half price is assumed" in note for note in wording.assumptions(result))
+
+
+@pytest.mark.parametrize(("prefix", "rate", "worst_rate"), [(1000, 3, 3), (2000, 0.5, 3), (5000, 0.5, 0.5)])
+def test_only_a_long_enough_prefix_is_cached(prefix, rate, worst_rate):
+    result = priced([text_file(1000 - FRAME)], task=own_task(tokens(prefix - 4)), cache=True, answer_words=0)
+    cost = result.quotes[0].cost
+    assert cost.usd == approx((prefix * rate + 1000 * 3) / 1e6)
+    assert cost.high == approx((prefix * worst_rate + 1000 * 3) / 1e6, rel=0.02)
+    assert any("saves nothing" in note for note in wording.assumptions(result)) == (prefix == 1000)
+
+
+def test_a_long_context_rate_applies_to_the_long_document_alone():
+    short, long = priced([text_file(150_000), text_file(300_000)], ["gpt-5.4"], answer_words=0).quotes
+    assert long.cost.usd == approx(float(prices.cost(resolve("gpt-5.4"), Usage(input_tokens=long.input.total)).usd))
+    assert long.cost.usd / short.cost.usd == approx(4, rel=0.01)
+
+
+def test_a_model_without_a_price_is_unknown_and_never_the_cheapest():
+    result = priced([text_file(10)], ["free-of-price", "large"])
+    assert [record["cost_usd"] is None for record in result.records()] == [True, False]
+    assert "free-of-price" not in wording.headline(result)
+    assert "No price is known for free-of-price" in wording.cautions(result)[0]
+
+
+def test_an_unreadable_file_is_named_and_left_out_of_the_mean():
+    result = priced([File("scan.pdf", pdf("", scanned=[0])), text_file(893)], reasoning_tokens=85)
+    scan, _ = result.records()
+    assert (scan["document"], scan["input_tokens"], scan["cost_usd"]) == ("scan.pdf", None, None)
+    assert "is a scan" in scan["error"]
+    assert result.summaries[0].mean.usd == approx(0.005)
+
+
+def test_a_pdf_sent_as_a_file_pays_for_its_pages_where_the_model_takes_files():
+    files = [File("a.pdf", pdf("One page", "Another")), File("scan.pdf", pdf("", scanned=[0]))]
+    names = ["claude-sonnet-5", "llama-3.3-70b"]
+    claude_text, llama_text = priced(files[:1], names).quotes
+    result = priced(files, names, as_file=True)
+    claude, llama, scan = result.quotes
+    assert claude.input.total > claude_text.input.total + 2 * 1000
+    assert scan.input.total > 1000
+    assert llama.input == llama_text.input and "the text is priced" in llama.warnings[0]
+    assert [(failure.document, failure.model) for failure in result.failures] == [("scan.pdf", "llama-3.3-70b")]
+    assert [summary.mean is None for summary in result.summaries] == [False, True]
+
+
+def test_the_three_ways_out_by_hand():
+    result = priced([text_file(6000)], ["small", "large"], reasoning_tokens=85)
+    ((stuck, trimmed, chunked, larger),) = ways_out(result)
+    # A window of 2,000 less 200 of output, less 2%, less 107 of prompt, carries 1,657 tokens.
+    assert trimmed.kept == approx(1657 / 6000, rel=0.01)
+    assert trimmed.cost.usd == approx((1764 * 2 + 200 * 10) / 1e6, rel=0.01)
+    assert chunked.levels == [4, 1]
+    assert chunked.cost.usd == approx(((6000 + 4 * ANSWER + 5 * 107) * 2 + 5 * 200 * 10) / 1e6)
+    assert (larger.model, larger.cost.usd) == ("large", approx((6107 * 3 + 200 * 10) / 1e6))
+    assert stuck.cost == chunked.cost
+    assert wording.cautions(result) == ["1 document is too long for small, so priced in chunks."]
+
+
+def test_summaries_that_one_call_cannot_hold_are_merged_in_levels():
+    (quote,) = priced([text_file(12_000)], ["small"], answer_words=4 * WORDS).quotes
+    assert quote.chunked.levels == [9, 3, 1]  # a call carries about 1,400 tokens: three answers of 460
+
+
+def test_an_answer_that_leaves_no_room_has_no_cost_and_no_chunks():
+    result = priced([text_file(6000)], ["small"], answer_words=20 * WORDS)
+    (stuck,) = result.quotes
+    assert (stuck.cost, result.summaries[0].mean) == (None, None)
+    assert ways_out(result)[0][1:3] == (None, None)
+    assert "no room" in wording.cautions(result)[0]
+
+
+def test_a_larger_sibling_is_offered_when_no_chosen_model_fits():
+    result = priced([text_file(150_000)], ["gpt-4o"])
+    larger = ways_out(result)[0].larger
+    assert larger.verdict == "fits" and larger.quoter.model.maker == "OpenAI"
+
+
+def test_ratios_are_given_by_language_and_kind():
+    (only,) = ratios(priced([text_file(1000)]))
+    assert (only.characters_per_token, only.words_per_token) == (3.999, 1)
+    groups = {(ratio.language, ratio.kind): ratio for ratio in ratios(priced(example_files()))}
+    assert set(groups) == {(None, None), ("en", "prose"), ("de", "prose"), ("ja", "prose"), (None, "numbers")}
+    assert groups["ja", "prose"].words_per_token is None
+    assert groups["ja", "prose"].rule_error < -0.5 < 0 < groups["en", "prose"].rule_error
+
+
+def test_the_document_takes_the_place_of_a_requests_passages():
+    attached = {"type": "document", "source": {"type": "text", "media_type": "text/plain", "data": tokens(700)}}
+    question = {"type": "text", "text": f"Compare them.\n\n<document>\n{tokens(500)}\n</document>"}
+    body = {"system": "Be brief.", "tools": [TOOL], "messages": [{"role": "user", "content": [attached, question]}]}
+    counted = pg.count(body, "large")
+    (quote,) = priced([text_file(100)], task=task_like(counted)).quotes
+    assert counted.components["passages"] >= 1200
+    assert quote.input.total == approx(counted.total - counted.components["passages"] + 4 + 100, abs=2)
+
+
+@pytest.mark.parametrize("tools", ["{", "3", '"text"', "[1]", "[{}]", '{"tools": 3}', "[" * 100_000], ids=len)
+def test_tools_that_cannot_be_read_are_an_input_error(tools):
+    with pytest.raises(pg.InputError):
+        own_task("Be brief.", tools)

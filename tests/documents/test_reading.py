@@ -1,0 +1,146 @@
+import contextlib
+import random
+from io import BytesIO
+from zipfile import ZIP_DEFLATED, ZipFile
+
+import pytest
+
+from promptgauge import InputError
+from promptgauge.documents import File, files, find_files, read_document, reading
+from promptgauge.documents import word as word_reader
+from tests.support.documents import pdf, word
+
+NAMESPACES = (
+    'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main" '
+    'xmlns:mc="http://schemas.openxmlformats.org/markup-compatibility/2006"'
+)
+
+
+def word_xml(**parts):
+    saved = BytesIO()
+    with ZipFile(saved, "w", ZIP_DEFLATED) as archive:
+        for name, xml in parts.items():
+            archive.writestr(f"word/{name}.xml", f"<w:part {NAMESPACES}>{xml}</w:part>")
+    return saved.getvalue()
+
+
+def run(text):
+    return f"<w:r><w:t>{text}</w:t></w:r>"
+
+
+def test_a_pdf_gives_its_pages_in_order():
+    document = read_document("a.PDF", pdf("First line\nGrüße", "Second page"))
+    assert document == ("First line\nGrüße\n\nSecond page", 2, ())
+
+
+def test_a_pdf_is_known_without_its_suffix():
+    assert read_document("download", pdf("Hello")).text == "Hello"
+
+
+def test_scanned_pages_among_readable_ones_are_reported():
+    document = read_document("a.pdf", pdf("Cover letter", "", "", scanned=[1, 2]))
+    assert document.text.strip() == "Cover letter"
+    assert "2 of its 3 pages" in document.warnings[0]
+
+
+def test_a_word_table_stays_between_its_paragraphs():
+    data = word("Before", [["Item", "Price"], ["Tea", "4.50"]], "After")
+    assert read_document("a.docx", data).text == "Before\nItem\tPrice\nTea\t4.50\nAfter"
+
+
+def test_word_gives_what_its_reader_would_see():
+    box = f"<w:txbxContent><w:p>{run('Boxed')}</w:p></w:txbxContent>"
+    body = (
+        f"<w:p><w:pPr><w:tabs><w:tab/></w:tabs></w:pPr>{run('Pay ')}<w:del><w:r><w:delText>90</w:delText></w:r></w:del>"
+        f"<w:ins>{run('30')}</w:ins><w:r><w:instrText>PAGEREF</w:instrText></w:r></w:p>"
+        f"<w:sdt><w:sdtContent><w:p>{run('Controlled')}</w:p></w:sdtContent></w:sdt>"
+        f"<mc:AlternateContent><mc:Choice>{box}</mc:Choice><mc:Fallback>{box}</mc:Fallback></mc:AlternateContent>"
+    )
+    data = word_xml(document2=body, footnotes=f"<w:p>{run('A note')}</w:p>", comments=f"<w:p>{run('Hm')}</w:p>")
+    assert read_document("a.docx", data).text == "Pay 30\nControlled\nBoxed\nA note"
+
+
+def test_html_gives_what_its_reader_would_see():
+    page = """<html><head><title>Prices</title><style>p {color: red}</style><script>var a = "<p>";</script></head>
+        <body><!-- draft --><p>Fish &amp;
+        <b>chi</b>ps<br>daily<pre>  two\n    four</pre>
+        <table><tr><th>Item<th>Price<tr><td><p>Cod</p></td> <td>9</table><ul><li>one<li>two</ul>"""
+    expected = "Prices\nFish & chips\ndaily\n  two\n    four\nItem\tPrice\nCod\t9\none\ntwo"
+    assert read_document("a.html", page.encode()).text == expected
+
+
+def test_html_whose_tags_are_never_closed_is_read_to_its_end():
+    assert read_document("a.htm", b"<div><font>x" * 5000).text.count("x") == 5000
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.md", "a.csv", "a.json", "a.py", "Makefile"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_text_is_the_same_however_it_was_saved(name, encoding):
+    assert read_document(name, "Größe,<b>\r\n日本,2\r\n".encode(encoding)).text == "Größe,<b>\n日本,2\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "cause"),
+    [
+        ("scan.pdf", pdf("", "", scanned=[0, 1]), "is a scan"),
+        ("stamped.pdf", pdf("Scanned by an app", "Page 2", scanned=[0, 1]), "is a scan"),
+        ("locked.pdf", pdf("Secret", password=True), "encrypted"),
+        ("cut.pdf", pdf("Hello")[:90], "damaged"),
+        ("empty.pdf", b"", "no text"),
+        ("locked.docx", b"\xd0\xcf\x11\xe0" + bytes(500), "password"),
+        ("cut.docx", word("Hello")[:2000], "damaged"),
+        ("other.docx", word_xml(styles=""), "not a Word document"),
+        ("pictures.docx", word(""), "no text"),
+        ("app.html", b"<script>draw()</script>", "no text"),
+        ("blank.txt", b" \n", "no text"),
+        ("old.txt", "Größe".encode("cp1252"), "Save it as UTF-8"),
+        ("program", b"\x7fELF\x02\x01\x01\0\0\0", "not a text file"),
+        ("sheet.xlsx", b"PK", "CSV"),
+        ("old.doc", b"\xd0\xcf\x11\xe0", ".docx"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_file_that_gives_no_text_says_why(name, data, cause):
+    with pytest.raises(InputError, match=cause):
+        read_document(name, data)
+
+
+def test_files_past_the_limits_are_refused(monkeypatch, tmp_path):
+    monkeypatch.setattr(word_reader, "MAX_UNPACKED", 2**20)
+    with pytest.raises(InputError, match="unpacks to more than 1 MB"):
+        read_document("a.docx", word_xml(document=run("a" * 2**21)))
+    with (tmp_path / "huge.txt").open("wb") as huge:
+        huge.truncate(reading.MAX_BYTES + 1)
+    with pytest.raises(InputError, match="larger than 200 MB"):
+        File("huge.txt", tmp_path / "huge.txt").read()
+    with pytest.raises(InputError, match="20,000,000 characters"):
+        read_document("a.txt", b"a" * (reading.MAX_CHARACTERS + 1))
+    monkeypatch.setattr(files, "MAX_FILES", 1)
+    (tmp_path / "second.txt").write_text("a")
+    with pytest.raises(InputError, match="more than 1 files"):
+        find_files([tmp_path])
+
+
+def test_a_folder_gives_its_documents_and_not_its_clutter(tmp_path):
+    for name in ["a/b/x.txt", "a/y.txt", "a/~$y.docx", "a/.git/config", "a/Thumbs.db", "c/y.txt"]:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text("text")
+    (tmp_path / "a" / "loop").symlink_to(tmp_path / "a")
+    found = find_files([tmp_path / "a", tmp_path / "c" / "y.txt", tmp_path / "c"])
+    assert [file.name for file in found] == ["b/x.txt", "y.txt", "y (2).txt"]
+    with pytest.raises(InputError, match="no file or folder"):
+        find_files([tmp_path / "missing"])
+
+
+@pytest.mark.parametrize("name", ["a.pdf", "a.docx", "a.html", "a.txt"])
+def test_a_mangled_file_gives_text_or_an_input_error(name):
+    page = b"<!doctype html><table><tr><td>a &amp; &#x41;<![CDATA[b]]><![if x]><pre>c</pre><script>d</script>"
+    clean = {"a.pdf": pdf("Hello", "World"), "a.docx": word_xml(document=f"<w:p>{run('Hello')}</w:p>")}.get(name, page)
+    chance = random.Random(6)
+    for _ in range(400):
+        data = bytearray(clean)
+        for _ in range(chance.randint(1, 4)):
+            at = chance.randrange(len(data))
+            data[at : at + chance.choice([0, 1, 1, 1, 9])] = [chance.randrange(chance.choice([16, 128, 256]))]
+        with contextlib.suppress(InputError):
+            assert read_document(name, bytes(data)).text.strip()
