@@ -11,7 +11,8 @@ def summary(breakdowns: Sequence[Breakdown]) -> str:
     totals = [breakdown.total for breakdown in breakdowns]
     is_open = any(breakdown.high is None for breakdown in breakdowns)
     is_sure = all(breakdown.low == breakdown.high for breakdown in breakdowns)
-    size = f"{min(totals):,} to {max(totals):,}" if min(totals) < max(totals) else f"{totals[0]:,}"
+    least, most = min(totals), max(totals)
+    size = f"{least:,} to {most:,} tokens, by model" if least < most else f"{most:,} tokens"
     size = f"At least {size}" if is_open else size if is_sure else f"About {size}"
     by_verdict = {
         verdict: [breakdown for breakdown in breakdowns if breakdown.verdict == verdict]
@@ -24,7 +25,7 @@ def summary(breakdowns: Sequence[Breakdown]) -> str:
     ]
     component, tokens = max(worst[0].components.items(), key=lambda item: item[1])
     largest = f"{display.COMPONENT_TITLES[component]} take{'' if component in ('tools', 'passages') else 's'}"
-    return f"{size} tokens: {outcome} {names}. {largest} {tokens / max(worst[0].total, 1):.0%}."
+    return f"{size}: {outcome} {names}. {largest} {tokens / max(worst[0].total, 1):.0%}."
 
 
 def confirmation(breakdown: Breakdown) -> str:

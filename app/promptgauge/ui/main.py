@@ -16,7 +16,7 @@ PAGES = {
 }
 
 st.set_page_config(page_icon=str(DATA / "icon.svg"), layout="wide")
-st.logo(str(DATA / "icon.svg"))
+st.logo(str(DATA / "logo.svg"))
 page = st.navigation(
     [
         st.Page(script, title=name.capitalize(), icon=f":material/{icon}:", help=about, default=name == "request")

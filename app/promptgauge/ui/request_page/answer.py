@@ -50,13 +50,15 @@ def show_verdicts(breakdowns: Sequence[Breakdown]) -> None:
 
 
 def _card(breakdown: Breakdown) -> None:
-    st.markdown(f"**{escape(breakdown.model)}** {VERDICT_BADGES[breakdown.verdict]}")
-    st.metric("Input tokens", f"{breakdown.total:,}", label_visibility="collapsed")
-    sureness = display.token_range(breakdown.low, breakdown.high) if breakdown.low != breakdown.high else ""
-    st.caption(
-        f"tokens, {breakdown.method}{f': {sureness}' if sureness else ''}",
-        help=display.METHOD_MEANINGS[breakdown.method],
-    )
-    st.markdown(escape(f"{breakdown.reason} {confirmation(breakdown)}"))
+    st.markdown(f"**{escape(breakdown.model)}**")
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        st.metric("Input tokens", f"{breakdown.total:,}", label_visibility="collapsed", width="content")
+        st.markdown(VERDICT_BADGES[breakdown.verdict], width="content")
     at_least = "at least " if breakdown.high is None and breakdown.cost_usd is not None else ""
-    st.caption(escape(f"Input cost: {at_least}{display.usd(breakdown.cost_usd)}"))
+    facts = [
+        f"{display.token_range(breakdown.low, breakdown.high)} tokens",
+        f"Input cost: {at_least}{display.usd(breakdown.cost_usd)}",
+        f"Method: {breakdown.method}",
+    ]
+    st.markdown(escape(f"{breakdown.reason} {confirmation(breakdown)}"))
+    st.caption("  \n".join(map(escape, facts)), help=display.METHOD_MEANINGS[breakdown.method])

@@ -51,11 +51,11 @@ def show_bars(breakdowns: Sequence[Breakdown], key: str) -> None:
     for row, breakdown in enumerate(breakdowns):
         text = _fullness(breakdown, edge)
         figure.add_annotation(
-            text=text, x=1, xref="paper", xanchor="left", xshift=6, y=row, align="left", showarrow=False
+            text=text, x=1, xref="paper", xanchor="left", xshift=6, y=row, align="left", showarrow=False, opacity=1
         )
     figure.update_layout(
         barmode="stack",
-        margin={"r": 125},
+        margin={"r": 90},
         xaxis={"range": [0, edge], "title": "Tokens", "showgrid": True, "tickformat": ","},
         yaxis={
             "tickvals": rows,

@@ -14,14 +14,19 @@ from promptgauge.ui.request_page.parts import show_components, show_parts
 from promptgauge.ui.request_page.rendered import show_rendered
 from promptgauge.ui.widgets import escape
 
+_GAP = "Why it is more than you counted"
+
 
 def show_details(breakdowns: Sequence[Breakdown], rejection: Rejection | None) -> None:
     if rejection:
         show_rejection(rejection, breakdowns[0])
+        show_gap(breakdowns[0], rejection)
     elif state.error_text():
         st.info("The pasted error is not about length, so it was not used.")
-    if any(breakdown.verdict in ("over", "tight") for breakdown in breakdowns):
-        st.page_link(ROOT / "pages" / "fit.py", label="Make it fit", icon=":material/content_cut:")
+    overflows = any(breakdown.verdict in ("over", "tight") for breakdown in breakdowns)
+    if overflows and st.button("Make it fit", type="primary", icon=":material/content_cut:"):
+        st.switch_page(ROOT / "pages" / "fit.py")
+    st.subheader("Tokens by component", anchor=False)
     show_components(breakdowns)
 
     by_name = {breakdown.model: breakdown for breakdown in breakdowns}
@@ -29,13 +34,13 @@ def show_details(breakdowns: Sequence[Breakdown], rejection: Rejection | None) -
     breakdown = by_name.get(name, breakdowns[0])
     sections = {
         "Parts": lambda: show_parts(breakdown),
-        "Why it is more than you counted": lambda: show_gap(
-            breakdown, rejection if breakdown is breakdowns[0] else None
-        ),
+        _GAP: lambda: show_gap(breakdown, None),
         "Savings": lambda: show_findings(breakdown),
         "Rendered prompt": lambda: show_rendered(breakdown),
         "Confirm": lambda: show_confirm(breakdown),
     }
+    if rejection:  # shown above, with the error
+        del sections[_GAP]
     for tab, show in zip(st.tabs(list(sections), key="request_tab", on_change="rerun"), sections.values(), strict=True):
         if tab.open:
             with tab:

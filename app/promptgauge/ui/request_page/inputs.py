@@ -8,7 +8,7 @@ from promptgauge.formats.compose import compose
 from promptgauge.ui import state
 from promptgauge.ui.widgets import clear_errors
 
-_BOX_HEIGHT = 104
+_BOX_HEIGHT = 122
 _FORM_BOXES = {
     "system": ("System prompt", "The standing instructions."),
     "tools": ("Tools", "One a line, as name: what it does. Or paste their JSON."),
@@ -42,8 +42,8 @@ def show_inputs() -> None:
         persist_state="session",
     )
     upload.file_uploader("Or a file", key="upload", max_upload_size=MAX_BYTES // 2**20, on_change=_use_upload)
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        state.model_picker(label_visibility="collapsed")
+    with st.container(horizontal=True, vertical_alignment="top"):
+        state.model_picker(label_visibility="collapsed", wrap=True)
         limits_popover()
         if st.button("Form", icon=":material/edit_note:", help="Build a request without JSON"):
             _form()

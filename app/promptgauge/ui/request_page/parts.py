@@ -1,5 +1,6 @@
 """Components by model, and one model's single parts."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -65,9 +66,7 @@ def _treemap(parts: list[Part]) -> go.Figure:
         own.sort(key=lambda item: -item[1].tokens)
         colour = charts.COMPONENT_COLOURS[component]
         tiles += [(component, "", title, sum(part.tokens for _, part in own), colour)] if own else []
-        tiles += [
-            (str(index), component, charts.label(part.label), part.tokens, colour) for index, part in own[:_TILES]
-        ]
+        tiles += [(str(index), component, _wrapped(part.label), part.tokens, colour) for index, part in own[:_TILES]]
         if rest := own[_TILES:]:
             label = display.plural(len(rest), "smaller part")
             tiles.append((f"{component} rest", component, label, sum(part.tokens for _, part in rest), colour))
@@ -83,7 +82,11 @@ def _treemap(parts: list[Part]) -> go.Figure:
         hovertemplate="%{label}<br>%{value:,} tokens<extra></extra>",
         pathbar_visible=False,
     )
-    return go.Figure(treemap, layout={"margin": {"t": 0, "r": 0}, "uniformtext": {"minsize": 11, "mode": "hide"}})
+    return go.Figure(treemap, layout={"margin": {"t": 0, "r": 0}, "uniformtext": {"minsize": 10, "mode": "hide"}})
+
+
+def _wrapped(label: str) -> str:
+    return "<br>".join(map(charts.label, textwrap.wrap(label.replace("_", " "), 16, max_lines=3, placeholder="…")))
 
 
 def _pick_from_treemap(parts: list[Part]) -> None:
@@ -96,11 +99,12 @@ def _show_part(part: Part) -> None:
     st.caption(escape(f"{part.rule}{f', at {part.path}' if part.path else ''}."))
     if part.path:
         key = f"move_{part.path}_{part.component}"
-        st.segmented_control(
+        st.pills(
             "Counted as",
             COMPONENTS,
             default=part.component,
             required=True,
+            wrap=True,
             format_func=display.COMPONENT_TITLES.__getitem__,
             key=key,
             help="Moving a part never changes the total. Fitting may cut passages and history, and nothing else.",

@@ -1,0 +1,36 @@
+PYTHON ?= $(shell for name in python3.12 python3.13 python3 python; do $$name -c '' 2>/dev/null && echo $$name && break; done)
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: run test lint benchmark pins
+
+run: $(VENV)/.installed
+	$(BIN)/promptgauge
+
+test: $(VENV)/.installed-dev
+	$(BIN)/pytest -n 2
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check . .ci
+	$(BIN)/ruff format --check . .ci
+	$(BIN)/mypy
+
+benchmark: $(VENV)/.installed-dev
+	for script in $(filter-out %/support.py,$(wildcard benchmarks/*.py)); do $(BIN)/python -m benchmarks.$$(basename $$script .py) || exit; done
+
+# One universal resolution serves Python 3.11 and later. Needs uv.
+pins:
+	uv pip compile --quiet --universal --python-version 3.11 --no-annotate --custom-compile-command "make pins" pyproject.toml -o requirements.txt
+	uv pip compile --quiet --universal --python-version 3.11 --no-annotate --custom-compile-command "make pins" --group dev -c requirements.txt -o requirements-dev.txt
+
+$(BIN)/python:
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "promptgauge needs Python 3.11 or later.")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: requirements.txt pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet -r requirements.txt -e .
+	touch $@
+
+$(VENV)/.installed-dev: requirements-dev.txt $(VENV)/.installed
+	$(BIN)/python -m pip install --quiet -r requirements-dev.txt
+	touch $@
