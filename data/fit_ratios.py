@@ -10,7 +10,7 @@ import argparse
 import json
 import lzma
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -30,16 +30,20 @@ SOURCE = (
 )
 # A vocabulary's model, and the tokens that frame one user message on it.
 CLAUDE = {"claude-3": ("claude-opus-4-5", 7), "claude-4.7": ("claude-opus-4-7", 11)}
-# The documents have Unix line ends. A carriage return is a token of its own in Gemma.
-KNOWN_WEIGHTS = {"gemma": {"carriage return": 1.0}}
+# For what the documents nearly lack. Gemma splits off carriage returns and apostrophes; ctok gives Claude's.
+KNOWN_WEIGHTS = {
+    "gemma": {"carriage return": 1.0, "apostrophe inside": 2.0},
+    "claude-3": {"emoji": 1.3, "apostrophe inside": 1.0},
+    "claude-4.7": {"emoji": 1.3, "apostrophe inside": 1.0},
+}
 
 TOKEN = "token"  # the feature that every token has, whose weight stays 1
 ROUNDS = 15
-WEIGHT_PULL, RATIO_PULL = 0.02, 0.005  # towards "the same as the stand-in", where there is little evidence
+WEIGHT_PULL, RATIO_PULL = 0.008, 0.005  # towards "the same as the stand-in", where there is little evidence
 LEAST_EVIDENCE = 0.2  # documents' worth of text, for a group to get a ratio
 
 Array = NDArray[np.float64]
-Features = Counter[tuple[str, str]]  # by group and feature
+Features = dict[tuple[str, str], float]  # by group and feature
 
 
 class Document(NamedTuple):
@@ -88,21 +92,23 @@ def fit(documents: Sequence[Document], vocabulary: str) -> Fit:
         np.add.at(sums, (rows, columns), values)
         return sums
 
-    def solve(shares: Array, prior: Array, free: NDArray[np.bool_], pull: float) -> Array:
+    def solve(shares: Array, prior: Array, free: NDArray[np.bool_], pull: Array) -> Array:
         weighted = shares[:, free].T * importance
-        normal = weighted @ shares[:, free] + pull * np.eye(free.sum())
+        normal = weighted @ shares[:, free] + np.diag(pull[free])
         solved = prior.copy()
         solved[free] += np.linalg.solve(normal, weighted @ (1 - shares @ prior))
         return solved
 
-    ratios = np.ones(len(groups))
+    weights, ratios = np.ones(len(features)), np.ones(len(groups))
     for _ in range(ROUNDS):
         by_feature = table(feature_at, amounts * ratios[group_at])
-        weights = solve(by_feature, (features == TOKEN) * 1.0, features != TOKEN, WEIGHT_PULL)
+        # Small weights are pulled hardest, as in a lasso, so a shape that both vocabularies share counts exactly 1.
+        pull = WEIGHT_PULL / (np.abs(weights) + 0.001)
+        weights = solve(by_feature, (features == TOKEN) * 1.0, features != TOKEN, pull)
         by_group = table(group_at, amounts * weights[feature_at])
         # English prose is the unit that the other ratios are relative to.
         has_ratio = (by_group.sum(axis=0) >= LEAST_EVIDENCE) & (groups != "prose")
-        ratios = solve(by_group, np.ones(len(groups)), has_ratio, RATIO_PULL)
+        ratios = solve(by_group, np.ones(len(groups)), has_ratio, np.full(len(groups), RATIO_PULL))
     say = by_group[:, has_ratio].clip(0).T * importance
     spreads = np.sqrt(say @ (by_group @ ratios - 1) ** 2 / say.sum(axis=1))
     fitted = {str(name): round(float(weight), 3) for name, weight in zip(features, weights, strict=True)}
@@ -120,15 +126,15 @@ _shape_of = cache(shape_of)
 
 @cache
 def features_of(text: str) -> Features:
-    found: Features = Counter()
+    found: Features = defaultdict(float)
     for stretch, content in stretches(text):
         for token, times in tokens_in(stretch).items():
-            script, features = _shape_of(*token)
+            script, features, _ = _shape_of(*token, content.is_foreign)
             group = group_of(content, script)
             found[group, TOKEN] += times
             for name, amount in features.items():
-                found[group, name] += amount * times  # type: ignore[assignment]
-    return +found
+                found[group, name] += amount * times
+    return {key: amount for key, amount in found.items() if amount}
 
 
 def main() -> None:

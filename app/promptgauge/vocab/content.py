@@ -24,15 +24,17 @@ _BEYOND_ASCII = re.compile(r"[^\W\d\x00-\x7f]")
 _NOT_LATIN = re.compile(r"[^\W\d\x00-\u02ff\u1e00-\u1eff]")
 _WORD = re.compile(r"[^\W\d_]+")
 
-# Frequent in English and rare in other languages, which leaves out "a", "in", "is", "to" and "of".
+# Frequent in English and rare in other languages, so one of them is needed beside those that are shared.
 _ENGLISH = frozenset(
     re.findall(
         r"\w+",
         """the and that with you your this what which from have has are be it for not should shall would when how who
         their they there about please any each use only if or can my does its were been than then these must
-        get given name return returns answer user tool function current into one could why where here""",
+        get given name return returns answer user tool function current into one could why where here
+        write give tell explain create generate reply respond provide always never before after most some""",
     )
 )
+_SHARED_WITH_ENGLISH = frozenset({"a", "an", "as", "at", "i", "in", "is", "me", "of", "on", "to"})
 # Scripts that one language has nearly to itself, by the first word of their characters' Unicode names.
 _SCRIPTS = {
     "ARMENIAN": "hy",
@@ -56,6 +58,11 @@ _SCRIPTS = {
 class Content(NamedTuple):
     language: str | None  # ISO 639; None where there is too little of one to tell, as in most code
     kind: Kind
+
+    @property
+    def is_foreign(self) -> bool:
+        """In a language other than English, which every vocabulary favours."""
+        return self.language not in (None, "en")
 
 
 _described: dict[tuple[int, int], Content] = {}
@@ -115,10 +122,11 @@ def _language(sample: str) -> str | None:
         if language := _SCRIPTS.get(scripts.most_common(1)[0][0]):
             return language
     else:
-        english = [word for word in words if word in _ENGLISH]
-        if len(english) > len(words) / 10 and len(set(english)) >= min(2 + len(words) // 40, 4):
+        own = [word for word in words if word in _ENGLISH]
+        english = own + [word for word in words if word in _SHARED_WITH_ENGLISH]
+        if len(own) > len(words) / 16 and len(english) > len(words) / 6 and len(set(english)) > 1:
             return "en"
-        if letters < _FEWEST_LETTERS:
+        if sum(map(len, set(words))) < _FEWEST_LETTERS:
             return None
     import py3langid
 

@@ -35,12 +35,13 @@ class _Doubt(NamedTuple):
     english: float  # code, JSON and numbers too
     fitted: float  # other languages with a ratio
     unfitted: float
+    capitals: float  # on top of the others
     chance: float  # times the square root of the count, because a few odd words can sway a short text
 
 
-_CLAUDE = _Doubt(english=0.11, fitted=0.16, unfitted=0.4, chance=0.7)
-_DOUBTS = {"gemma": _Doubt(0.04, 0.1, 0.35, 0.2), "claude-3": _CLAUDE, "claude-4.7": _CLAUDE}
-_NO_EVIDENCE = _Doubt(english=0.12, fitted=0.2, unfitted=0.7, chance=0.4)
+_CLAUDE = _Doubt(english=0.11, fitted=0.16, unfitted=0.4, capitals=0.15, chance=0.7)
+_DOUBTS = {"gemma": _Doubt(0.04, 0.1, 0.35, 0.05, 0.2), "claude-3": _CLAUDE, "claude-4.7": _CLAUDE}
+_NO_EVIDENCE = _Doubt(english=0.12, fitted=0.2, unfitted=0.7, capitals=0.35, chance=0.4)
 
 
 class _Reading(NamedTuple):
@@ -57,10 +58,10 @@ class Estimate(Vocabulary):
         checksum = zlib.crc32(json.dumps(fit).encode())
         self.version = f"{name} ratios {checksum:08x} from {STAND_IN} quicktok {version('quicktok-v1')}"
         if fit is None:
-            self.note = "This model's vocabulary was not available to measure, so its text is counted as o200k."
+            self.note = "This model's vocabulary was not available to measure, so o200k stands in for it unadjusted."
         self._fit = fit or Fit(weights={}, ratios={})
         self._doubt = _DOUBTS.get(name, _NO_EVIDENCE)
-        self._weighed: dict[tuple[int, After], tuple[str, float]] = {}  # bounded by the stand-in's size
+        self._weight_of = cache(self._weigh)  # bounded by the stand-in's size
         self._readings: dict[tuple[int, int, Content | None], _Reading] = {}
 
     def measure(self, text: str) -> int:
@@ -100,16 +101,18 @@ class Estimate(Vocabulary):
 
     def _by_script(self, text: str, content: Content) -> list[_Reading]:
         sums: dict[str, float] = {}
-        for token, times in tokens_in(text).items():
-            script, weight = self._weighed.get(token) or self._weigh(token)
+        is_foreign, capitals = content.is_foreign, 0.0
+        for (token_id, after), times in tokens_in(text).items():
+            script, weight, is_in_capitals = self._weight_of(token_id, after, is_foreign)
             sums[script] = sums.get(script, 0) + weight * times
-        return [self._scaled(tokens, content, script) for script, tokens in sums.items()]
+            capitals += is_in_capitals * weight * times
+        readings = [self._scaled(tokens, content, script) for script, tokens in sums.items()]
+        return [*readings, _Reading(0, capitals * self._doubt.capitals)]
 
-    def _weigh(self, token: tuple[int, After]) -> tuple[str, float]:
-        script, features = shape_of(*token)
+    def _weigh(self, token_id: int, after: After, is_foreign: bool) -> tuple[str, float, bool]:
+        script, features, is_in_capitals = shape_of(token_id, after, is_foreign)
         weight = 1 + sum([self._fit["weights"].get(name, 0) * amount for name, amount in features.items()])
-        self._weighed[token] = script, max(weight, 0)
-        return self._weighed[token]
+        return script, max(weight, 0), is_in_capitals
 
     def _scaled(self, tokens: float, content: Content, script: str) -> _Reading:
         group = group_of(content, script)
@@ -125,8 +128,7 @@ class Estimate(Vocabulary):
 
 def group_of(content: Content, script: str) -> str:
     """Whose ratio a token takes: its language's where it has letters, so that numbers and markup are left alone."""
-    is_foreign = script != NO_SCRIPT and content.language not in (None, "en")
-    return f"{content.language} {script}" if is_foreign else content.kind
+    return f"{content.language} {script}" if content.is_foreign and script != NO_SCRIPT else content.kind
 
 
 def load(name: str) -> Estimate:

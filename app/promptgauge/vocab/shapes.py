@@ -4,6 +4,7 @@ import math
 import unicodedata
 from collections import Counter
 from functools import cache
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import quicktok
@@ -24,6 +25,7 @@ _COMMON = 1000  # ids follow frequency, and every vocabulary has the tokens belo
 class Shape(NamedTuple):
     script: str  # the first word of its letters' Unicode names, with both kinds of kana as one
     features: dict[str, float]
+    is_in_capitals: bool = False
 
 
 def tokens_in(text: str) -> Counter[tuple[int, After]]:
@@ -33,7 +35,8 @@ def tokens_in(text: str) -> Counter[tuple[int, After]]:
     return Counter(zip(ids, endings, strict=False))
 
 
-def shape_of(token_id: int, after: After) -> Shape:
+def shape_of(token_id: int, after: After, is_foreign: bool) -> Shape:
+    """A rare English word is in most vocabularies and a rare foreign one is not, so the two are weighed apart."""
     data = quicktok.get_encoding(STAND_IN).decode_single_token_bytes(token_id)
     rarity = math.log(max(token_id / _COMMON, 1))
     if _EMOJI in data:
@@ -55,12 +58,15 @@ def shape_of(token_id: int, after: After) -> Shape:
         continues = after == "letter" and _is_letter(text[0])
         place = "word" if text[0] == " " else "rest of a word" if continues else "unspaced"
         features = _latin(letters, place, rarity)
+        if is_foreign:
+            features |= {f"foreign {name}": amount for name, amount in features.items()}
     else:
         features = {script: 1, f"{script}, further letters": len(letters) - 1, "space before a script": text[0] == " "}
     if not text.startswith((letters[0], " ")):
         features["tab before letters" if text[0].isspace() else "sign before letters"] = 1
+    features["apostrophe inside"] = "'" in text.lstrip()[1:]
     features["word after an indent"] = after == "space"
-    return Shape(script, features)
+    return Shape(script, features, letters[1:].isupper())
 
 
 @cache  # bounded by the vocabulary's size
@@ -79,7 +85,7 @@ def _spacing(text: str, after: After) -> dict[str, float]:
         "line break" if breaks else "one space" if text == " " else "indent": 1,
         "end of an indent": after == "space",
         "blank line": breaks > 1,
-        "indent before a line break": bool(breaks and text.strip("\r\n")),
+        "changes of spacing": sum(first != second for first, second in pairwise(text.replace("\r", ""))),
         "carriage return": text.count("\r"),
         "tabs": "\t" in text,
         "wide spaces": sum(not space.isascii() for space in text),

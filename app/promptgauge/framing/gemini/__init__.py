@@ -10,9 +10,9 @@ from promptgauge.framing.gemini.schema import Schema
 from promptgauge.framing.gemini.strings import STRINGS, write_schema
 from promptgauge.framing.gemini.structs import STRUCTS
 from promptgauge.framing.gemini.stubs import STUBS
+from promptgauge.framing.json_schema import rough_size
 from promptgauge.framing.media import add_media
 from promptgauge.framing.prompt import Prompt
-from promptgauge.framing.json_schema import rough_size
 from promptgauge.framing.turns import functions
 from promptgauge.request import (
     Block,
@@ -119,7 +119,7 @@ class _Writer:
             response, beside = json.loads(texts[0].text), texts[1:]
         else:
             response, beside = {"result": texts[0].text if texts else ""}, texts[1:]
-            self.prompt.doubt(4)  # each SDK has its own key
+            self.prompt.doubt(4, 16)  # each SDK and gateway has its own wrapping
         self._notation.result(self.prompt, result, response, texts[0] if texts else result)
         for block in [*beside, *(block for block in result.blocks if type(block) is Media)]:
             self.prompt.fixed("\n", 0)
@@ -130,6 +130,8 @@ class _Writer:
         if len(thinking.sealed) <= _PLACEHOLDER_SIGNATURE or self._notation is STRINGS:
             return
         if self._notation is STRUCTS:
-            self.prompt.leave_open(thinking.path, "is a thought signature, which Gemini counts as the thinking it holds")
+            self.prompt.leave_open(
+                thinking.path, "is a thought signature, which Gemini counts as the thinking it holds"
+            )
         else:  # 2.5 seldom counts it, and its length bounds what it can hold
             self.prompt.doubt(0, len(thinking.sealed) / _SIGNATURE_CHARACTERS_A_TOKEN)

@@ -5,8 +5,8 @@ from itertools import groupby
 from typing import Any
 
 from promptgauge.framing.gemini.notation import Declaration, Notation
-from promptgauge.framing.prompt import Prompt
 from promptgauge.framing.json_schema import rough_size
+from promptgauge.framing.prompt import Prompt
 from promptgauge.framing.turns import to_json
 from promptgauge.request import Json, Node, ToolCall, ToolResult
 

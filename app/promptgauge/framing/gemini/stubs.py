@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from promptgauge.framing.gemini.notation import Declaration, Notation
-from promptgauge.framing.prompt import Prompt
 from promptgauge.framing.json_schema import rough_size
+from promptgauge.framing.prompt import Prompt
 from promptgauge.framing.turns import to_json
 from promptgauge.request import Json, Node, ToolCall, ToolResult
 
