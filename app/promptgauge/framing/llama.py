@@ -91,7 +91,7 @@ def _tools(prompt: Prompt, tools: list[Tool], model: Model, *, ollama: bool) -> 
     prompt.fixed("[Meta's instructions for calling a function]\n\n", _CALL_INSTRUCTIONS, PREAMBLE)
     for tool in tools:
         prompt.text((compact_json(definition(tool)) if ollama else to_json(definition(tool), 4)) + "\n\n", tool)
-    prompt.doubt(_INDENT_SHARE * size_of_tools(tools, model, 4), _HOST_INSTRUCTIONS)
+    prompt.doubt(_INDENT_SHARE * size_of_tools(tools, model, None if ollama else 4), _HOST_INSTRUCTIONS)
 
 
 def _content(turn: Turn, *, ollama: bool) -> list[Piece]:

@@ -53,7 +53,7 @@ def render(request: Request, model: Model) -> Prompt:
             writer.results(run)
         else:
             for at, turn in enumerate(run, index):
-                writer.turn(turn, keeps_thinking=at > question)
+                writer.turn(turn, keeps_thinking=at > question, is_last=at == len(turns) - 1)
         index += len(run)
     writer.priming()
     allow_for_hosts(writer.prompt, request, model)
@@ -100,12 +100,12 @@ class _Writer:
             self._write(system or [])
         self._end()
 
-    def turn(self, turn: Turn, *, keeps_thinking: bool) -> None:
+    def turn(self, turn: Turn, *, keeps_thinking: bool, is_last: bool) -> None:
         prompt, content, thinking = self.prompt, turn.content, turn.thinking
         self._start(turn.role)
         if turn.role == "assistant" and self._template in ("3", "3.5"):
             content, thinking = _apart_from_thinking(turn)
-            if keeps_thinking and (thinking or self._template == "3.5"):
+            if keeps_thinking and (thinking or is_last or self._template == "3.5"):
                 self._thinking(thinking)
         if turn.calls and self._template == "coder":
             content = trimmed(content)
