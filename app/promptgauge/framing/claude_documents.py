@@ -29,9 +29,9 @@ def is_cited(block: Block, request: Request) -> bool:
 
 def add_document(prompt: Prompt, document: Document, model: Model) -> None:
     prompt.fixed("<document>\n", _DOCUMENT_TOKENS, document)
-    for tag, text in (("title", document.title), ("source", document.source), ("context", document.context)):
-        if text:
-            prompt.text(f"<{tag}>{text}</{tag}>\n", document)
+    for tag, value in (("title", document.title), ("source", document.source), ("context", document.context)):
+        if value:
+            prompt.text(f"<{tag}>{value}</{tag}>\n", document)
             prompt.doubt(_TAG_DOUBT)
     for text in document.texts:
         prompt.text(text.text, text)

@@ -83,7 +83,7 @@ class Head:
     def _task_budget(self) -> None:
         if budget := _object(_object(self._request.body.get("output_config")).get("task_budget")):
             self._hidden("[task budget instructions]", _BUDGET_TOKENS, _BUDGET)
-            self._prompt.text(str(budget.get("remaining", budget.get("total", ""))), _BUDGET)
+            self._prompt.text(str(budget.get("remaining") or budget.get("total") or ""), _BUDGET)
 
     def _is_forced(self) -> bool:
         return bool(self._request.tools) and self._request.tool_choice in ("any", "tool")

@@ -5,6 +5,7 @@ number or an ideograph, so a text costs the sum of the short units between such 
 """
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -16,10 +17,12 @@ from promptgauge.vocab.base import Token, Vocabulary
 _NOTE = "Claude's tokens are estimated here. For a closer count, install promptgauge on Python 3.12 or later."
 
 _WORD = "a"  # stands for the word before a unit, which can absorb the unit's first space
-_GUARD = "\U00010000"  # merges with nothing, so it keeps the message frame away from the text
+_GUARD = "一"  # merges with nothing, so it keeps the message frame away from the text
 _NO_WORD = "\udc00"  # opens a chunk that no word precedes; well-formed text never holds it
 
-_LETTER = "[" + "".join(filter(str.isalpha, map(chr, [*range(0x2000), *range(0x3041, 0x3100)]))) + "]"
+# Alphabets and kana, without the letters that normalising turns into a letter and a mark.
+_LETTERS = filter(str.isalpha, map(chr, [*range(0x2000), *range(0x3041, 0x3100)]))
+_LETTER = "[" + "".join(letter for letter in _LETTERS if unicodedata.is_normalized("NFC", letter)) + "]"
 _WORD_END = rf"(?=[\t\n -@\[-`{{-~])(?<={_LETTER})"
 _NUMBER_START = r"(?=[0-9])(?<=[\t\n -/:-~])"
 _IDEOGRAPH_START = "(?=[\u4e00-\u9fff\uac00-\ud7a3])"
@@ -48,7 +51,7 @@ class Claude(Vocabulary):
         self._release = generation if "." in generation else f"{generation}.0"
         self._word_size = ctok.token_count(_WORD, self._release)  # with the frame
         self._guard_size = ctok.token_count(_WORD + _GUARD, self._release) - self._word_size
-        self._sizes: dict[int, int] = {}  # of chunks and units, by hash
+        self._sizes: dict[tuple[int, int], int] = {}  # of chunks and units
 
     def measure(self, text: str) -> int:
         return sum(map(self._chunk_size, _chunks(well_formed(text))))
@@ -70,16 +73,16 @@ class Claude(Vocabulary):
         self._sizes.clear()
 
     def _chunk_size(self, chunk: str) -> int:
-        if (size := self._sizes.get(hash(chunk))) is None:
+        if (size := self._sizes.get(key := _key(chunk))) is None:
             if len(self._sizes) >= _REMEMBERED:
                 self._sizes.clear()
             size = sum([self._unit_size(unit) * times for unit, times in Counter(_CUT.split(chunk)).items()])
-            self._sizes[hash(chunk)] = size
+            self._sizes[key] = size
         return size
 
     def _unit_size(self, unit: str) -> int:
-        if (size := self._sizes.get(hash(unit))) is None:
-            size = self._sizes[hash(unit)] = len(self._tokenize(unit))
+        if (size := self._sizes.get(key := _key(unit))) is None:
+            size = self._sizes[key] = len(self._tokenize(unit))
         return size
 
     def _tokenize(self, unit: str) -> list[str]:
@@ -98,6 +101,11 @@ def load(generation: str) -> Vocabulary:
         stand_in = estimate.load(f"claude-{generation}")
         stand_in.note = _NOTE
         return stand_in
+
+
+def _key(text: str) -> tuple[int, int]:
+    """Not the text, so that no prompt is kept. The hash alone will not do: "(u" and "用" are the same bytes."""
+    return hash(text), len(text)
 
 
 def _chunks(text: str) -> Iterator[str]:

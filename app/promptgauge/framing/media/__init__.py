@@ -44,8 +44,8 @@ def _measure(media: Media, request: Request, model: Model) -> tuple[str, Tokens]
             return f"[image, {width:,} × {height:,}]", image_tokens(rule, width, height, _detail(media, request))
         pdf = pdf_facts(media, load_vocabulary(model.vocabulary))
     except InputError as error:
-        cause = str(error).removeprefix(f"{show_path(media.path)} ").partition(". ")[0].rstrip(".")
-        raise _NotCounted(f"is {name} that cannot be read ({cause})") from None
+        cause = str(error).replace(show_path(media.path), "it").partition(". ")[0].rstrip(".")
+        raise _NotCounted(f"is {name} that cannot be read ({cause[0].lower()}{cause[1:]})") from None
     pages = len(pdf.pages)
     shown = f"[PDF, {pages:,} page{'s' * (pages != 1)}]"
     return shown, pdf_tokens(rule, pdf, request, model, _detail(media, request))

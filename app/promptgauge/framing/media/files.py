@@ -27,8 +27,9 @@ def image_size(media: Media) -> tuple[int, int]:
     if (size := _image_sizes.get(hash(media.data))) is None:
         from PIL import Image
 
+        file = io.BytesIO(media.content())
         try:
-            with Image.open(io.BytesIO(media.content()), formats=_FORMATS) as image:
+            with Image.open(file, formats=_FORMATS) as image:
                 size = image.size
         except Image.DecompressionBombError:
             raise InputError("It has more pixels than any provider takes.") from None
