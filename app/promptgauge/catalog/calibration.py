@@ -1,7 +1,6 @@
 """A saved calibration: corrections to local counts, fitted on a team's own provider counts."""
 
 import json
-import math
 import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -18,6 +17,7 @@ VERSION = 1
 _FILE = "calibration.json"
 _DUE_AFTER = timedelta(days=30)
 PLAUSIBLE_RATIOS = (0.05, 20)  # far wider than any two tokenizers differ
+_IMPOSSIBLE = 1e15
 _SMALL_REQUEST = 100
 
 
@@ -112,6 +112,6 @@ def _correction(entry: dict[str, Any]) -> Correction:
     found = Correction(**{**entry, "fitted_on": date.fromisoformat(entry["fitted_on"])})
     figures = (found.per_message, found.per_request, found.with_tools, found.requests, found.largest, found.spread)
     plausible = all(PLAUSIBLE_RATIOS[0] <= ratio <= PLAUSIBLE_RATIOS[1] for ratio in found.ratios.values())
-    if not (plausible and all(map(math.isfinite, figures)) and found.spread >= 0):
+    if not (plausible and all(abs(figure) < _IMPOSSIBLE for figure in figures) and found.spread >= 0):
         raise ValueError("it holds an impossible figure")
     return found

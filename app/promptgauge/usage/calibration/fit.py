@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from promptgauge.catalog.calibration import PLAUSIBLE_RATIOS, Correction, Shape, error_scale
-from promptgauge.display import percent
+from promptgauge.display import percent, plural
 
 FEWEST = 30  # different requests for a model
 _FEWEST_OF_CONTENT = 10
@@ -51,8 +51,8 @@ class Fit:
         if self.obstacle:
             return self.obstacle
         if self.correction:
-            return f"Lowers the error from {percent(self.error_before)} to {percent(self.error_after)}."
-        return "Left as it is: a correction would not clearly help."
+            return "A correction helps."
+        return "A correction would not clearly help."
 
     def to_dict(self) -> dict[str, Any]:
         correction = self.correction and asdict(self.correction) | {"fitted_on": self.correction.fitted_on.isoformat()}
@@ -64,6 +64,18 @@ class Fit:
             "outcome": self.outcome,
             "correction": correction,
         }
+
+
+def summary(fits: Sequence[Fit]) -> str:
+    """One sentence on fits that come best first."""
+    helped = [fit for fit in fits if fit.correction]
+    if helped:
+        best, others = helped[0], f" It also helps {plural(len(helped) - 1, 'other model')}." * (len(helped) > 1)
+        errors = f"from {percent(best.error_before)} to {percent(best.error_after)}"
+        return f"Calibrating lowers the error of {best.model} {errors}, on requests left out of the fit.{others}"
+    if any(not fit.obstacle for fit in fits):
+        return "No correction would clearly help, so the local counts can stand."
+    return f"Nothing to calibrate on yet: a model needs {FEWEST} different requests, logged with their prompts."
 
 
 def fit_model(model: str, tokenizer_version: str, pairs: Iterable[Pair]) -> Fit:

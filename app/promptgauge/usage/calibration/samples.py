@@ -7,58 +7,96 @@ from typing import NamedTuple
 
 from promptgauge.catalog import Model
 from promptgauge.counting import Counter, count
+from promptgauge.counting.breakdown import Reframed
 from promptgauge.counting.calibrated import shape_of
+from promptgauge.documents import File, read_document
 from promptgauge.errors import InputError, ProviderError
 from promptgauge.formats import read_request, write_request
-from promptgauge.request import Json
+from promptgauge.request import Json, Request
 from promptgauge.usage.calibration.fit import FEWEST, Fit, Pair, fit_model
 
 REQUESTS = 120
 PER_MINUTE = 100
 _SHORTEST, _LONGEST = 100, 40_000  # characters
-_LEAST_TEXT = 2_000
+_LEAST_TEXT, _KEPT = 2_000, 1_000_000  # in all, and of each file
 _TURNS = (1, 1, 3, 5)  # varied, or the overhead per message could not be told from that per request
 
 
 class Sampled(NamedTuple):
     fit: Fit
-    interruption: str = ""  # why the provider was not asked about every excerpt
+    notices: list[str]  # about files that could not be read, and a provider that stopped answering
 
 
 def fit_samples(
-    texts: Sequence[str],
+    files: Sequence[File],
     model: Model,
     counter: Counter,
     *,
     per_minute: int = PER_MINUTE,
-    progress: Callable[[int, int], object] = lambda done, total: None,
+    progress: Callable[[float], object] = lambda share: None,
 ) -> Sampled:
-    """Sends excerpts of `texts` to the provider, evenly spaced to stay within `per_minute`."""
+    """Sends excerpts of `files` to the provider, evenly spaced to stay within `per_minute`."""
     if per_minute < 1:
         raise InputError(f"The rate should be 1 request a minute or more, not {per_minute}.")
-    texts = [text for text in texts if text.strip()]
-    if sum(map(len, texts)) < _LEAST_TEXT:
-        raise InputError(f"Calibrating needs at least {_LEAST_TEXT:,} characters of text. Add more documents.")
     chance = random.Random(0)
-    texts = chance.sample(texts, len(texts))
+    texts, notices = _read(chance.sample(files, min(len(files), REQUESTS)))
+    if sum(map(len, texts)) < _LEAST_TEXT:
+        too_little = f"Calibrating needs at least {_LEAST_TEXT:,} characters of text. Add more documents."
+        raise InputError(" ".join([too_little, *notices[:3]]))
     pairs: list[Pair] = []
-    interruption = ""
-    next_turn = time.monotonic()
+    paced = _Paced(counter, per_minute)
     for done in range(REQUESTS):
         basis = count(_excerpt(texts[done % len(texts)], model, chance), model).basis
-        time.sleep(max(next_turn - time.monotonic(), 0))
-        next_turn = time.monotonic() + 60 / per_minute
         try:
-            actual = counter(basis.request, model)
+            actual = _as_sent(paced(basis.request, model))
         except ProviderError as error:
             if len(pairs) < FEWEST:
                 raise
-            interruption = f"{error} The fit uses the {done} answers before that."
+            notices.append(f"{error} The fit uses the {done} answers before that.")
             break
-        if actual > 0:
-            pairs.append(Pair(shape_of(basis.request, basis.local_parts), actual))
-        progress(done + 1, REQUESTS)
-    return Sampled(fit_model(model.id, basis.tokenizer_version, pairs), interruption)
+        pairs.append(Pair(shape_of(basis.request, basis.local_parts), actual))
+        progress((done + 1) / REQUESTS)
+    return Sampled(fit_model(model.id, basis.tokenizer_version, pairs), notices)
+
+
+class _Paced:
+    """Spaces requests evenly. Told that it is still too quick, it waits a minute and tries once more, half as fast."""
+
+    def __init__(self, counter: Counter, per_minute: int) -> None:
+        self._counter = counter
+        self._gap = 60 / per_minute
+        self._next_turn = time.monotonic()
+
+    def __call__(self, request: Request, model: Model) -> int:
+        try:
+            return self._ask(request, model)
+        except ProviderError as error:
+            if "(429)" not in str(error):
+                raise
+        self._gap, self._next_turn = self._gap * 2, time.monotonic() + 60
+        return self._ask(request, model)
+
+    def _ask(self, request: Request, model: Model) -> int:
+        time.sleep(max(self._next_turn - time.monotonic(), 0))
+        self._next_turn = time.monotonic() + self._gap
+        return self._counter(request, model)
+
+
+def _as_sent(answer: int) -> int:
+    """An endpoint that counted another wire format gives a range, whose other end is for the format that we counted."""
+    if isinstance(answer, Reframed) and answer.high is not None:
+        return answer.low + answer.high - answer
+    return answer
+
+
+def _read(files: list[File]) -> tuple[list[str], list[str]]:
+    texts, notices = [], []
+    for file in files:
+        try:
+            texts.append(read_document(file.name, file.read()).text[:_KEPT])
+        except InputError as error:
+            notices.append(f"{file.name} is left out. {error}")
+    return texts, notices
 
 
 def _excerpt(text: str, model: Model, chance: random.Random) -> Json:

@@ -43,7 +43,7 @@ def current_version(model: str) -> str:
 def _status(model: str, correction: Correction) -> str:
     try:
         if current_version(model) != correction.tokenizer_version:
-            return "set aside: the tokenizer has changed"
+            return "set aside, as the tokenizer has changed"
     except InputError:
         return "checked when the model is chosen"
-    return "due: over a month old" if correction.is_due else "in use"
+    return "in use, but over a month old and due" if correction.is_due else "in use"

@@ -2,6 +2,7 @@
 
 import math
 
+from promptgauge.display import percent, plural, usd
 from promptgauge.errors import InputError
 from promptgauge.usage.reports.selection import REQUESTS, Selection, group_key, group_value
 from promptgauge.usage.schema import Row
@@ -31,6 +32,7 @@ _MEASURES = f"""
     sum(cache_read_tokens) AS cache_read_tokens,
     sum(uncached_cost_usd - cost_usd) AS cache_savings_usd,
     coalesce(sum({REQUESTS}) FILTER {_UNPRICED}, 0) AS unpriced,
+    sum(logged_cost_usd) AS logged_cost_usd,
     count(*) FILTER (unreported) AS unreported,
     count(*) FILTER (batch_assumed) AS batch_assumed,
     {_claim("estimated", "estimated_cost_usd")},
@@ -83,3 +85,37 @@ def _per_document(selection: Selection, by: str | None) -> dict[str | None, Row]
             ) GROUP BY grouped"""
     )
     return {group_value(row.pop("grouped"), by): row for row in rows}
+
+
+def cautions(total: Row) -> list[str]:
+    """What a total leaves out or assumes."""
+    notes = {
+        "unpriced": "Unpriced, and so not in the total: {}.",
+        "unreported": "Ended without final usage, so the cost may be too low: {}.",
+        "batch_assumed": "Priced at the documented half rate, as no batch rate is listed: {}.",
+    }
+    return [note.format(plural(total[name], "request")) for name, note in notes.items() if total[name]]
+
+
+def claims(total: Row) -> list[str]:
+    """What the estimates would have said, beside the cost."""
+    whose = {"estimated": "promptgauge's", "app_estimate": "the application's"}
+    found = [
+        f"For {plural(total[f'{name}_requests'], 'request')}, {owner} estimates would have claimed "
+        f"{usd(total[f'{name}_usd'])}, which is {percent(total[f'{name}_gap'], signed=True)} against their cost."
+        for name, owner in whose.items()
+        if total[f"{name}_requests"]
+    ]
+    if total["logged_cost_usd"] is not None:
+        found.append(f"The imported logs' own cost figures come to {usd(total['logged_cost_usd'])}.")
+    return found
+
+
+def describe_invoice(gap: float | None) -> str:
+    if gap is None:
+        return "Nothing here is priced, so it cannot be compared with the invoice."
+    sentence = f"The log is {percent(abs(gap))} {'below' if gap < 0 else 'above'} the invoice"
+    if abs(gap) <= INVOICE_AIM:
+        return f"{sentence}: within the aim of {INVOICE_AIM:.0%}."
+    causes = "unlogged or unpriced requests, tax, or tool fees" if gap < 0 else "discounts, or batch use not marked so"
+    return f"{sentence}, and the aim is {INVOICE_AIM:.0%}. Check the period, then look for {causes}."

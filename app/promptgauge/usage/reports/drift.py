@@ -84,12 +84,24 @@ def place(row: Row) -> str:
     return f"{model} in {row['feature']}" if row["feature"] else f"{model}{' overall' * row['all_features']}"
 
 
-def describe_alert(row: Row) -> str:
+def _alert(row: Row) -> str:
     whose = "The application's estimate" if row["estimate"] == "application" else "The estimate"
     return (
         f"{whose} for {place(row)} has run low since {row['since']}: "
         f"by {percent(-row['error'])} on {plural(row['requests'], 'recent request')}."
     )
+
+
+def summary(rows: list[Row], days: int, threshold: float) -> list[str]:
+    """The alerts, or else one sentence that claims no more than was checked."""
+    if alerts := [_alert(row) for row in rows if row["alert"]]:
+        return alerts
+    if not rows:
+        return ["Nothing to check: no request has both an estimate and the provider's count."]
+    window = f"the {plural(days, 'day')} to {rows[0]['until']}"
+    if any(row["error"] < -threshold for row in rows):
+        return [f"No alert: in {window}, the estimates that ran low have fewer than {FEWEST} requests each."]
+    return [f"No estimate ran more than {percent(threshold)} low in {window}."]
 
 
 def _judged(errors: History, end: date, days: int, threshold: float) -> list[Row]:

@@ -4,13 +4,15 @@ import os
 from pathlib import Path
 from typing import Unpack
 
-from promptgauge.usage.reports import cost, drift, risk, shares
+from promptgauge.usage.reports import cost, drift, risk
 from promptgauge.usage.reports.selection import Filters, select
 from promptgauge.usage.schema import Row
 
 
 class Reports:
     """Each report is a list of dicts, the same as its command prints with --json.
+
+    What needs a heavy library is imported on use, so that a service that only records stays light.
 
     `by` is model, feature, customer, document, model_id, provider, language, content_type, method, day, week or
     month; without it there is one row in all. The filters are `since`, `until`, `model`, `feature` and `customer`.
@@ -20,8 +22,10 @@ class Reports:
 
     def shares(self, *, by: str | None = None, largest: bool = False, **filters: Unpack[Filters]) -> list[Row]:
         """Each component's mean and p95 share and tokens. With `largest`, of the largest 5% of requests."""
+        from promptgauge.usage.reports.shares import shares
+
         with select(self.home, filters) as selection:
-            return shares.shares(selection, by, largest=largest)
+            return shares(selection, by, largest=largest)
 
     def cost(self, *, by: str | None = None, invoice: float | None = None, **filters: Unpack[Filters]) -> list[Row]:
         """What the provider's usage cost, what caching saved, and the gap to an `invoice` total in dollars."""

@@ -14,6 +14,7 @@ from promptgauge.usage.schema import Row
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection, Expression
 
+UNLABELLED = "(none)"  # how a group without a name reads
 LABELS = ("model", "feature", "customer")
 PERIODS = ("day", "week", "month")
 GROUPINGS = (*LABELS, "document", "model_id", "provider", "language", "content_type", "method", *PERIODS)
@@ -44,11 +45,11 @@ class Selection:
         return [dict(zip(names, values, strict=True)) for values in result.fetchall()]
 
     def grouped(self, measures: str, by: str | None, *, order: str, source: str = "selected") -> list[Row]:
-        """One row in all, or one for each value of `by`: periods by date, and the rest by `order`."""
+        """One row in all, or one for each value of `by`."""
         if by is None:
             return self.rows(f"SELECT {measures} FROM {source}")
         key = group_key(by)
-        ordering = "1" if by in PERIODS else f"{order} DESC, 1"
+        ordering = order_of(by, order)
         rows = self.rows(f"SELECT {key} AS {by}, {measures} FROM {source} GROUP BY {key} ORDER BY {ordering}")
         return [{**row, by: group_value(row[by], by)} for row in rows] if by in PERIODS else rows
 
@@ -59,6 +60,11 @@ def group_key(by: str | None) -> str:
     if by not in GROUPINGS:
         raise InputError(f"A report cannot be grouped by {by!r}. Use one of {', '.join(GROUPINGS)}.")
     return f"date_trunc('{by}', time)::DATE" if by in PERIODS else by
+
+
+def order_of(by: str | None, measure: str) -> str:
+    """Periods by date, and other groups by `measure`, the largest first."""
+    return group_key(by) if by in PERIODS else f"{measure} DESC, {group_key(by)}"
 
 
 def group_value(key: Any, by: str | None) -> Any:

@@ -1,29 +1,46 @@
-"""Which component takes the most. A request's share of a component is that component over the sum of the five."""
+"""Which component takes the most. A request's share of a component is that component over the sum of the five.
 
-from collections import defaultdict
+The p95s equal DuckDB's quantile_cont. NumPy finds all ten in about the time that DuckDB takes for five, and much
+sooner where there are thousands of groups.
+"""
+
+from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from promptgauge.request import COMPONENTS, Component
-from promptgauge.usage.reports.selection import LOCAL_TOTAL, REQUESTS, Selection, group_key, group_value
+from promptgauge.usage.reports.selection import LOCAL_TOTAL, REQUESTS, Selection, group_key, group_value, order_of
 from promptgauge.usage.schema import Row
+
+Tokens = NDArray[np.int64]  # a row for each component, and a column for each request
 
 _COUNTED = f"(SELECT *, nullif({LOCAL_TOTAL}, 0) AS total FROM selected)"
 _LARGEST = f"(FROM {_COUNTED} WHERE total >= (SELECT quantile_cont(total, 0.95) FROM {_COUNTED}))"
+_BATCH = 65_536
 
 
 def shares(selection: Selection, by: str | None = None, *, largest: bool = False) -> list[Row]:
     """Each component's share and tokens, over all requests or the largest 5%. None where no request has components."""
     source = _LARGEST if largest else _COUNTED
-    measures = [
-        f"""avg({name}_tokens / total) AS {name}_mean,
-            quantile_cont({name}_tokens / total, 0.95) AS {name}_p95,
-            sum({name}_tokens * sign(total)) AS {name}_sum"""
-        for name in COMPONENTS
+    key = group_key(by)
+    selection.connection.execute(
+        f"""CREATE OR REPLACE TEMP TABLE groups AS
+            SELECT {key} AS name, coalesce(sum({REQUESTS}), 0) AS all_requests, count(total) AS counted,
+                   (row_number() OVER (ORDER BY {order_of(by, "all_requests")}))::INTEGER AS place
+            FROM {source} {f"GROUP BY {key}" if by else ""}"""
+    )
+    groups = selection.rows("FROM groups ORDER BY place")
+    return [
+        {
+            **({by: group_value(group["name"], by)} if by else {}),
+            "requests": group["all_requests"],
+            "with_components": group["counted"],
+            **_statistics(tokens),
+        }
+        for group, tokens in zip(groups, _tokens(selection, source, by, groups), strict=True)
     ]
-    counts = f"coalesce(sum({REQUESTS}), 0) AS all_requests, count(total) AS with_components, sum(total) AS tokens"
-    groups = selection.grouped(", ".join([counts, *measures]), by, order="all_requests", source=source)
-    tokens_p95 = _tokens_p95(selection, by, source)
-    return [_nested(group, by, tokens_p95[group[by] if by else None]) for group in groups]
 
 
 def mean_shares(selection: Selection, by: str) -> list[Row]:
@@ -33,51 +50,52 @@ def mean_shares(selection: Selection, by: str) -> list[Row]:
     return selection.grouped(f"count(*) AS with_components, {measures}", by, order="with_components", source=source)
 
 
-def leader(row: Row, measure: str = "mean") -> Component:
-    """The largest component in a row of `shares` that has components."""
-    return max(COMPONENTS, key=lambda component: row["shares"][component][measure])
+def leader(row: Row) -> Component:
+    """The component with the largest mean share, in a row of `shares` that has components."""
+    return max(COMPONENTS, key=lambda component: row["shares"][component]["mean"])
 
 
-def _nested(group: Row, by: str | None, tokens_p95: dict[str, float]) -> Row:
-    counted = group["with_components"]
-    return {
-        **({by: group[by]} if by else {}),
-        "requests": group["all_requests"],
-        "with_components": counted,
-        "shares": {
-            name: {
-                "mean": group[f"{name}_mean"],
-                "p95": group[f"{name}_p95"],
-                "of_total": group[f"{name}_sum"] / group["tokens"] if counted else None,
-            }
-            for name in COMPONENTS
-        },
-        "tokens": {
-            name: {"mean": group[f"{name}_sum"] / counted if counted else None, "p95": tokens_p95.get(name)}
-            for name in COMPONENTS
-        },
-    }
+def _tokens(selection: Selection, source: str, by: str | None, groups: list[Row]) -> Iterator[Tokens]:
+    """Each group's requests in turn. They arrive in batches, so that only one copy of them is ever held."""
+    columns = [f"{name}_tokens" for name in COMPONENTS] + ["place"] * bool(by)
+    joined = f"JOIN groups ON {group_key(by)} IS NOT DISTINCT FROM name" if by else ""
+    ends = np.cumsum([0, *(group["counted"] for group in groups)])
+    tokens = np.empty((len(COMPONENTS), ends[-1]), np.int64)
+    places = np.empty(ends[-1] if by else 0, np.min_scalar_type(len(groups)))
+    requests = selection.connection.sql(f"SELECT {', '.join(columns)} FROM {source} {joined} WHERE total NOT NULL")
+    filled = 0
+    for batch in requests.to_arrow_reader(_BATCH):
+        for target, column in zip([*tokens, places], batch.columns, strict=False):
+            target[filled : filled + len(batch)] = column.to_numpy()
+        filled += len(batch)
+    if by:
+        order = np.argsort(places, kind="stable")
+        for row in tokens:
+            row[:] = row[order]
+    yield from np.split(tokens, ends[1:], axis=1)[:-1]
 
 
-def _tokens_p95(selection: Selection, by: str | None, source: str) -> dict[Any, dict[str, float]]:
-    """Equal to quantile_cont. Token counts repeat, so a tally of them needs a fraction of its time and memory."""
-    columns = [f"{name}_tokens" for name in COMPONENTS]
-    rows = selection.rows(
-        f"""WITH tally AS (
-                SELECT grouped, coalesce({", ".join(columns)}) AS tokens, count(*) AS n,
-                       CASE {" ".join(f"WHEN {name}_tokens NOT NULL THEN '{name}'" for name in COMPONENTS)} END AS name
-                FROM (SELECT *, {group_key(by)} AS grouped FROM {source} WHERE total NOT NULL)
-                GROUP BY GROUPING SETS ({", ".join(f"(grouped, {column})" for column in columns)})
-            ), ranked AS (
-                SELECT *, sum(n) OVER (PARTITION BY grouped, name ORDER BY tokens) AS reached,
-                       (sum(n) OVER (PARTITION BY grouped, name) - 1)::DOUBLE * 0.95 AS rank
-                FROM tally
-            )
-            SELECT grouped, name, min(tokens) FILTER (reached > floor(rank)) AS below,
-                   below + (min(tokens) FILTER (reached > ceil(rank)) - below) * (rank % 1) AS p95
-            FROM ranked GROUP BY grouped, name, rank"""
-    )
-    found: dict[Any, dict[str, float]] = defaultdict(dict)
-    for row in rows:
-        found[group_value(row["grouped"], by)][row["name"]] = row["p95"]
+def _statistics(tokens: Tokens) -> Row:
+    """Reorders `tokens`."""
+    if not tokens.size:
+        return {
+            "shares": {name: dict.fromkeys(("mean", "p95", "of_total")) for name in COMPONENTS},
+            "tokens": {name: dict.fromkeys(("mean", "p95")) for name in COMPONENTS},
+        }
+    totals = tokens.sum(axis=0, dtype=float)
+    mean_total, share = float(totals.mean()), np.empty_like(totals)
+    found: Row = {"shares": {}, "tokens": {}}
+    for name, own in zip(COMPONENTS, tokens, strict=True):
+        np.divide(own, totals, out=share)
+        mean = float(own.mean())
+        found["shares"][name] = {"mean": float(share.mean()), "p95": _p95(share), "of_total": mean / mean_total}
+        found["tokens"][name] = {"mean": mean, "p95": _p95(own)}
     return found
+
+
+def _p95(values: NDArray[Any]) -> float:
+    """Partitions in place and at one point, which np.quantile does not, and is several times quicker for it."""
+    rank = (len(values) - 1) * 0.95
+    values.partition(below := int(rank))
+    above = values[below + 1 :].min() if rank > below else values[below]
+    return float(values[below] + (above - values[below]) * (rank - below))

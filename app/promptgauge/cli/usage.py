@@ -1,0 +1,217 @@
+"""`promptgauge usage`: reports on the usage log."""
+
+import math
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from promptgauge.cli import usage_import
+from promptgauge.cli.options import AsJson
+from promptgauge.cli.output import OVER, print_json, print_table, print_text, say
+from promptgauge.cli.usage_filters import Customers, Features, Models, Since, Until
+from promptgauge.display import COMPONENT_TITLES, number, percent, plural, usd
+from promptgauge.usage import UsageLog
+from promptgauge.usage.reports import cost as costs
+from promptgauge.usage.reports import drift as drifts
+from promptgauge.usage.reports.selection import GROUPINGS, UNLABELLED, Filters
+from promptgauge.usage.schema import Row
+from promptgauge.usage.sql import CUT_SHORT, run_query
+
+app = typer.Typer(help="Import logged usage, and report on it.", no_args_is_help=True)
+app.add_typer(usage_import.app)
+
+By = Annotated[str | None, typer.Option(metavar="COLUMN", help=f"A row for each {', '.join(GROUPINGS)}.")]
+_Columns = Mapping[str, tuple[str, Callable[[Any], str]]]
+
+_COST_COLUMNS: _Columns = {
+    "requests": ("Requests", number),
+    "cost_usd": ("Cost", usd),
+    "per_request_usd": ("Per request", usd),
+    "documents": ("Documents", number),
+    "per_document_mean_usd": ("Per document", usd),
+    "per_document_p95_usd": ("p95", usd),
+    "cache_savings_usd": ("Cache savings", usd),
+    "unpriced": ("Unpriced", number),
+}
+_RISK_COLUMNS: _Columns = {
+    "requests": ("Requests", number),
+    "fullness_mean": ("Room used", percent),
+    "fullness_p95": ("p95", percent),
+    "near_limit": ("Near limit", number),
+    "rejected": ("Rejected", number),
+    "rate_limited": ("Rate-limited", number),
+    "trimmed": ("Lost passages", number),
+    "dropped_passages": ("Passages dropped", number),
+}
+_NO_ROWS = "No logged request matches. Add some with `promptgauge usage import FILE`, or widen the filters."
+
+
+@app.command()
+def report(
+    by: By = None,
+    largest: Annotated[bool, typer.Option("--largest", help="Only the largest 5% of requests.")] = False,
+    since: Since = None,
+    until: Until = None,
+    model: Models = None,
+    feature: Features = None,
+    customer: Customers = None,
+    as_json: AsJson = False,
+) -> None:
+    """Each component's mean and p95 share and tokens.
+
+    Example: promptgauge usage report --by feature --since 2026-03-01
+    """
+    filters = Filters(since=since, until=until, model=model, feature=feature, customer=customer)
+    rows = UsageLog().shares(by=by, largest=largest, **filters)
+    if as_json:
+        return print_json(rows)
+    requests, counted = (sum(row[name] for row in rows) for name in ("requests", "with_components"))
+    if not requests:
+        return say(_NO_ROWS)
+    if not counted:
+        return say("These requests were logged without their prompts, so have no components. Try `usage cost`.")
+    lines = [
+        [
+            *([row[by] or UNLABELLED] if by else []),
+            title,
+            *(percent(row["shares"][name][measure]) for measure in ("mean", "p95", "of_total")),
+            *(number(row["tokens"][name][measure]) for measure in ("mean", "p95")),
+        ]
+        for row in rows
+        if row["with_components"]
+        for name, title in COMPONENT_TITLES.items()
+    ]
+    names = [by.capitalize(), "Component"] if by else ["Component"]
+    measures = ["Mean share", "p95 share", "Of all tokens", "Mean tokens", "p95 tokens"]
+    print_table([*names, *measures], lines, text_columns=len(names))
+    return print_text(f"\n{counted:,} of {plural(requests, 'request')} have components.")
+
+
+@app.command()
+def cost(
+    by: By = None,
+    invoice: Annotated[float | None, typer.Option(metavar="USD", help="Compare the total with an invoice.")] = None,
+    since: Since = None,
+    until: Until = None,
+    model: Models = None,
+    feature: Features = None,
+    customer: Customers = None,
+    as_json: AsJson = False,
+) -> None:
+    """What the provider's usage cost.
+
+    Example: promptgauge usage cost --by customer --since 2026-03-01 --until 2026-03-31
+    """
+    log, filters = UsageLog(), Filters(since=since, until=until, model=model, feature=feature, customer=customer)
+    if as_json:
+        return print_json(log.cost(by=by, invoice=invoice, **filters))
+    (total,) = log.cost(invoice=invoice, **filters)
+    if not total["requests"]:
+        return say(_NO_ROWS)
+    shown = {name: column for name, column in _COST_COLUMNS.items() if total["documents"] or "document" not in name}
+    _print_rows([*log.cost(by=by, **filters), total | {by: "Total"}] if by else [total], by, shown)
+    gap = [] if invoice is None else [costs.describe_invoice(total["invoice_gap"])]
+    return print_text("\n".join(["", *costs.cautions(total), *costs.claims(total), *gap]))
+
+
+@app.command()
+def risk(
+    by: By = None,
+    since: Since = None,
+    until: Until = None,
+    model: Models = None,
+    feature: Features = None,
+    customer: Customers = None,
+    as_json: AsJson = False,
+) -> None:
+    """How full the window is, rejections, and dropped passages.
+
+    Example: promptgauge usage risk --by feature
+    """
+    rows = UsageLog().risk(by=by, since=since, until=until, model=model, feature=feature, customer=customer)
+    if as_json:
+        return print_json(rows)
+    return _print_rows(rows, by, _RISK_COLUMNS) if any(row["requests"] for row in rows) else say(_NO_ROWS)
+
+
+@app.command()
+def drift(
+    days: Annotated[int, typer.Option(metavar="N", help="The window: the log's last N days.")] = drifts.DAYS,
+    threshold: Annotated[float, typer.Option(metavar="SHARE", help="Alert when this far low.")] = drifts.THRESHOLD,
+    since: Since = None,
+    until: Until = None,
+    model: Models = None,
+    feature: Features = None,
+    customer: Customers = None,
+    as_json: AsJson = False,
+) -> None:
+    """Exit 1 if estimates run low against the provider's counts.
+
+    Example: promptgauge usage drift --days 3 --threshold 0.04
+    """
+    filters = Filters(since=since, until=until, model=model, feature=feature, customer=customer)
+    rows = UsageLog().drift(days=days, threshold=threshold, **filters)
+    if as_json:
+        print_json(rows)
+    else:
+        print_text("\n".join(drifts.summary(rows, days, threshold)))
+    if rows and not as_json:
+        print_text()
+        lines = [
+            [drifts.place(row), row["estimate"], number(row["requests"]), percent(row["error"], signed=True)]
+            for row in rows
+        ]
+        print_table(["Where", "Estimate by", "Requests", "Mean error"], lines, text_columns=2)
+    if any(row["alert"] for row in rows):
+        raise typer.Exit(OVER)
+
+
+@app.command()
+def sql(query: Annotated[str, typer.Argument(help="One SELECT on the table usage.")], as_json: AsJson = False) -> None:
+    """Run one SELECT.
+
+    Example: promptgauge usage sql "SELECT model, sum(cost_usd) FROM usage GROUP BY model"
+    """
+    table, cut_short = run_query(UsageLog().home, query)
+    if as_json:
+        print_json(_finite(table.to_pylist()))
+    else:
+        lines = [["NULL" if cell is None else str(cell) for cell in row.values()] for row in table.to_pylist()]
+        print_table(table.column_names, lines)
+    if cut_short:
+        say(CUT_SHORT)
+
+
+@app.command()
+def export(
+    folder: Annotated[Path, typer.Argument(help="Gets month=YYYY-MM/usage.parquet.")] = Path("usage-export"),
+    since: Since = None,
+    until: Until = None,
+    model: Models = None,
+    feature: Features = None,
+    customer: Customers = None,
+) -> None:
+    """Write the log as Parquet, one file a month.
+
+    Example: promptgauge usage export warehouse/usage --since 2026-03-01
+    """
+    files = UsageLog().export(folder, since=since, until=until, model=model, feature=feature, customer=customer)
+    return print_text("\n".join(map(str, files))) if files else say(_NO_ROWS)
+
+
+def _print_rows(rows: list[Row], by: str | None, columns: _Columns) -> None:
+    if by:
+        columns = {by: (by.capitalize(), lambda name: name or UNLABELLED), **columns}
+    lines = [[show(row[name]) for name, (_, show) in columns.items()] for row in rows]
+    print_table([title for title, _ in columns.values()], lines, text_columns=int(bool(by)))
+
+
+def _finite(value: Any) -> Any:
+    """Dividing by zero gives infinity in DuckDB, and JSON has no word for it."""
+    if isinstance(value, list):
+        return [_finite(item) for item in value]
+    if isinstance(value, dict):
+        return {name: _finite(item) for name, item in value.items()}
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,71 @@
+"""Whether the estimates have drifted."""
+
+import streamlit as st
+
+from promptgauge.ui.usage_page import figures
+from promptgauge.ui.usage_page.tables import Columns, report_table
+from promptgauge.ui.usage_page.view import View
+from promptgauge.ui.widgets import escape, headline
+from promptgauge.usage.reports import drift as reports
+from promptgauge.usage.schema import Row
+
+_MOST_LINES = 6
+_MOST_ALERTS = 4
+_COLUMNS: Columns = {
+    "place": ("Where", "text"),
+    "estimate": ("Estimate by", "text"),
+    "requests": ("Recent requests", "number"),
+    "error": ("Mean error", "percent"),
+    "since": ("Alert", "text"),
+}
+
+
+def show(view: View) -> None:
+    errors = view.get(reports.history)
+    if not errors:
+        st.info(
+            "Drift needs requests that have both an estimate and the provider's count. Log requests with their "
+            "prompts, or import a table that has a column for your application's estimate."
+        )
+        return
+    answer = st.container()
+    with st.container(horizontal=True):
+        days = st.number_input("Over the last days", 1, 365, reports.DAYS, key="days", bind="query-params", width=170)
+        low = st.number_input(
+            "Alert when low by, %",
+            0.1,
+            99.0,
+            reports.THRESHOLD * 100,
+            1.0,
+            "%.1f",
+            "low",
+            bind="query-params",
+            width=170,
+        )
+    threshold = low / 100
+    rows = reports.drift(errors, days=days, threshold=threshold)
+    with answer:
+        first, *others = reports.summary(rows, days, threshold)
+        headline(first)
+        for alert in others[: _MOST_ALERTS - 1]:
+            st.warning(escape(alert), icon=":material/trending_down:")
+        _chart(errors, rows, threshold)
+        if rows[0]["alert"]:
+            st.caption("A request that seems to fit may be rejected. The Calibration page corrects our estimates.")
+    lines = [row | {"place": reports.place(row), "since": f"since {row['since']}" * row["alert"]} for row in rows]
+    report_table(lines, _COLUMNS, "drift")
+
+
+def _chart(errors: reports.History, rows: list[Row], threshold: float) -> None:
+    """The alerts are drawn, and then the busiest."""
+    days = errors | reports.by_model(errors)
+    drawn = sorted(rows, key=lambda row: (not row["alert"], -row["requests"]))[:_MOST_LINES]
+    lines = [
+        (
+            reports.place(row) + " (application)" * (row["estimate"] == "application"),
+            row["alert"],
+            days[reports.Series(*(row[name] for name in reports.Series._fields))],
+        )
+        for row in drawn
+    ]
+    figures.error_lines(lines, threshold)

@@ -1,0 +1,174 @@
+"""The Usage page's charts."""
+
+from collections.abc import Mapping, Sequence
+
+import plotly.graph_objects as go
+
+from promptgauge.display import COMPONENT_TITLES, percent, usd
+from promptgauge.request import COMPONENTS
+from promptgauge.ui import charts
+from promptgauge.ui.charts import ACCENT_COLOUR, COMPONENT_COLOURS, LIMIT_COLOUR, NEUTRAL_COLOUR
+from promptgauge.usage.reports.drift import Day
+from promptgauge.usage.reports.risk import BANDS, NEAR
+from promptgauge.usage.reports.selection import UNLABELLED
+from promptgauge.usage.schema import Row
+
+MOST_BARS = 12
+_SHARE_AXIS = {"tickformat": ".0%", "range": [0, 1]}
+_SMALLEST_LABELLED = 0.08
+
+
+def share_bars(shares: Mapping[str, Row]) -> None:
+    """Each component's mean as a bar and its p95 as a mark. p95s don't sum to 100%, so nothing is stacked."""
+    ordered = sorted(COMPONENTS, key=lambda name: -shares[name]["mean"])
+    means, highs = ([shares[name][measure] for name in ordered] for measure in ("mean", "p95"))
+    places = list(range(len(ordered)))
+    figure = go.Figure()
+    figure.add_bar(
+        x=means,
+        y=places,
+        orientation="h",
+        marker_color=[COMPONENT_COLOURS[name] for name in ordered],
+        showlegend=False,
+        hovertemplate="Mean: %{x:.1%}<extra></extra>",
+    )
+    figure.add_scatter(
+        x=highs,
+        y=places,
+        mode="markers",
+        name="p95: one request in 20 has more",
+        marker={"symbol": "diamond", "size": 9, "color": charts.ink()},
+        showlegend=True,
+        cliponaxis=False,
+        hovertemplate="p95: %{x:.1%}<extra></extra>",
+    )
+    figure.update_xaxes(_SHARE_AXIS, range=[0, 1.02], title="Share of a request's input tokens; the bar is the mean")
+    _name_bars(figure, [f"{COMPONENT_TITLES[name]}  <b>{percent(shares[name]['mean'])}</b>" for name in ordered])
+    charts.show(figure, alt="Each component's mean and p95 share of a request", height=270)
+
+
+def stacked_shares(names: Sequence[str | None], means: Sequence[Row], *, alt: str) -> None:
+    labels = [charts.label(name or UNLABELLED, 28) for name in names]
+    figure = go.Figure(layout={"barmode": "stack", "uniformtext": {"minsize": 11, "mode": "hide"}})
+    for component, title in COMPONENT_TITLES.items():
+        shares = [row[component] for row in means]
+        figure.add_bar(
+            x=shares,
+            y=list(range(len(means))),
+            orientation="h",
+            name=title,
+            marker_color=COMPONENT_COLOURS[component],
+            text=[f"{share:.0%}" if share >= _SMALLEST_LABELLED else "" for share in shares],
+            textposition="inside",
+            insidetextanchor="middle",
+            customdata=labels,
+            hovertemplate=f"%{{customdata}}<br>{title}: %{{x:.1%}}<extra></extra>",
+        )
+    figure.update_xaxes(_SHARE_AXIS)
+    _name_bars(figure, labels)
+    charts.show(figure, alt=alt, height=_height(len(means)))
+
+
+def shares_over_time(rows: Sequence[Row], period: str) -> None:
+    figure = go.Figure(layout={"barmode": "stack", "bargap": 0.08, "hovermode": "x unified"})
+    for component, title in COMPONENT_TITLES.items():
+        figure.add_bar(
+            x=[row[period] for row in rows],
+            y=[row[component] for row in rows],
+            name=title,
+            marker_color=COMPONENT_COLOURS[component],
+            hovertemplate="%{y:.1%}",
+        )
+    figure.update_xaxes(type="date", **_day_ticks(len(rows) if period == "day" else None))
+    figure.update_yaxes(_SHARE_AXIS)
+    charts.show(figure, alt=f"Mean shares by {period}", height=260)
+
+
+def cost_bars(rows: Sequence[Row], by: str) -> None:
+    """Months keep their order, and the latest are drawn. Of other groups, the dearest."""
+    rows = rows[-MOST_BARS:] if by == "month" else rows[:MOST_BARS]
+    costs = [row["cost_usd"] or 0 for row in rows]
+    figure = go.Figure()
+    figure.add_bar(
+        x=costs,
+        y=list(range(len(rows))),
+        orientation="h",
+        marker_color=ACCENT_COLOUR,
+        text=[_cost_label(row) for row in rows],
+        textposition="outside",
+        cliponaxis=False,
+        hoverinfo="skip",
+    )
+    figure.update_xaxes(range=[0, max(costs) * 1.25 or 1], visible=False)
+    figure.update_layout(margin_t=0)
+    _name_bars(figure, [charts.label(row[by] or UNLABELLED, 32) for row in rows])
+    charts.show(figure, alt=f"Cost by {by}", height=_height(len(rows)) - 55)
+
+
+def fullness_bars(bands: Sequence[int]) -> None:
+    step = 100 // BANDS
+    figure = go.Figure()
+    figure.add_bar(
+        x=[*(f"{band * step}–{(band + 1) * step}%" for band in range(BANDS)), "Over"],
+        y=bands,
+        marker_color=[LIMIT_COLOUR if band >= NEAR * BANDS else ACCENT_COLOUR for band in range(len(bands))],
+        text=[f"{requests:,}" for requests in bands],
+        textposition="outside",
+        cliponaxis=False,
+        hoverinfo="skip",
+    )
+    figure.update_xaxes(title="Input as a share of the room for it: the window less the output reserve")
+    figure.update_yaxes(title="Requests")
+    charts.show(figure, alt="Requests by how full their window was", height=280)
+
+
+def error_lines(lines: Sequence[tuple[str, bool, Sequence[Day]]], threshold: float) -> None:
+    """Each line is a name, whether it alerts, and its days."""
+    figure = go.Figure()
+    for name, alerts, days in lines:
+        figure.add_scatter(
+            x=[day.day for day in days],
+            y=[day.error for day in days],
+            customdata=[day.requests for day in days],
+            mode="lines+markers",
+            name=charts.label(name, 60),
+            line_width=3 if alerts else 1.5,
+            marker_size=6 if alerts else 4,
+            showlegend=True,
+            hovertemplate="%{fullData.name}<br>%{x|%b %-d}: %{y:+.1%} on %{customdata:,} requests<extra></extra>",
+        )
+    figure.add_hline(0, line={"color": NEUTRAL_COLOUR, "width": 1})
+    figure.add_hline(
+        -threshold,
+        line={"color": LIMIT_COLOUR, "dash": "dash", "width": 1.5},
+        annotation={"text": f"Alert below {percent(-threshold)}", "font_color": LIMIT_COLOUR},
+        annotation_position="bottom left",
+    )
+    dates = [day.day for _, _, days in lines for day in days]
+    figure.update_xaxes(type="date", **_day_ticks((max(dates) - min(dates)).days + 1))
+    figure.update_yaxes(tickformat="+.1~%", title="Estimate against the provider's count")
+    charts.show(figure, alt="The estimates' mean error each day", height=360)
+
+
+def _cost_label(row: Row) -> str:
+    return "unpriced" if row["cost_usd"] is None else usd(row["cost_usd"]) + " + unpriced" * bool(row["unpriced"])
+
+
+def _day_ticks(days: int | None) -> dict[str, object]:
+    """Over a few days Plotly would label hours."""
+    return {"dtick": "D1", "tickformat": "%b %-d"} if days and days < 7 else {}
+
+
+def _name_bars(figure: go.Figure, labels: Sequence[str]) -> None:
+    """Bars are placed by number, so that names which read alike, or as dates, stay apart and in order."""
+    figure.update_yaxes(
+        tickvals=list(range(len(labels))),
+        ticktext=labels,
+        range=[len(labels) - 0.5, -0.5],
+        showgrid=False,
+        zeroline=False,
+    )
+
+
+def _height(bars: int) -> int:
+    return 70 + 34 * bars

@@ -1,0 +1,40 @@
+"""Correct local counts with the provider's."""
+
+import streamlit as st
+
+from promptgauge import paths
+from promptgauge.ui.calibration_page.in_use import show_in_use
+from promptgauge.ui.calibration_page.results import show_fits
+from promptgauge.ui.calibration_page.samples import show_samples
+from promptgauge.ui.usage_page.filters import filtered
+from promptgauge.ui.usage_page.view import View
+from promptgauge.ui.widgets import clear_errors, example_note, page_header
+from promptgauge.usage import demo
+from promptgauge.usage.calibration import fit_log
+from promptgauge.usage.calibration.saved import current_version
+from promptgauge.usage.reports.selection import extent
+
+page_header("Calibration", "Correct local counts with your provider's own")
+with st.container(), clear_errors():
+    show_in_use()
+
+from_log, from_samples = st.tabs(["From the log", "From documents"], key="from", on_change="rerun", bind="query-params")
+
+if from_log.open:
+    with from_log:
+        view = View.of(paths.home())
+        is_demo = not view.get(extent)["with_components"]
+        if is_demo:
+            example_note(
+                "Your log has no requests with prompts, so these figures are generated. Import some on the Usage page.",
+                badge="Demo",
+            )
+            view = View.of(demo.demo_home())
+        view = filtered(view, ("feature", "customer"))
+        version_of = (lambda model: demo.TOKENIZER_VERSION) if is_demo else current_version
+        fits = view.remember("fits", lambda: fit_log(view.home, view.filters, version_of=version_of))
+        show_fits(fits, "log", can_apply=not is_demo)
+
+if from_samples.open:
+    with from_samples:
+        show_samples()

@@ -1,0 +1,43 @@
+"""Where logged tokens and money go."""
+
+import streamlit as st
+
+from promptgauge.ui.usage_import import show_import
+from promptgauge.ui.usage_page import cost, drift, risk, shares, sql
+from promptgauge.ui.usage_page.filters import filtered
+from promptgauge.ui.usage_page.view import View
+from promptgauge.ui.widgets import example_note, page_header
+from promptgauge.usage import UsageLog
+from promptgauge.usage.demo import demo_home
+from promptgauge.usage.reports.selection import extent
+
+page_header("Usage", "Where your logged tokens and money go")
+
+log = UsageLog()
+note = st.container()
+with st.expander("Import your usage", icon=":material/upload:"):
+    show_import(log)
+
+whole = View.of(log.home)
+if not whole.get(extent)["rows"]:
+    with note:
+        example_note("Your log is empty, so these figures are generated. Import a file to see your own.", badge="Demo")
+    whole = View.of(demo_home())
+view = filtered(whole)
+
+sections = {"Shares": shares, "Cost": cost, "Risk": risk, "Drift": drift, "SQL": sql}
+if not whole.get(extent)["with_components"]:
+    del sections["Shares"]
+
+# Only the open section is worked out, which keeps a log of millions of rows quick.
+tabs = st.tabs(list(sections), key="section", on_change="rerun", bind="query-params")
+for tab, section in zip(tabs, sections.values(), strict=True):
+    if tab.open:
+        with tab:
+            if section is sql or view.get(extent)["rows"]:
+                section.show(view)
+            else:
+                st.info("No request matches these filters. Widen the period, or clear a filter.")
+
+if "Shares" not in sections:
+    st.caption(f"This log cannot show which part of a prompt takes the most. {shares.WHY_NO_COMPONENTS}")

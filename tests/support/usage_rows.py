@@ -1,0 +1,26 @@
+"""Logs with known rows, for tests of what reads them."""
+
+from itertools import count
+
+import pyarrow as pa
+
+import promptgauge as pg
+from promptgauge.request import COMPONENTS
+from promptgauge.usage import store
+
+_ids = count()
+
+
+def log_of(rows, home=None):
+    """A log with these rows added, each a dict of the columns that it knows."""
+    log = pg.UsageLog(home)
+    rows = [{"id": f"row-{next(_ids)}", **row} for row in rows]
+    names = dict.fromkeys(name for row in rows for name in row)
+    with store.connect(log.home) as connection:
+        store.insert(connection, pa.table({name: [row.get(name) for row in rows] for name in names}))
+    return log
+
+
+def parts(system=0, tools=0, overhead=0, history=0, passages=0):
+    tokens = (system, tools, overhead, history, passages)
+    return {f"{name}_tokens": value for name, value in zip(COMPONENTS, tokens, strict=True)}
