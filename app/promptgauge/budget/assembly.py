@@ -59,7 +59,7 @@ def assemble(
     fitted = fit(
         request,
         model,
-        passages={block: spans for block in request.messages[-1].blocks if isinstance(block, Text)} if spans else None,
+        passages={block: spans for block in request.messages[-1].blocks if isinstance(block, Text)} if spans else {},
         limit=limit,
         input_limit=input_limit,
         max_output=max_output,
@@ -140,7 +140,7 @@ def _built(
     limits_of(model, max_output=max_output)
     wire, history, tools = model.wire_format, _listed("history", history), _listed("tools", tools)
     earlier = read_request(history) if history else Request(wire, {})
-    is_native = earlier.format == wire or (wire == anthropic.NAME and _is_plain_exchange(history))
+    is_native = earlier.format == wire or (wire == anthropic.NAME and _suits_anthropic(earlier))
     key = _CONVERSATIONS.get(wire, "messages")
     messages = [Message((), "system", [Text((), system)])] if system else []
     if not is_native:
@@ -157,12 +157,13 @@ def _built(
     return read_body(body, wire)
 
 
-def _is_plain_exchange(history: list[Any]) -> bool:
-    """Valid for Anthropic as well as for Chat Completions, as which it is read."""
-    return all(
-        isinstance(message, dict) and message.keys() == {"role", "content"} and message["role"] in ("user", "assistant")
-        for message in history
-    ) and anthropic.recognises({"model": "claude", "messages": history})
+def _suits_anthropic(history: Request) -> bool:
+    """A plain exchange is read as Chat Completions, but is valid for both."""
+    return (
+        history.format == openai_chat.NAME
+        and all(message.keys() == {"role", "content"} for message in history.body["messages"])
+        and anthropic.recognises({**history.body, "model": "claude"})
+    )
 
 
 def _written_tools(tools: list[Any], wire: str) -> list[Json]:

@@ -1,16 +1,16 @@
 """Fitting a request to a model: plan from the parts, edit the body, and verify by recounting."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, get_args
 
 from promptgauge.budget.editing import Edits
 from promptgauge.budget.inventory import Inventory
-from promptgauge.budget.planning import Order, Plan, Planner
-from promptgauge.budget.ranking import Located, located_passages, ranking
-from promptgauge.budget.room import Budget, budget_of, ceiling, check_share, fixed_cost_error
-from promptgauge.budget.search import Attempt, fullest_within
+from promptgauge.budget.planning import Order, Planner
+from promptgauge.budget.ranking import located_passages, missing_passages, ranking
+from promptgauge.budget.room import budget_of, ceiling, check_share, fixed_cost_error
+from promptgauge.budget.search import Search
 from promptgauge.budget.trimming import Dropped, Trim
 from promptgauge.catalog import Model, resolve
 from promptgauge.catalog.calibration import Calibration
@@ -18,6 +18,7 @@ from promptgauge.counting import Breakdown, Counter, count
 from promptgauge.display import plural
 from promptgauge.errors import InputError
 from promptgauge.formats import read_request
+from promptgauge.formats.passages import Given
 from promptgauge.request import Component, Json
 from promptgauge.vocab import load_vocabulary
 
@@ -65,7 +66,7 @@ def fit(
     limit: int | None = None,
     input_limit: int | None = None,
     max_output: int | None = None,
-    passages: Sequence[str] | Located | None = None,
+    passages: Given | None = None,
     moves: Mapping[str, Component] | None = None,
     calibration: Calibration | None = None,
     counter: Counter | None = None,
@@ -96,72 +97,43 @@ def fit(
         count, model=model, limit=limit, input_limit=input_limit, max_output=max_output, calibration=calibration
     )
     original = counted(request, passages=located, moves=moves)
-    budget = budget_of(original, margin)
-    available = budget.available
+    budget, notes = budget_of(original, margin), missing_passages(passages, located)
+    available, known = budget.available, original
     if counter and original.total <= available:
-        original_confirmed = counted(request, passages=located, moves=moves, counter=counter)
-    else:
-        original_confirmed = original
-    if ceiling(original_confirmed) <= available:
-        return _finished(Edits(request).body(), original_confirmed, original_confirmed, [], budget, strict)
-
-    inventory = Inventory(request, original.basis.local_parts, located)
-    rank = ranking(inventory, passages, last_is_best=order == "last")
-    planner = Planner(inventory, load_vocabulary(original.basis.model.vocabulary), history_share, rank, order == "even")
+        known = counted(request, passages=located, moves=moves, counter=counter)
+    if ceiling(known) <= available:
+        unchanged = Fit(request=Edits(request).body(), breakdown=known, original=known, dropped=[], available=available)
+        return _ready_to_send(unchanged, notes, strict)
 
     def recount(trim: Trim, counter: Counter | None = None) -> Breakdown:
         return counted(trim.request, passages=trim.passages(located), moves=trim.moves(moves or {}), counter=counter)
 
-    def carry_out(plan: Plan) -> tuple[Trim, Breakdown]:
-        trim = Trim(inventory, plan)
-        return trim, recount(trim)
-
-    trimmed = partial(fullest_within, original=original, planner=planner, recount=carry_out)
-    if counter is None:
-        trim, breakdown, _ = trimmed(available)
-    else:
-        first_aim = min(available, _corrected_aim(original, original_confirmed, available))
-        trim, breakdown = _confirmed(trimmed, partial(recount, counter=counter), first_aim, available)
-    if ceiling(breakdown) > available:
-        raise fixed_cost_error(breakdown, budget)
-    return _finished(trim.request.body, breakdown, original_confirmed, trim.dropped(), budget, strict)
+    inventory = Inventory(request, original.basis.local_parts, located)
+    rank = ranking(inventory, passages, last_is_best=order == "last")
+    vocabulary = load_vocabulary(original.basis.model.vocabulary)
+    search = Search(original, Planner(inventory, vocabulary, history_share, rank, order == "even"), recount)
+    trim, after, _ = search.confirmed_within(available, counter, known) if counter else search.fullest_within(available)
+    if ceiling(after) > available:
+        raise fixed_cost_error(after, budget)
+    fitted = Fit(
+        request=trim.request.body, breakdown=after, original=known, dropped=trim.dropped(), available=available
+    )
+    return _ready_to_send(fitted, notes, strict)
 
 
-def _confirmed(
-    trimmed: Callable[[float], Attempt], confirm: Callable[[Trim], Breakdown], aim: float, available: int
-) -> tuple[Trim, Breakdown]:
-    """Trim locally and ask the provider, and trim again only while it says that the request is over."""
-    boldness = 1
-    while True:
-        trim, local, is_smallest = trimmed(aim)
-        confirmed = confirm(trim)
-        if ceiling(confirmed) <= available or is_smallest:
-            return trim, confirmed
-        aim = ceiling(local) - (ceiling(local) - _corrected_aim(local, confirmed, available)) * boldness
-        boldness *= 2
-
-
-def _corrected_aim(local: Breakdown, confirmed: Breakdown, available: int) -> float:
-    """The local ceiling at which the provider should count `available`."""
-    if confirmed.method != "provider":
-        return available
-    # The provider's surplus is taken as a constant, unless it is so large that it is more likely a ratio.
-    return max(ceiling(local) - (confirmed.total - available), 0.9 * ceiling(local) * available / confirmed.total)
-
-
-def _finished(
-    body: Json, breakdown: Breakdown, original: Breakdown, dropped: list[Dropped], budget: Budget, strict: bool
-) -> Fit:
-    notes = []
+def _ready_to_send(fitted: Fit, notes: list[str], strict: bool) -> Fit:
+    """Deal with what could still get the request rejected, or say what it is."""
+    body, breakdown = fitted.request, fitted.breakdown
     if doubt := _doubt_about(breakdown):
         if strict:
             raise InputError(
                 f"There is no guarantee that the request fits, because {doubt}. "
                 "Pass a provider counter to confirm it, or turn strict off."
             )
-        notes.append(f"There is no guarantee that the request fits, because {doubt}.")
+        notes.insert(0, f"There is no guarantee that the request fits, because {doubt}.")
     request, model, limits = breakdown.basis.request, breakdown.basis.model, breakdown.basis.limits
-    if request.max_output and replace(limits, reserve=request.max_output).judge(*[ceiling(breakdown)] * 3)[0] != "fits":
+    as_sent, most = replace(limits, reserve=request.max_output or 0), ceiling(breakdown)
+    if request.max_output and as_sent.judge(most, most, most)[0] != "fits":
         if limits.reserve:
             edits = Edits(request)
             edits.put_max_output(limits.reserve)
@@ -171,8 +143,7 @@ def _finished(
             notes.append(f"No room was left for the {request.max_output:,} output tokens that the request asks for.")
     if request.model and not _is_named(model, request.model):
         notes.append(f"The request was fitted to {model.name}, but still names {request.model}.")
-    breakdown = replace(breakdown, warnings=[*notes, *breakdown.warnings])
-    return Fit(request=body, breakdown=breakdown, original=original, dropped=dropped, available=budget.available)
+    return replace(fitted, request=body, breakdown=replace(breakdown, warnings=[*notes, *breakdown.warnings]))
 
 
 def _doubt_about(breakdown: Breakdown) -> str | None:

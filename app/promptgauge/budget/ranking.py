@@ -4,13 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 
 from promptgauge.budget.cuts import Cuttable
 from promptgauge.budget.inventory import Inventory
-from promptgauge.formats.passages import Passage, find_passages
+from promptgauge.formats.passages import Given, Passage, find_passages
 from promptgauge.request import Message, Request, Text
 
 Located = Mapping[Text, list[Passage]]
 
 
-def located_passages(request: Request, given: Sequence[str] | Located | None) -> Located:
+def located_passages(request: Request, given: Given | None) -> Located:
     """A given passage takes its own tags or number with it, so that dropping it leaves no empty shell."""
     located = find_passages(request, given)
     if given is None or isinstance(given, Mapping):
@@ -22,8 +22,16 @@ def located_passages(request: Request, given: Sequence[str] | Located | None) ->
     }
 
 
+def missing_passages(given: Given | None, located: Located) -> list[str]:
+    """A warning, if fewer were found than given."""
+    wanted = {text.strip() for text in given} - {""} if isinstance(given, Sequence) else ()
+    if sum(map(len, located.values())) < len(wanted):
+        return ["Some of the given passages are not in the request's text, so they could not be cut."]
+    return []
+
+
 def ranking(
-    inventory: Inventory, given: Sequence[str] | Located | None, *, last_is_best: bool
+    inventory: Inventory, given: Given | None, *, last_is_best: bool
 ) -> Callable[[list[Cuttable]], list[Cuttable]]:
     """Best first: the question's passages, the current loop's, the system prompt's, then earlier turns'.
 

@@ -9,9 +9,11 @@ from promptgauge.text import compact_json
 
 TRUNCATED = "[truncated to fit]"
 
-_REACH = 1000  # characters that may be given up to end on a boundary
-_PARAGRAPH_REACH = 0.01  # of what is kept: beyond that, a sentence is the better place
-_PROBES = 12
+# What may be given up to end on a boundary: in characters, and as a share of what is kept.
+_NEAR, _FAR = 300, 1000
+_NEAR_SHARE, _PARAGRAPH_SHARE = 0.05, 0.01
+_LEAST_ITEM = 100  # characters, below which part of a list's item is not worth keeping
+_TOLERANCE = 0.001
 _BLANK_LINE = r"(?=\n[ \t\r]*\n)"
 _CLOSERS = r"[\"'”’»)\]」』]*"
 _PARAGRAPH = re.compile(_BLANK_LINE)
@@ -25,21 +27,22 @@ _WORD = re.compile(r"(?=[\s\u200b])")
 
 
 def longest_within(tokens: int, length: int, tokens_at: Callable[[int], int]) -> int:
-    """About the largest size up to `length` whose tokens are within `tokens`, found by interpolation."""
-    low, at_low, high, at_high = 0, tokens_at(0), length, tokens_at(length)
-    if at_high <= tokens:
+    """About the largest size up to `length` whose tokens are within `tokens`.
+
+    Each probe counts a long text, so it steps by the density seen so far. The steps grow bolder until
+    they leave the range that is still open, and from then on the search is a bisection.
+    """
+    size, at_size = length, tokens_at(length)
+    if at_size <= tokens:
         return length
-    for probe in range(_PROBES):
-        if high - low <= 1 or at_low > tokens - tokens // 2000 - (high - low > 40):
+    low, high, boldness = 0, length, 1.0
+    while high - low > 1:
+        size += round((tokens - at_size) * size / max(at_size, 1) * boldness)
+        size = size if low < size < high else (low + high) // 2
+        at_size, boldness = tokens_at(size), boldness * 1.25
+        low, high = (size, high) if at_size <= tokens else (low, size)
+        if tokens * (1 - _TOLERANCE) <= at_size <= tokens:
             break
-        # Interpolation stalls on text of uneven density, so every third probe halves the range or doubles the size.
-        share = (tokens + 0.5 - at_low) / (at_high - at_low)
-        guess = min((low + high) // 2, 2 * low + 8) if probe % 3 == 2 else low + int((high - low) * share)
-        size = min(max(guess, low + 1), high - 1)
-        if (at_size := tokens_at(size)) <= tokens:
-            low, at_low = size, at_size
-        else:
-            high, at_high = size, at_size
     return low
 
 
@@ -50,17 +53,15 @@ def head(text: str, length: int, *, fragment: bool = True) -> str:
     """
     if length >= len(text):
         return text
-    for boundary, reach in (
-        (_PARAGRAPH, min(int(length * _PARAGRAPH_REACH), _REACH)),
-        (_SENTENCE, _REACH),
-        (_LINE, _REACH),
-        (_WORD, _REACH // 10),
-    ):
+    near = min(max(_NEAR, int(length * _NEAR_SHARE)), _FAR)
+    # Code and tables have few sentences, so a line that is near beats a sentence that is far.
+    places = [(_PARAGRAPH, min(int(length * _PARAGRAPH_SHARE), _FAR)), (_SENTENCE, near), (_LINE, near)]
+    for boundary, reach in (*places, (_SENTENCE, _FAR), (_WORD, _NEAR)):
+        if boundary is _WORD and not fragment and length < _FAR:
+            return ""
         found = boundary.finditer(text, max(length - reach, 1), length + 8)
         if end := max((match.end() for match in found if match.end() <= length), default=0):
             return text[:end].rstrip()
-        if boundary is _SENTENCE and not fragment and length < _REACH:
-            return ""
     while length and _is_joined(text[length - 1], text[length]):
         length -= 1
     return text[:length]
@@ -83,10 +84,11 @@ def shrunk(value: Any, length: int) -> Any:
     if isinstance(value, str):
         return marked(head(value, length))
     if isinstance(value, list):
-        kept = _leading([len(compact_json(item)) + 1 for item in value], length)
-        if kept:
-            return [*value[:kept], TRUNCATED] if kept < len(value) else value
-        return [shrunk(value[0], length), TRUNCATED][: len(value)] if length else [TRUNCATED]
+        sizes = [len(compact_json(item)) + 1 for item in value]
+        kept = _leading(sizes, length)
+        left = length - sum(sizes[:kept])
+        items = value[:kept] + [shrunk(item, left) for item in value[kept : kept + 1] if left >= _LEAST_ITEM]
+        return items if len(items) == len(value) else [*items, TRUNCATED]
     if isinstance(value, dict):
         sizes = [len(compact_json(item)) for item in value.values()]
         least = [len(key) + 4 + min(size, len(TRUNCATED)) for key, size in zip(value, sizes, strict=True)]

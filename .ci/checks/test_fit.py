@@ -1,0 +1,76 @@
+"""Real documents in many languages, each with a system prompt and a tool, cut to a Claude budget."""
+
+import json
+import lzma
+import random
+from dataclasses import replace
+from statistics import mean
+
+import pytest
+
+import promptgauge as pg
+from promptgauge.catalog import resolve
+
+pytest.importorskip("ctok")
+
+DOCUMENTS = 320
+ANSWER = 1024
+INSTRUCTION = "Summarise the following document in three sentences."
+MODELS = {"claude-sonnet-4-5": "estimate:claude-3", "claude-opus-4-7": "estimate:claude-4.7"}
+TOOL = {
+    "name": "record_summary",
+    "description": "Store a document's summary and its language.",
+    "input_schema": {"type": "object", "properties": {"summary": {"type": "string"}, "language": {"type": "string"}}},
+}
+
+
+@pytest.fixture
+def documents(shared):
+    with lzma.open(shared / "recorded" / "documents.jsonl.xz", "rt") as file:
+        rows = [row for row in map(json.loads, file) if len(row["text"]) >= 2500]
+    rows = random.Random(0).sample(rows, DOCUMENTS)
+    assert len({row["language"] for row in rows}) >= 200
+    return rows
+
+
+def cases(documents, model):
+    """Each request, with a window that leaves room for between a third and nine tenths of its document."""
+    chance = random.Random(1)
+    for row in documents:
+        request = {
+            "model": model,
+            "max_tokens": ANSWER,
+            "system": "You summarise documents for a legal archive. Answer in English.",
+            "tools": [TOOL],
+            "messages": [{"role": "user", "content": f"{INSTRUCTION}\n\n{row['text']}"}],
+        }
+        whole = pg.count(request)
+        yield request, ANSWER + whole.total - round(whole.components["passages"] * chance.uniform(0.1, 0.67))
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_none_exceeds_its_budget_and_they_use_97_percent_of_it(documents, model):
+    used = []
+    for request, limit in cases(documents, model):
+        fitted = pg.fit(request, limit=limit)
+        kept, recounted = fitted.request["messages"][0]["content"], pg.count(fitted.request)
+        assert fitted.dropped and kept.startswith(INSTRUCTION)
+        assert recounted.high <= fitted.available <= (limit - ANSWER) * 0.98
+        used.append(recounted.total / fitted.available)
+    print(
+        f"{model}: {len(used)} documents use {mean(used):.1%} of the room after the margin, and at least {min(used):.1%}"
+    )
+    assert mean(used) >= 0.97
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_fitted_by_estimate_at_most_1_percent_exceed_the_limit(documents, model):
+    estimated = replace(resolve(model), vocabulary=MODELS[model])
+    used = []
+    for request, limit in cases(documents, model):
+        fitted = pg.fit(request, estimated, limit=limit)
+        assert not fitted.guaranteed
+        used.append(pg.count(fitted.request).total / (limit - ANSWER))
+    over = sum(share > 1 for share in used)
+    print(f"{model}, estimated: {over} of {len(used)} exceed the limit; they use {mean(used):.1%} of the room")
+    assert over <= len(used) * 0.01

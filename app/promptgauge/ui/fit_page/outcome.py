@@ -1,0 +1,119 @@
+"""A fit's result: before and after, what went, and how to do the same in code."""
+
+import json
+from inspect import signature
+from typing import Any
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from promptgauge.budget import Fit, fit
+from promptgauge.catalog import Model
+from promptgauge.display import COMPONENT_TITLES, token_range
+from promptgauge.request import COMPONENTS
+from promptgauge.text import well_formed
+from promptgauge.ui import charts, state
+from promptgauge.ui.widgets import escape, table
+
+_PREVIEW = 160  # characters
+
+
+def fitted(model: Model, options: dict[str, Any]) -> Fit:
+    """The current request, fitted once for as long as nothing about it changes."""
+    request, key = state.request(), repr((model, options))
+    kept = st.session_state.get("fitted")
+    if kept is None or kept[0] is not request or kept[1] != key:
+        with st.spinner("Fitting…"):
+            kept = st.session_state["fitted"] = request, key, fit(request, model, **options)
+    result: Fit = kept[2]
+    return result
+
+
+def show_outcome(result: Fit) -> None:
+    after = result.breakdown
+    charts.show(_before_and_after(result), alt=result.summary, height=270)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.download_button(
+            "Download the request",
+            lambda: json.dumps(result.request, indent=2),
+            "fitted.json",
+            "application/json",
+            on_click="ignore",
+            type="primary",
+            icon=":material/download:",
+        )
+        badge = ":green-badge[:material/check: Fits]" if result.guaranteed else ":orange-badge[No guarantee]"
+        st.markdown(f"{badge} :gray[{token_range(after.low, after.high)} tokens, {after.method}]")
+    if result.warnings:
+        st.caption("  \n".join(f":material/info: {escape(warning)}" for warning in result.warnings))
+
+
+def show_dropped(result: Fit) -> None:
+    import pandas as pd
+
+    st.markdown("**What was dropped or cut**")
+    rows = [
+        {
+            "Part": well_formed(each.label),
+            "Component": COMPONENT_TITLES[each.component],
+            "Change": each.action.capitalize(),
+            "Tokens removed": each.tokens,
+            "Tokens kept": each.kept_tokens,
+            "Place": well_formed(each.path),
+            "Began with": well_formed(" ".join(each.text[:_PREVIEW].split())),
+        }
+        for each in result.dropped
+    ]
+    counts = {name: st.column_config.NumberColumn(format="%,d") for name in ("Tokens removed", "Tokens kept")}
+    table(pd.DataFrame(rows), "dropped", column_config=counts, alt="The parts that were dropped or cut")
+
+
+def snippet(model: Model, options: dict[str, Any]) -> str:
+    """Python that gives the same result. Options at their defaults are left out."""
+    defaults = signature(fit).parameters
+    keywords = {name: repr(value) for name, value in options.items() if value not in (defaults[name].default, {})}
+    if "calibration" in keywords:
+        keywords["calibration"] = "pg.load_calibration()"
+    arguments = ["request", f"model={model.name!r}", *(f"{name}={value}" for name, value in keywords.items())]
+    lines = [
+        "from pathlib import Path\n\nimport promptgauge as pg\n",
+        "request = Path('request.json').read_bytes()  # or the dict that you send",
+        "fitted = pg.fit(",
+        *(f"    {argument}," for argument in arguments),
+        ")\nfitted.request  # ready to send",
+    ]
+    return well_formed("\n".join(lines))
+
+
+def _before_and_after(result: Fit) -> go.Figure:
+    counts = {"Before": result.original, "After": result.breakdown}
+    figure = go.Figure()
+    for component in COMPONENTS:
+        if result.original.components[component] or result.breakdown.components[component]:
+            figure.add_bar(
+                orientation="h",
+                name=COMPONENT_TITLES[component],
+                y=list(counts),
+                x=[breakdown.components[component] for breakdown in counts.values()],
+                marker_color=charts.COMPONENT_COLOURS[component],
+                hovertemplate="%{fullData.name}: %{x:,} tokens<extra></extra>",
+            )
+    labels = [f"{name}<br><b>{breakdown.total:,}</b>" for name, breakdown in counts.items()]
+    reach = max(result.original.total, 1)
+    if result.available <= 2 * reach:  # a distant line would squeeze the bars out of sight
+        reach = max(reach, result.available)
+        figure.add_vline(result.available, line={"color": charts.LIMIT_COLOUR, "dash": "dash", "width": 2})
+        figure.add_annotation(
+            x=result.available,
+            y=0.5,
+            text=f"Available: {result.available:,}",
+            xanchor="right" if result.available > reach / 2 else "left",
+            showarrow=False,
+        )
+    figure.update_layout(
+        barmode="stack",
+        bargap=0.4,
+        xaxis={"range": [0, reach * 1.03], "title_text": "Input tokens", "tickformat": ",d"},
+        yaxis={"autorange": "reversed", "tickvals": list(counts), "ticktext": labels},
+    )
+    return figure

@@ -1,0 +1,37 @@
+"""The current request, cut down until it fits."""
+
+import streamlit as st
+
+from promptgauge.formats import TITLES
+from promptgauge.ui import state
+from promptgauge.ui.fit_page.controls import choose_model, choose_options
+from promptgauge.ui.fit_page.outcome import fitted, show_dropped, show_outcome, snippet
+from promptgauge.ui.widgets import clear_errors, escape, example_note, headline, page_header
+
+page_header("Fit", "The same request, cut down until the model will take it.")
+
+source, request = state.source(), state.request()
+if source.example:
+    example_note(f"{source.example.title}. Bring your own on the Request page.")
+else:
+    st.caption(escape(f"{source.title}, read as {TITLES[request.format]}."))
+if not (models := state.models()):
+    st.info("Choose a model on the Request page.")
+    st.stop()
+
+answer, controls = st.columns([2, 1], gap="medium")
+with controls.container(border=True):
+    model = choose_model(models)
+    options = choose_options(model)
+
+result = None
+with answer, clear_errors():
+    result = fitted(model, options)
+    headline(result.summary)
+    show_outcome(result)
+
+if result:
+    if result.dropped:
+        show_dropped(result)
+    st.markdown("**The same in Python**")
+    st.code(snippet(model, options), wrap_lines=True)

@@ -1,0 +1,48 @@
+import json
+
+import pytest
+
+import promptgauge as pg
+from promptgauge.cli.main import main
+from promptgauge.paths import DATA
+
+CONTRACT = DATA / "examples" / "contract.json"
+TOO_LONG = "prompt is too long: 8247 tokens > 8192 maximum"
+
+
+@pytest.fixture
+def run(capsys):
+    def run(command, *arguments):
+        with pytest.raises(SystemExit) as exit_:
+            main([command, str(CONTRACT), *arguments])
+        return exit_.value.code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.mark.parametrize("arguments", [("--limit", "8192"), ("--error", TOO_LONG)])
+def test_fit_prints_only_the_request_on_stdout(run, arguments):
+    status, out, err = run("fit", *arguments)
+    assert (status, json.loads(out)) == (0, pg.fit(CONTRACT.read_bytes(), limit=8192).request)
+    assert "1 part cut" in err
+
+
+def test_fit_cures_an_output_limit_above_the_cap(run):
+    error = "max_tokens: 1024 > 512, which is the maximum allowed number of output tokens"
+    assert json.loads(run("fit", "--error", error)[1]) == {**json.loads(CONTRACT.read_bytes()), "max_tokens": 512}
+
+
+def test_fit_prints_no_request_where_the_fixed_parts_do_not_fit(run):
+    status, out, err = run("fit", "--limit", "1500")
+    assert (status, out) == (1, "") and "never cut" in err
+
+
+def test_count_explains_an_error(run):
+    status, out, _ = run("count", "--error", TOO_LONG)
+    assert status == 1
+    assert all(words in out for words in ("input is too long", "8,247", "Hidden tool preamble", "Fits as it is on"))
+
+
+def test_count_offers_no_larger_model_for_a_rate_limit(run):
+    _, out, _ = run("count", "--limit", "8192", "--error", "Request too large on tokens per min (TPM): Limit 6000")
+    assert "A larger model is no cure" in out and "Fits as it is on" not in out
