@@ -82,9 +82,9 @@ def fit(documents: Sequence[Document], vocabulary: str) -> Fit:
         for row, document in enumerate(documents)
         for (group, feature), amount in features_of(document.text).items()
     ]
-    rows, cell_groups, cell_features, amounts = map(np.array, zip(*cells, strict=True))
-    groups, group_at = np.unique(cell_groups, return_inverse=True)
-    features, feature_at = np.unique(cell_features, return_inverse=True)
+    cell_rows, cell_groups, cell_features, cell_amounts = zip(*cells, strict=True)
+    rows, amounts = np.array(cell_rows), np.array(cell_amounts)
+    (groups, group_at), (features, feature_at) = numbered(cell_groups), numbered(cell_features)
     importance = np.array([document.importance for document in documents])
 
     def table(columns: NDArray[np.intp], values: Array) -> Array:
@@ -119,6 +119,12 @@ def fit(documents: Sequence[Document], vocabulary: str) -> Fit:
             for group, ratio, spread in zip(groups[has_ratio], ratios[has_ratio], spreads, strict=True)
         },
     )
+
+
+def numbered(names: Sequence[str]) -> tuple[NDArray[np.str_], NDArray[np.intp]]:
+    """The distinct names in order, and the place of each given name among them."""
+    places = {name: place for place, name in enumerate(sorted(set(names)))}
+    return np.array(list(places)), np.array([places[name] for name in names])
 
 
 _shape_of = cache(shape_of)

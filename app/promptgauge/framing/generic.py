@@ -86,7 +86,6 @@ def _add_thinking(prompt: Prompt, turn: Turn, *, is_current: bool) -> None:
             prompt.doubt(rough_size(text), 0)
         else:
             prompt.doubt(0, rough_size(text))
-    if turn.role == "assistant":
-        prompt.doubt(
-            sum([rough_size(text.rpartition("</think>")[0]) for text, _, _ in turn.content if "</think>" in text]), 0
-        )
+    for text, _, _ in turn.content:
+        if turn.role == "assistant" and "</think>" in text:  # thinking that a host returned inside the text
+            prompt.doubt(rough_size(text.rpartition("</think>")[0]), 0)

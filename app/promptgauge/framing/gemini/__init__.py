@@ -113,15 +113,16 @@ class _Writer:
                         self.prompt.text(str(inner.get("code") or inner.get("output") or ""), block)
 
     def _result(self, result: ToolResult) -> None:
-        """A response is an object. Another API's text goes under "result", and is counted on its first block."""
+        """A response is an object. Another API's text goes under "result", and any further blocks follow it."""
         texts = [block for block in walk(result.blocks) if type(block) is Text]
         if texts and texts[0].stored_as == "json" and texts[0].text.startswith("{"):
-            response, beside = json.loads(texts[0].text), texts[1:]
+            response = json.loads(texts[0].text)
         else:
-            response, beside = {"result": texts[0].text if texts else ""}, texts[1:]
+            response = {"result": texts[0].text if texts else ""}
             self.prompt.doubt(4, 16)  # each SDK and gateway has its own wrapping
         self._notation.result(self.prompt, result, response, texts[0] if texts else result)
-        for block in [*beside, *(block for block in result.blocks if type(block) is Media)]:
+        others: list[Block] = [*texts[1:], *(block for block in result.blocks if type(block) is Media)]
+        for block in others:
             self.prompt.fixed("\n", 0)
             self._block(block)
 
@@ -130,8 +131,6 @@ class _Writer:
         if len(thinking.sealed) <= _PLACEHOLDER_SIGNATURE or self._notation is STRINGS:
             return
         if self._notation is STRUCTS:
-            self.prompt.leave_open(
-                thinking.path, "is a thought signature, which Gemini counts as the thinking it holds"
-            )
+            self.prompt.leave_open(thinking.path, "is a thought signature, whose hidden thinking Gemini counts")
         else:  # 2.5 seldom counts it, and its length bounds what it can hold
             self.prompt.doubt(0, len(thinking.sealed) / _SIGNATURE_CHARACTERS_A_TOKEN)

@@ -47,7 +47,7 @@ class Schema:
             "properties": {name: self._simplified(value, depth + 1) for name, value in properties.items()},
             "required": [name for name in listed(schema.get("required")) if isinstance(name, str)],
             "propertyOrdering": listed(schema.get("propertyOrdering") or schema.get("property_ordering")),
-            "items": self._simplified(items[0] if listed(items) else items, depth + 1),
+            "items": self._simplified(next(iter(listed(items)), items), depth + 1),
             "default": schema.get("default"),
             **{key: schema[key] for key in _TEXTS if isinstance(schema.get(key), str)},
             **{key: schema.get(key) for key in _LIMITS},

@@ -74,7 +74,7 @@ def _declare(prompt: Prompt, declaration: Declaration) -> None:
     tool, parameters, response, _ = declaration
     stub = _Stub(tool.name, tool.description or "", parameters.value)
     prompt.text(stub.text, tool)
-    prompt.fixed("", 0, tool)
+    prompt.fixed("\n", 0, tool)
     prompt.doubt(stub.guesses * _UNMEASURED_TYPE)
     if response.value:  # perhaps a dataclass of its own
         prompt.doubt(0, 2 * rough_size(response.value))
