@@ -24,7 +24,7 @@ def prose(characters: int, seed: int = 0) -> str:
     return "".join(sentences).strip()
 
 
-def conversation(messages: int = 1700, characters: int = 1590, seed: int = 0) -> dict[str, Any]:
+def conversation(messages: int = 1700, characters: int = 1455, seed: int = 0) -> dict[str, Any]:
     """By default about 450,000 tokens for gpt-4o."""
     turns = [
         {

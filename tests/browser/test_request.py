@@ -6,9 +6,9 @@ import pytest
 from playwright.sync_api import expect
 
 import promptgauge as pg
+from promptgauge.catalog import DEFAULT_MODELS
 from promptgauge.examples import examples
 from promptgauge.paths import DATA
-from promptgauge.ui.state import DEFAULT_MODELS
 from tests.support.dashboard import dashboard, settle, type_into
 from tests.support.loopback import loopback
 

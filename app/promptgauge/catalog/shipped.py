@@ -5,6 +5,7 @@ import tomllib
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
+from itertools import product
 from typing import Any, NamedTuple
 
 from promptgauge.catalog import names, prices
@@ -37,11 +38,11 @@ def find(name: str) -> Model | None:
         if row := rows.get(key) or next((r for r in rows.values() if r.match and re.fullmatch(r.match, key)), None):
             price_names = _price_names(spelling, row.priced_by, spelling.bare, row.price_name)
             return replace(row.model, name=name, host=spelling.host, price_names=price_names)
-    for family in families:
-        found = re.fullmatch(family.match, keys[-1])
+    for family, key in product(families, reversed(keys)):
+        found = re.fullmatch(family.match, key)
         if found and [int(number) for number in found["version"].split("-")] > family.after:
             row = rows[names.key(family.like)]
-            price_names = _price_names(spelling, row.priced_by, spelling.bare, keys[-1])
+            price_names = _price_names(spelling, row.priced_by, spelling.bare, key)
             # Its framing may be guessed from its family's, but its limits and price may not.
             limits: dict[str, Any] = {
                 "window": prices.listed_window(price_names),

@@ -92,10 +92,11 @@ def read_schema(wrapper: Json, path: Path) -> ResponseSchema | None:
 
 
 def _message(request: Request, message: Json, path: Path) -> Message:
+    role, content = message.get("role"), message.get("content")
+    if len(message) == 2 and type(content) is str and role in ("user", "assistant"):  # most, so worth a short cut
+        return Message(path, role, [Text((*path, "content"), content)])
     role = fields.role_of(message, path)
     blocks = _content(request, message, "content", path)
-    if len(message) == 2 and "content" in message and role != "tool":  # most messages, so worth a short cut
-        return Message(path, role, blocks)
     name = string(message, "name", path)
     if role == "tool":
         return Message(path, role, [ToolResult(path, string(message, "tool_call_id", path), blocks, name)])

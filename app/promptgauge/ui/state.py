@@ -7,7 +7,7 @@ from typing import Any
 import streamlit as st
 
 from promptgauge.budget.rejections import Rejection, limits_from, read_rejection
-from promptgauge.catalog import Model, known_models
+from promptgauge.catalog import DEFAULT_MODELS, Model, known_models
 from promptgauge.catalog.calibration import load_calibration
 from promptgauge.counting import Breakdown, Counter, count, model_for
 from promptgauge.errors import InputError
@@ -17,7 +17,6 @@ from promptgauge.request import Component, Request
 from promptgauge.ui.hosting import chosen_model
 from promptgauge.ui.widgets import clear_errors
 
-DEFAULT_MODELS = ("claude-sonnet-4-5", "gpt-5.4", "gemini-2.5-flash", "llama-3.3-70b")
 MAX_MODELS = 8
 LIMIT_KEYS = ("limit", "input_limit", "max_output")
 

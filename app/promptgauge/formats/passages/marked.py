@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 
 from promptgauge.formats.passages.stretches import (
     MIN_PASSAGE,
@@ -35,6 +36,7 @@ _MATERIAL_TAG = re.compile(rf"{_MATERIAL}{_SUFFIX}(?:[_-]?\d+)?", re.I)
 _RECORD_TAG = re.compile(r"results?|item|entry|page|hit", re.I)
 _EXAMPLE_TAG = re.compile(r"examples?(?:[_-]\w+)?", re.I)
 
+_FENCES = ("```", '"""', "'''", "~~~")
 _FENCE = re.compile(r"(`{3,}|\"\"\"|'''|\n~{3,})(?:[\w+#-]{0,20}[ \t\r]*\n)?")
 _RULE = re.compile(
     r"(?:\A|\n)[ \t]*(?:-{3,80}|={3,80}|#{3,80}|\*{3,80})(?: ?(?:BEGIN|START|END)[^\n]{0,60})?[ \t\r]*(?=\n|$)"
@@ -43,6 +45,7 @@ _MENTION = re.compile(rf"\b(?:{_MANY}|{_ONE})\b", re.I)
 _MIN_FENCED = 200
 
 # These start with a newline, which a regular expression finds far faster than the start of a line.
+_MARKED_LINE = re.compile(r"\n(?:[ \t]*+[-=#*\[]|[^\n:：]{2,50}+[:：]|\w{3,9}+ [#\[]?\d)")
 _HEADING = re.compile(
     rf"\n(?:(?P<level>#{{1,4}}) )?\**{_MATERIAL}{_SUFFIX}\**(?: ?[:：]\**|(?(level)[ \r]*(?=\n)|(?!)))"
     r"|\n(?:上下文|参考资料|文档|コンテキスト|参考情報)[:：]",
@@ -56,18 +59,21 @@ _NEXT_LABEL = re.compile(
     re.I,
 )
 _ANNOUNCEMENT = re.compile(rf"(?:following|here (?:is|are)) (?:\w+ ){{0,3}}(?:(?P<many>{_MANY})|{_ONE}|manual)\b", re.I)
-_OPENING = 1000  # characters, within which a prompt announces its context
+_ANNOUNCED_WITHIN = 500  # characters
+_OPENING = 1000
 
 
 def marked_passages(text: str, *, in_system: bool) -> list[Passage]:
     """Rules run from the surest mark to the weakest, and a later one takes only what is still free."""
     examples: list[Span] = []
-    found = list(_tagged(text, examples)) if "</" in text else []
-    if "\n" not in text and "```" not in text and '"""' not in text:
-        return found
+    found = list(_tagged(text, examples)) if "<" in text and "</" in text else []
     lines = "\n" + text  # a match's offset here is that of the line's first character in `text`
-    candidates = (_headed(text, lines), _fenced(text, in_system), _ruled(text), _numbered(text, lines))
-    for passages in (passages for rule in candidates for passages in rule if passages):
+    # Most messages have no marks at all, which a search for one character shows many times faster.
+    has_fence = ("`" in text or '"' in text or "'" in text or "~" in text) and any(map(text.__contains__, _FENCES))
+    candidates = [_fenced(text, in_system)] if has_fence else []
+    if "\n" in text and _MARKED_LINE.search(lines):
+        candidates = [_headed(text, lines), *candidates, _ruled(text), _numbered(text, lines)]
+    for passages in filter(None, chain(*candidates)):
         start, end = passages[0].start, passages[-1].end
         if not any(first < end and start < last for first, last, *_ in (*found, *examples)):
             found += passages
@@ -151,8 +157,7 @@ def _section(text: str, start: int, end: int, many: bool, rule: str) -> list[Pas
 
 def _fenced(text: str, in_system: bool) -> Iterator[list[Passage]]:
     position = 0
-    has_fence = "```" in text or '"""' in text or "'''" in text or "~~~" in text
-    while has_fence and (fence := _FENCE.search(text, position)):
+    while fence := _FENCE.search(text, position):
         position = fence.end()
         # "The text between triple quotes (\"\"\")" mentions a fence and doesn't open one.
         if text.startswith((")", ".", ",", " "), position) or (end := text.find(fence[1], position)) < 0:
@@ -191,8 +196,8 @@ def _numbered(text: str, lines: str) -> Iterator[list[Passage]]:
 
 def _announced(text: str) -> list[Passage]:
     """Context with no marks at all, after "Use the following context…"."""
-    opening = text[:_OPENING]
-    if not ("ollowing" in opening or "ere is" in opening or "ere are" in opening):
+    opening = text[:_ANNOUNCED_WITHIN]
+    if "ollowing" not in opening and "ere is" not in opening and "ere are" not in opening:
         return []
     announcement = _ANNOUNCEMENT.search(opening)
     if not announcement or (line_end := text.find("\n", announcement.end(), 2 * _OPENING)) < 0:

@@ -10,7 +10,8 @@ from promptgauge.formats.passages.stretches import (
     without_opening_instructions,
 )
 
-_MIN_DOCUMENT = 1500  # characters
+_MIN_ALONE = 2000  # characters
+_MIN_INSTRUCTED = 900  # beside an instruction, less is needed to tell a document from a long message
 _SHORT = 200
 _SAME_LINE_OPENING = re.compile(r"[^\n]{3,300}?(?:[:?.] |[：？。])")
 _SAME_LINE_QUESTION = re.compile(r"(?<=[.!。])[^.!。\n]{3,300}[?？]\s*$")
@@ -19,13 +20,17 @@ _SHORT_CLOSING = re.compile(rf"\n[ \r]*\n[^\n]{{3,{_SHORT}}}\s*$")
 
 
 def pasted_document(text: str) -> list[Passage]:
-    if len(text) < _MIN_DOCUMENT:
+    if len(text) < _MIN_ALONE and not (len(text) > _MIN_INSTRUCTED and _has_instruction(text)):
         return []
     start = without_opening_instructions(text, 0, len(text))
     end = without_closing_instructions(text, start, len(text))
     if not text[:start].strip() and not text[end:].strip():
         start, end = _unannounced_edges(text, start, end)
-    return whole(text, start, end, "A long document in a user's message") if end - start >= _MIN_DOCUMENT * 0.6 else []
+    return whole(text, start, end, "A long document in a user's message") if end - start >= _MIN_INSTRUCTED else []
+
+
+def _has_instruction(text: str) -> bool:
+    return text.endswith(("?", "？")) or is_instruction(text[:_SHORT].partition("\n")[0])
 
 
 def _unannounced_edges(text: str, start: int, end: int) -> tuple[int, int]:

@@ -1,0 +1,24 @@
+import ast
+
+from promptgauge.paths import ROOT
+
+PACKAGE = ROOT / "app" / "promptgauge"
+BASICS = ["errors", "paths", "text", "spreadsheet", "pdf", "examples", "request", "display"]
+LAYERS = [*BASICS, "formats", "catalog", "vocab", "framing", "counting", "budget", "comparing", "documents"]
+LAYERS += ["streaming", "usage", "clients", "ui", "cli", "__init__", "__main__"]
+
+
+def imported_layers(file):
+    for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("promptgauge"):
+            yield from node.module.split(".")[1:2] or [alias.name for alias in node.names]
+
+
+def test_imports_run_one_way():
+    upward = [
+        f"{file.relative_to(PACKAGE)} imports {layer}"
+        for file in PACKAGE.rglob("*.py")
+        for layer in imported_layers(file)
+        if LAYERS.index(layer) > LAYERS.index(file.relative_to(PACKAGE).parts[0].removesuffix(".py"))
+    ]
+    assert upward == []
