@@ -1,0 +1,97 @@
+"""`promptgauge stream`: a running count of a response on standard input."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+
+from promptgauge.cli.options import AsJson
+from promptgauge.cli.output import OVER, print_json, printable, say
+from promptgauge.errors import InputError
+from promptgauge.streaming import StreamCounter, summary, watch
+from promptgauge.streaming.models import wait_for
+
+app = typer.Typer()
+
+_LONGEST_READ = 2**20
+
+
+@app.command()
+def stream(
+    model: Annotated[
+        str | None, typer.Option("--model", "-m", metavar="MODEL", help="Defaults to the stream's own.")
+    ] = None,
+    cap: Annotated[int | None, typer.Option(min=1, metavar="N", help="Stop before N output tokens.")] = None,
+    cap_usd: Annotated[float | None, typer.Option(metavar="USD", help="Stop before the call costs this.")] = None,
+    stop_at: Annotated[float, typer.Option(metavar="SHARE", help="Of the cap, on a real count.")] = 0.95,
+    stop_at_estimate: Annotated[float, typer.Option(metavar="SHARE", help="Of the cap, on an estimate.")] = 0.9,
+    expected: Annotated[int | None, typer.Option(min=1, metavar="N", help="The likely length, for progress.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Count a streamed response on standard input while it arrives, and stop at a cap.
+
+    The answer's text goes to stdout and the count to stderr. Exits 1 if it stopped at the cap.
+
+    \b
+    curl -N ... | promptgauge stream -m gpt-4o --cap 2000
+    promptgauge stream --json < saved.sse
+    """
+    if sys.stdin.isatty():
+        raise InputError("Pipe a stream in: curl -N ... | promptgauge stream, or promptgauge stream < FILE.")
+    counter = StreamCounter(
+        model, cap=cap, cap_usd=cap_usd, stop_at=stop_at, stop_at_estimate=stop_at_estimate, expected=expected
+    )
+    arrivals, seen = counter.transcript.arrivals, 0
+    with _display() as show:
+        for _ in watch(iter(lambda: sys.stdin.buffer.readline(_LONGEST_READ), b""), counter):
+            if len(arrivals) > seen:
+                wait_for(counter.model.vocabulary)  # the pipe holds what comes meanwhile
+                answer = [text for block, text in arrivals[seen:] if block.kind == "text" and not block.choice]
+                show("" if as_json else "".join(answer), lambda: summary.status(counter))
+                seen = len(arrivals)
+    counter.transcript.require_events()
+    if as_json:
+        print_json([summary.to_dict(counter)])
+    else:
+        for line in filter(None, (summary.outcome(counter), counter.explanation, *counter.warnings)):
+            say(line)
+    if counter.stopped:
+        raise typer.Exit(OVER)
+
+
+@contextmanager
+def _display() -> Iterator[Callable[[str, Callable[[], str]], None]]:
+    """Prints text as it comes, above a status line on a terminal. Control-C ends the stream, not the count."""
+    from rich.console import Console
+    from rich.live import Live
+    from rich.text import Text
+
+    on_terminal = sys.stderr.isatty()
+    shares_screen = on_terminal and sys.stdout.isatty()
+    live = Live(console=Console(stderr=True), transient=True, redirect_stdout=False, refresh_per_second=10)
+    held, is_mid_line = "", False
+
+    def show(text: str, status: Callable[[], str]) -> None:
+        nonlocal held, is_mid_line
+        text = held + text
+        # The status is redrawn over an unfinished line, so that goes with it. Half a surrogate pair waits too.
+        end = text.rfind("\n") + 1 if shares_screen else len(text) - ("\ud800" <= text[-1:] <= "\udbff")
+        ready, held = printable(text[:end]), text[end:]
+        if ready:
+            live.console.out(ready, end="", highlight=False) if shares_screen else print(ready, end="", flush=True)
+            is_mid_line = not ready.endswith("\n")
+        if on_terminal:
+            live.update(Text.assemble(printable(held[-1000:] + "\n") if held else "", (status(), "dim")))
+
+    try:
+        if on_terminal:
+            live.start()
+        yield show
+    except KeyboardInterrupt:
+        pass
+    finally:
+        live.stop()
+        if held or is_mid_line:
+            print(printable(held), flush=True)

@@ -1,0 +1,78 @@
+"""Keeping a copy of an HTTP response's body while the caller reads it."""
+
+import weakref
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import aclosing, closing, contextmanager
+from typing import Any
+
+Done = Callable[[bytearray, BaseException | None], None]
+
+
+def tap(response: Any, done: Done) -> None:
+    """Call `done` once with what was read, when the body ends, breaks, is closed or is forgotten."""
+    if response.is_closed:
+        done(bytearray(response.content), None)
+        return
+    copy = _Copy(done)
+    copy.finish = weakref.finalize(response, copy.hand_over)
+    # Every other way to read a response goes through these two.
+    iter_bytes, aiter_bytes, close, aclose = response.iter_bytes, response.aiter_bytes, response.close, response.aclose
+
+    def tapped_iter_bytes(*args: Any, **kwargs: Any) -> Iterator[bytes]:
+        with copy.reading(), closing(iter_bytes(*args, **kwargs)) as chunks:
+            for chunk in chunks:
+                yield copy.keep(chunk)
+                copy.is_receiving = True
+
+    async def tapped_aiter_bytes(*args: Any, **kwargs: Any) -> AsyncIterator[bytes]:
+        with copy.reading():
+            async with aclosing(aiter_bytes(*args, **kwargs)) as chunks:
+                async for chunk in chunks:
+                    yield copy.keep(chunk)
+                    copy.is_receiving = True
+
+    def tapped_close() -> None:
+        copy.closed()
+        close()
+
+    async def tapped_aclose() -> None:
+        copy.closed()
+        await aclose()
+
+    response.iter_bytes, response.aiter_bytes = tapped_iter_bytes, tapped_aiter_bytes
+    response.close, response.aclose = tapped_close, tapped_aclose
+
+
+class _Copy:
+    """Holds no reference to the response, or that would never be collected."""
+
+    finish: Callable[[], object]  # runs `hand_over` once
+
+    def __init__(self, done: Done) -> None:
+        self._done = done
+        self._body = bytearray()
+        self._error: Exception | None = None
+        self.is_receiving = False
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        self.is_receiving = True
+        try:
+            yield
+        except Exception as error:
+            self._error = error
+            raise
+        finally:
+            self.finish()
+
+    def keep(self, chunk: bytes) -> bytes:
+        self._body += chunk
+        self.is_receiving = False
+        return chunk
+
+    def closed(self) -> None:
+        if not self.is_receiving:  # a response closes itself before its last bytes, or its error, are passed on
+            self.finish()
+
+    def hand_over(self) -> None:
+        self._done(self._body, self._error)

@@ -1,0 +1,103 @@
+"""One call of a logged client. Whatever goes wrong here is a warning, and the call goes on."""
+
+import json
+from types import TracebackType
+from typing import Any, Self
+
+from promptgauge.clients.logged_body import tap
+from promptgauge.streaming import replay
+from promptgauge.streaming.models import named_by_stream
+from promptgauge.streaming.transcript import Transcript
+from promptgauge.usage import UsageLog
+from promptgauge.usage.background import Snapshot, snapshot, submit
+from promptgauge.usage.log import warning
+from promptgauge.usage.values import now
+
+_MODEL_PATHS = ("/v1/messages", "/chat/completions", "/responses", "/responses/compact")
+_LEFT_OUT = ("Omit", "NotGiven")  # the SDKs' marks for an argument that is not sent
+_NOT_LOGGED = "The call is not logged"
+_EVENTS_AT_EACH_END = 5
+
+
+class LoggedCall:
+    def __init__(self, options: Any, log: UsageLog, labels: dict[str, Any]) -> None:
+        self._log, self._labels = log, {**labels, "time": now()}
+        self._sent: Snapshot | None = None  # stays None for calls that are not to a model
+        self._unparsed: Any = None
+        with warning(_NOT_LOGGED):
+            if options.method.lower() == "post" and options.url.partition("?")[0].endswith(_MODEL_PATHS):
+                body = {**(options.json_data or {}), **(options.extra_json or {})}
+                self._sent = snapshot({key: it for key, it in body.items() if type(it).__name__ not in _LEFT_OUT})
+                if callable(options.post_parser):
+                    self._keep_unparsed(options)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
+        if error is not None and self._sent is not None:
+            self._submit(self._unparsed or error)
+
+    def answered(self, result: Any) -> Any:
+        if self._sent is not None:
+            with warning(_NOT_LOGGED):
+                if hasattr(result, "model_dump"):
+                    self._submit(result)
+                else:  # a stream, a raw response, or the HTTP response itself
+                    tap(getattr(result, "http_response", None) or getattr(result, "response", result), self._read)
+        return result
+
+    def _keep_unparsed(self, options: Any) -> None:
+        """`parse` can refuse an answer that was given and billed, as when it was cut short."""
+        parse = options.post_parser
+
+        def keep_and_parse(response: Any) -> Any:
+            self._unparsed = response
+            return parse(response)
+
+        options.post_parser = keep_and_parse
+
+    def _read(self, body: bytearray, error: BaseException | None) -> None:
+        with warning(_NOT_LOGGED):
+            if self._sent and self._sent.request and self._sent.request.get("stream"):
+                self._read_stream(body, error, self._sent.request.get("model"))
+            else:
+                self._submit(_parsed(body), error=error)
+
+    def _read_stream(self, body: bytearray, error: BaseException | None, asked_for: Any) -> None:
+        """Usage is in a stream's first and last events, so the caller never waits for the rest to be read."""
+        ends = Transcript()
+        ends.feed(_ends_of(body).decode(errors="replace"))
+        ends.close()
+
+        def count() -> int:
+            return replay(body.decode(errors="replace"), named_by_stream(ends.model or str(asked_for))).tokens
+
+        response = {
+            "id": ends.id or None,
+            "model": ends.model or None,
+            "usage": ends.raw_usage,
+            "stop_reason": ends.stop_reason or None,
+            "error": ends.error,
+        }
+        counted = count if ends.api and not ends.is_reported else None
+        self._submit(response, streamed=True, error=error, counted_output=counted)
+
+    def _submit(self, response: Any, **facts: Any) -> None:
+        submit(self._log, self._sent, response, **self._labels, **facts)
+
+
+def _ends_of(body: bytearray) -> bytearray:
+    head, tail = 0, len(body)
+    for _ in range(_EVENTS_AT_EACH_END):
+        head, tail = body.find(b"\ndata:", head + 1), body.rfind(b"\ndata:", 0, tail)
+        if not 0 < head < tail:
+            return body
+    return body[:head] + body[tail:]
+
+
+def _parsed(body: bytearray) -> Any:
+    try:
+        return json.loads(body)
+    except ValueError:  # the caller did not read it all
+        return None

@@ -1,0 +1,94 @@
+"""What an event can say, whichever API sent it, and how its fields are read.
+
+A stream is already on its way to the caller, so a field of the wrong type is taken as absent and never raises.
+"""
+
+import json
+from typing import Any, Literal, NamedTuple
+
+from promptgauge.request import Json
+
+Kind = Literal["text", "thinking", "call", "citation", "result"]
+MARKS = ("citation", "result")  # have no text, but show that the model wrote tags; a result is a server-side tool's
+
+
+class Opened(NamedTuple):
+    id: str
+    model: str
+
+
+class Delta(NamedTuple):
+    kind: Kind
+    text: str  # a call's arguments, as JSON
+    choice: int = 0
+    call: int | str = 0  # tells one call from another
+    name: str = ""  # of the tool, with a call's first delta
+
+
+class Ended(NamedTuple):
+    reason: str = ""
+    choice: int | None = None  # None for all of them
+
+
+class Reported(NamedTuple):
+    usage: Json
+    is_opening: bool = False  # sent before the output, so only its input figures hold
+
+
+class Failed(NamedTuple):
+    message: str
+
+
+Signal = Opened | Delta | Ended | Reported | Failed
+
+
+def fields(value: Any) -> Json:
+    """One level of a dict or an SDK object. Dumping it whole would copy the snapshot that SDK helpers attach."""
+    if isinstance(value, dict):
+        return value
+    own = getattr(value, "__dict__", {})
+    extra = getattr(value, "__pydantic_extra__", None)
+    return {**own, **extra} if extra else own
+
+
+def each(value: Any) -> list[Json]:
+    return [fields(item) for item in value] if isinstance(value, list) else []
+
+
+def first(parent: Json, *keys: str) -> Any:
+    for key in keys:
+        if (value := parent.get(key)) is not None:
+            return value
+    return None
+
+
+def string(parent: Json, *keys: str) -> str:
+    for key in keys:
+        if isinstance(value := parent.get(key), str) and value:
+            return str.__str__(value)  # an enum's value, not its name
+    return ""
+
+
+def index(parent: Json, key: str = "index", default: int = 0) -> int:
+    return value if isinstance(value := parent.get(key), int) else default
+
+
+def as_json(value: Any) -> str:
+    """Arguments that came whole, as an object or as its text."""
+    if isinstance(value, str) or not value:
+        return value or ""
+    try:
+        return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=fields, skipkeys=True)
+    except (ValueError, TypeError, RecursionError):
+        return ""
+
+
+def reported(usage: Any, *, is_opening: bool = False) -> list[Signal]:
+    if hasattr(usage, "model_dump"):
+        usage = usage.model_dump(mode="json", warnings=False)
+    return [Reported(figures, is_opening)] if (figures := fields(usage)) else []
+
+
+def failed(error: Any) -> Failed:
+    message = error if isinstance(error, str) else string(fields(error), "message", "type", "code")
+    return Failed(message or "an error with no message")

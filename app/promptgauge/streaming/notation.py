@@ -1,0 +1,87 @@
+"""The tokens that a model writes around its output, which are billed but never sent as text.
+
+The figures are measured: the reported output of recorded streams, less the count of what they show.
+"""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from promptgauge.catalog import Model
+from promptgauge.formats import openai_responses
+from promptgauge.request import ToolCall
+from promptgauge.streaming.transcript import Block
+from promptgauge.text import compact_json
+
+_NS = "antml"
+
+
+def _as_sent(name: str, arguments: str) -> list[str]:
+    return [name, arguments]
+
+
+def _compact(name: str, arguments: str) -> list[str]:
+    """OpenAI writes parallel calls again, with spaces that the model did not write."""
+    try:
+        return [name, arguments if "\n" in arguments else compact_json(json.loads(arguments))]
+    except (ValueError, RecursionError):
+        return [name, arguments]
+
+
+def _as_tags(name: str, arguments: str) -> list[str]:
+    values = ToolCall((), "", name, arguments).parsed_arguments()
+    parameters = "".join(
+        f'<{_NS}:parameter name="{key}">{value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}'
+        f"</{_NS}:parameter>\n"
+        for key, value in values.items()
+    )
+    return [f'<{_NS}:invoke name="{name}">\n{parameters}</{_NS}:invoke>\n']
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Notation:
+    ending: int = 1  # the header and stop token of an answer that was not cut short
+    calls: tuple[int, ...] = (5,)  # for the first of a run of calls, the second, and so on; the last repeats
+    thinking: int = 0
+    json_answer: int = 0
+    citation: int = 0
+    spell: Callable[[str, str], list[str]] = _as_sent  # a call's name and arguments, as the model wrote them
+    escapes_arguments: bool = True
+
+    def around(self, block: Block, calls_before: int) -> int:
+        """`calls_before` is how many calls come directly before the block."""
+        match block.kind:
+            case "call":
+                return self.calls[min(calls_before, len(self.calls) - 1)]
+            case "result":  # the model stopped for it
+                return self.ending if calls_before else 0
+            case "thinking":
+                return self.thinking
+            case "citation":
+                return self.citation
+        return self.json_answer if block.deltas[0].startswith("{") else 0
+
+
+_CLAUDE = Notation(ending=3, calls=(15, 0), thinking=8, citation=16, spell=_as_tags, escapes_arguments=False)
+_CLAUDE_WITH_ROLE_TOKENS = replace(_CLAUDE, ending=2, calls=(1, 0), thinking=0, citation=19)
+# A second call puts both into one call of a tool that runs them in parallel.
+_GPT_4 = Notation(ending=0, calls=(7, 24, 10), spell=_compact)
+_GPT_5 = replace(_GPT_4, ending=3, json_answer=3)
+_BY_FRAMING = {
+    "deepseek": Notation(calls=(27,)),
+    "gemini": Notation(ending=0, calls=(7,)),
+    "harmony": Notation(ending=4, calls=(7,), thinking=6),
+    "mistral": Notation(calls=(2,)),
+    "qwen": Notation(calls=(11,), thinking=3),
+}
+
+
+def notation_of(model: Model, api: str) -> Notation:
+    if not api:  # bare text
+        return Notation()
+    if model.framing == "claude":
+        return _CLAUDE_WITH_ROLE_TOKENS if model.traits.get("role_tokens") else _CLAUDE
+    if model.framing == "openai":
+        notation = _GPT_4 if model.traits.get("layout") == "gpt-4" else _GPT_5
+        return replace(notation, ending=notation.ending + (api == openai_responses.NAME))
+    return _BY_FRAMING.get(model.framing, Notation())

@@ -1,0 +1,80 @@
+"""The count of a transcript, kept up as the transcript grows."""
+
+from collections import defaultdict
+
+from promptgauge.streaming.notation import Notation
+from promptgauge.streaming.running import RunningCount, RunningEstimate, running_count
+from promptgauge.streaming.transcript import Block, Transcript
+from promptgauge.vocab import Vocabulary
+
+_CUT_SHORT = ("length", "max_tokens", "max_output_tokens")
+
+
+class Tally:
+    def __init__(self, transcript: Transcript, vocabulary: Vocabulary, notation: Notation) -> None:
+        self.vocabulary = vocabulary
+        self._transcript, self._notation = transcript, notation
+        self._running: dict[Block, RunningCount | RunningEstimate] = {}
+        self._sizes: dict[Block, int] = {}
+        self._written = self._around = 0
+        self._blocks_seen = self._arrivals_seen = 0
+        self._calls_in_a_row: dict[int, int] = {}  # by choice
+        self._open_calls: list[Block] = []
+
+    @property
+    def framing(self) -> int:
+        """The part of the count that is neither text nor a call's name and arguments."""
+        reason = self._transcript.stop_reason.lower()
+        endings = max(len(self._calls_in_a_row), 1) if reason and reason not in _CUT_SHORT else 0
+        return self._around + endings * self._notation.ending
+
+    @property
+    def thinking(self) -> int:
+        return sum([size for block, size in self._sizes.items() if block.kind == "thinking"])
+
+    def update(self) -> int:
+        transcript = self._transcript
+        grown = defaultdict(list)
+        for block, text in transcript.arrivals[self._arrivals_seen :]:
+            grown[block].append(text)
+        self._arrivals_seen = len(transcript.arrivals)
+        for block, texts in grown.items():
+            self._extend(block, "".join(texts))
+        for block in transcript.blocks[self._blocks_seen :]:
+            self._open(block)
+        self._blocks_seen = len(transcript.blocks)
+        if transcript.has_ended:
+            self._close_calls()
+        return self._written + self.framing
+
+    def _extend(self, block: Block, text: str) -> None:
+        if block not in self._running:
+            self._running[block] = running_count(self.vocabulary)
+            self._resize(block, self._spelled(block.name, "") if block.kind == "call" else 0)
+        if block.kind == "call" and not self._notation.escapes_arguments:
+            text = text.replace("\\n", "\n").replace('\\"', '"')  # near enough until the call is whole
+        running = self._running[block]
+        before = running.tokens
+        running.add(text)
+        self._resize(block, self._sizes[block] + running.tokens - before)
+
+    def _open(self, block: Block) -> None:
+        self._close_calls()
+        calls_before = self._calls_in_a_row.get(block.choice, 0)
+        self._around += self._notation.around(block, calls_before)
+        self._calls_in_a_row[block.choice] = calls_before + 1 if block.kind == "call" else 0
+        if block.kind == "call":
+            self._open_calls.append(block)
+
+    def _close_calls(self) -> None:
+        """Only whole arguments can be put into the model's own notation."""
+        while self._open_calls:
+            call = self._open_calls.pop()
+            self._resize(call, self._spelled(call.name, "".join(call.deltas)))
+
+    def _spelled(self, name: str, arguments: str) -> int:
+        return sum(map(self.vocabulary.measure, self._notation.spell(name, arguments)))
+
+    def _resize(self, block: Block, size: int) -> None:
+        self._written += size - self._sizes.get(block, 0)
+        self._sizes[block] = size

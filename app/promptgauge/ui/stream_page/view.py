@@ -1,0 +1,90 @@
+"""The answer, the chart and the text, redrawn in place while a stream arrives."""
+
+import time
+
+import streamlit as st
+
+from promptgauge.display import number, plural
+from promptgauge.streaming import summary
+from promptgauge.streaming.trace import Trace
+from promptgauge.streaming.transcript import Block
+from promptgauge.text import well_formed
+from promptgauge.ui import charts
+from promptgauge.ui.stream_page.chart import figure_of
+from promptgauge.ui.widgets import escape, headline
+
+_FRAME_SECONDS = 0.25
+_HEIGHT = 380
+_SHOWN_DELTAS = 5000
+_SHOWN_BLOCKS = 30
+_SHOWN_CHARACTERS = 20_000
+_TITLES = {"text": "Answer", "thinking": "Thinking", "call": "Tool call"}
+
+
+class View:
+    def __init__(self) -> None:
+        self._answer, self._details = st.empty(), st.empty()
+        chart, text = st.columns([3, 2])
+        self._chart, self._text = chart.empty(), text.empty()
+        self._notes = st.empty()
+        self._frames, self._drawn_at = 0, time.monotonic()
+
+    def update(self, trace: Trace) -> None:
+        """Draw a stream that is still arriving, unless the last frame is fresh."""
+        if time.monotonic() - self._drawn_at > _FRAME_SECONDS:
+            self._draw(trace, f"Arriving: {summary.status(trace.counter)}")
+
+    def finish(self, trace: Trace) -> None:
+        counter = trace.counter
+        self._draw(trace, summary.outcome(counter))
+        with self._notes.container():
+            for warning in counter.warnings:
+                st.warning(escape(warning), icon=":material/warning:")
+            if trace.latest.deltas:
+                st.caption(
+                    f"Adding up the deltas gives {number(trace.latest.summed)}, and the heuristic "
+                    f"{number(trace.latest.heuristic)}. Hidden reasoning can't be seen until the end, so a cap "
+                    "does not replace `max_tokens`."
+                )
+
+    def _draw(self, trace: Trace, sentence: str) -> None:
+        counter = trace.counter
+        with self._answer:
+            headline(sentence)
+        stage = f":blue-badge[{summary.stage_name(counter).capitalize()}]"
+        details = counter.explanation or summary.STAGE_MEANINGS[counter.stage]
+        self._details.markdown(f"{stage} {escape(f'{details} {_at_the_cap(trace)}')}")
+        self._frames += 1
+        with self._chart:
+            alt = "Output tokens as the stream arrives, by each way of counting"
+            charts.show(figure_of(trace), alt=alt, height=_HEIGHT, key=f"stream_chart_{self._frames}")
+        with self._text.container(height=_HEIGHT, autoscroll=not counter.is_finished):
+            _show_text(trace)
+        self._drawn_at = time.monotonic()
+
+
+def _at_the_cap(trace: Trace) -> str:
+    counter = trace.counter
+    if counter.stopped or counter.limit is None:
+        return ""
+    if trace.stop:
+        return f"The cap would have closed it after {plural(trace.tokens_at_stop, 'token')}."
+    if not counter.is_finished:
+        return ""
+    return "It passed the cap unseen, at its end." if counter.tokens > counter.limit else "It stayed within the cap."
+
+
+def _show_text(trace: Trace) -> None:
+    arrivals = trace.counter.transcript.arrivals
+    texts: dict[Block, list[str]] = {}
+    for block, text in arrivals[-_SHOWN_DELTAS:]:
+        texts.setdefault(block, []).append(text)
+    shown = [(block, "".join(deltas)) for block, deltas in texts.items()][-_SHOWN_BLOCKS:]
+    if sum([min(len(text), _SHOWN_CHARACTERS) for _, text in shown]) < trace.counter.transcript.characters:
+        st.caption("Only the end is shown.")
+    for block, text in shown:
+        choice = f", choice {block.choice + 1}" if block.choice else ""
+        st.caption(escape(f"{_TITLES[block.kind]} {block.name[:100]}".strip() + choice))
+        st.text(well_formed(text[-_SHOWN_CHARACTERS:]))
+    if not shown:
+        st.caption("The stream holds no text.")
