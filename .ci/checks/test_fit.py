@@ -57,9 +57,7 @@ def test_none_exceeds_its_budget_and_they_use_97_percent_of_it(documents, model)
         assert fitted.dropped and kept.startswith(INSTRUCTION)
         assert recounted.high <= fitted.available <= (limit - ANSWER) * 0.98
         used.append(recounted.total / fitted.available)
-    print(
-        f"{model}: {len(used)} documents use {mean(used):.1%} of the room after the margin, and at least {min(used):.1%}"
-    )
+    print(f"{model}: {len(used)} documents use {mean(used):.1%} of what is available, at least {min(used):.1%}")
     assert mean(used) >= 0.97
 
 

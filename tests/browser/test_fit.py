@@ -23,14 +23,13 @@ def test_the_contract_and_its_error_lead_to_a_request_that_fits(visit, tmp_path,
     type_into(page, "Request", CONTRACT.request)
     type_into(page, "Error", f"anthropic.BadRequestError: Error code: 400 - {{'message': '{CONTRACT.error}'}}")
     expect(page.get_by_text("The input is too long")).to_be_visible()
-    page.get_by_role("tab", name="Why it is more than you counted").click()
     expect(page.get_by_text("the main cause is").first).to_be_visible()
     expect(page.get_by_text("Hidden tool preamble").first).to_be_visible()
     page.get_by_role("tab", name="Savings").click()
     expect(page.get_by_text("It fits as it is on")).to_be_visible()
 
     page.get_by_role("link", name="Make it fit").click()
-    expect(page.get_by_role("heading", name="1 part cut")).to_be_visible()
+    expect(page.get_by_role("heading", name="1 passage cut")).to_be_visible()
     settle(page)
     fitted, original = download(page), json.loads(CONTRACT.request)
     assert pg.count(fitted, limit=8192).verdict == "fits" and pg.count(fitted).high > 6800

@@ -4,10 +4,11 @@ import pytest
 
 import promptgauge as pg
 from promptgauge.cli.main import main
+from promptgauge.examples import examples
 from promptgauge.paths import DATA
 
 CONTRACT = DATA / "examples" / "contract.json"
-TOO_LONG = "prompt is too long: 8247 tokens > 8192 maximum"
+TOO_LONG = examples()["contract"].error
 
 
 @pytest.fixture
@@ -24,7 +25,13 @@ def run(capsys):
 def test_fit_prints_only_the_request_on_stdout(run, arguments):
     status, out, err = run("fit", *arguments)
     assert (status, json.loads(out)) == (0, pg.fit(CONTRACT.read_bytes(), limit=8192).request)
-    assert "1 part cut" in err
+    assert "1 passage cut" in err
+
+
+def test_fit_leaves_room_for_what_only_the_provider_counted(run):
+    hidden = 9000 - pg.count(CONTRACT.read_bytes()).total
+    _, out, err = run("fit", "--error", "prompt is too long: 9000 tokens > 8192 maximum")
+    assert 6900 < pg.count(out).total + hidden <= 8192 - 1024 and "margin is widened" in err
 
 
 def test_fit_cures_an_output_limit_above_the_cap(run):
@@ -40,7 +47,7 @@ def test_fit_prints_no_request_where_the_fixed_parts_do_not_fit(run):
 def test_count_explains_an_error(run):
     status, out, _ = run("count", "--error", TOO_LONG)
     assert status == 1
-    assert all(words in out for words in ("input is too long", "8,247", "Hidden tool preamble", "Fits as it is on"))
+    assert all(words in out for words in ("input is too long", "Provider", "Hidden tool preamble", "Fits as it is on"))
 
 
 def test_count_offers_no_larger_model_for_a_rate_limit(run):

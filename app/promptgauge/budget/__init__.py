@@ -7,7 +7,7 @@ from promptgauge.budget.findings import find_savings
 from promptgauge.budget.fitting import Fit, fit
 from promptgauge.budget.gap import BASELINES, Gap, explain_gap
 from promptgauge.budget.rejections import Rejection, fit_limits_from, limits_from, read_rejection
-from promptgauge.budget.room import FixedCostError
+from promptgauge.budget.room import FixedCostError, margin_after
 
 __all__ = [
     "BASELINES",
@@ -22,6 +22,7 @@ __all__ = [
     "fit",
     "fit_limits_from",
     "limits_from",
+    "margin_after",
     "models_that_fit",
     "read_rejection",
     "room_for",

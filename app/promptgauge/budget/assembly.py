@@ -6,7 +6,7 @@ from typing import Any
 
 from promptgauge.budget.fitting import HISTORY_SHARE, MARGIN, Fit, fit
 from promptgauge.budget.planning import Order
-from promptgauge.budget.room import budget_of, ceiling, fixed_cost_error
+from promptgauge.budget.room import available_in, ceiling, fixed_cost_error
 from promptgauge.catalog import Model, resolve
 from promptgauge.catalog.calibration import Calibration
 from promptgauge.catalog.limits import limits_of
@@ -37,6 +37,7 @@ def assemble(
     max_output: int | None = None,
     calibration: Calibration | None = None,
     counter: Counter | None = None,
+    output_limit: int | None = None,
     margin: float = MARGIN,
     history_share: float = HISTORY_SHARE,
     order: Order = "first",
@@ -65,6 +66,7 @@ def assemble(
         max_output=max_output,
         calibration=calibration,
         counter=counter,
+        output_limit=output_limit,
         margin=margin,
         history_share=history_share,
         order=order,
@@ -96,10 +98,10 @@ def room_for(
     request = _built(model, system, tools, None, _BETWEEN.join(filter(None, (_STAND_IN, question))), max_output)
     limits: dict[str, Any] = {"limit": limit, "input_limit": input_limit, "max_output": max_output}
     fixed = count(request, model, passages=[], calibration=calibration, counter=counter, **limits)
-    budget = budget_of(fixed, margin)
-    if ceiling(fixed) > budget.available:
-        raise fixed_cost_error(fixed, budget)
-    return budget.available - ceiling(fixed)
+    available = available_in(fixed, margin)
+    if ceiling(fixed) > available:
+        raise fixed_cost_error(fixed, available)
+    return available - ceiling(fixed)
 
 
 def _model(model: str | Model) -> Model:

@@ -35,7 +35,7 @@ def explain_rejection(rejection: Rejection, breakdown: Breakdown) -> Explanation
     model, is_rate = breakdown.basis.model, rejection.kind == "rate"
     title, cure = _WORDS[rejection.kind]
     if is_rate and rejection.limit and (rejection.input_tokens or breakdown.total) > rejection.limit:
-        cure = "A larger model is no cure, nor is waiting: this one request is above the limit. Trim it, or ask for a higher limit."
+        cure = "A larger model is no cure, nor is waiting: trim the request to below the limit, or ask for more."
     if rejection.kind in ("rate", "output_cap"):
         limit_name, listed = ("Rate limit", None) if is_rate else ("Output cap", model.output_cap)
     else:

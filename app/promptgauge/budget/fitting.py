@@ -9,12 +9,12 @@ from promptgauge.budget.editing import Edits
 from promptgauge.budget.inventory import Inventory
 from promptgauge.budget.planning import Order, Planner
 from promptgauge.budget.ranking import located_passages, missing_passages, ranking
-from promptgauge.budget.room import budget_of, ceiling, check_share, fixed_cost_error
+from promptgauge.budget.room import available_in, ceiling, check_share, fixed_cost_error
 from promptgauge.budget.search import Search
 from promptgauge.budget.trimming import Dropped, Trim
 from promptgauge.catalog import Model, resolve
 from promptgauge.catalog.calibration import Calibration
-from promptgauge.counting import Breakdown, Counter, count
+from promptgauge.counting import Breakdown, Counter, count, model_for
 from promptgauge.display import plural
 from promptgauge.errors import InputError
 from promptgauge.formats import read_request
@@ -54,9 +54,9 @@ class Fit:
         before, after = self.original.total, self.breakdown.total
         if not self.dropped:
             return f"Nothing had to go: {after:,} tokens, with {self.available:,} available."
-        actions = [each.action for each in self.dropped]
-        changes = [f"{plural(actions.count(action), 'part')} {action}" for action in sorted(set(actions))]
-        return f"From {before:,} to {after:,} tokens, with {self.available:,} available: {' and '.join(changes)}."
+        kinds = [("passage" if each.component == "passages" else "history part", each.action) for each in self.dropped]
+        changes = [f"{plural(kinds.count(kind), kind[0])} {kind[1]}" for kind in sorted(set(kinds))]
+        return f"From {before:,} to {after:,} tokens, with {self.available:,} available: {', '.join(changes)}."
 
 
 def fit(
@@ -70,6 +70,7 @@ def fit(
     moves: Mapping[str, Component] | None = None,
     calibration: Calibration | None = None,
     counter: Counter | None = None,
+    output_limit: int | None = None,
     margin: float = MARGIN,
     history_share: float = HISTORY_SHARE,
     order: Order = "first",
@@ -80,6 +81,7 @@ def fit(
     Takes `count`'s keywords, and these.
 
     Args:
+        output_limit: Overrides the model's output cap.
         margin: The share of the room to leave free.
         history_share: History's share of what the fixed parts leave. Room that one side doesn't use goes to the other.
         order: Keep the "first" or the "last" passages, or shorten the longest until all are "even".
@@ -92,13 +94,18 @@ def fit(
     if order not in get_args(Order):
         raise InputError(f"order should be first, last or even, not {order!r}.")
     request = read_request(request)
+    model = model_for(request, model)
+    if output_limit is not None:
+        if type(output_limit) is not int or output_limit < 1:
+            raise InputError(f"output_limit should be a whole number of tokens, 1 or more, not {output_limit!r}.")
+        model = replace(model, output_cap=output_limit)
     located = located_passages(request, passages)
     counted = partial(
         count, model=model, limit=limit, input_limit=input_limit, max_output=max_output, calibration=calibration
     )
     original = counted(request, passages=located, moves=moves)
-    budget, notes = budget_of(original, margin), missing_passages(passages, located)
-    available, known = budget.available, original
+    available, notes = available_in(original, margin), missing_passages(passages, located)
+    known = original
     if counter and original.total <= available:
         known = counted(request, passages=located, moves=moves, counter=counter)
     if ceiling(known) <= available:
@@ -110,11 +117,11 @@ def fit(
 
     inventory = Inventory(request, original.basis.local_parts, located)
     rank = ranking(inventory, passages, last_is_best=order == "last")
-    vocabulary = load_vocabulary(original.basis.model.vocabulary)
+    vocabulary = load_vocabulary(model.vocabulary)
     search = Search(original, Planner(inventory, vocabulary, history_share, rank, order == "even"), recount)
     trim, after, _ = search.confirmed_within(available, counter, known) if counter else search.fullest_within(available)
     if ceiling(after) > available:
-        raise fixed_cost_error(after, budget)
+        raise fixed_cost_error(after, available)
     fitted = Fit(
         request=trim.request.body, breakdown=after, original=known, dropped=trim.dropped(), available=available
     )

@@ -135,7 +135,7 @@ def limits_from(rejection: Rejection | None, model: Model | None = None) -> dict
 def fit_limits_from(rejection: Rejection | None, model: Model | None = None) -> dict[str, int]:
     """The keywords with which `fit` cures a rejection: an output limit above the cap comes down to it."""
     if rejection and rejection.kind == "output_cap" and rejection.limit:
-        return {"max_output": rejection.limit}
+        return {"max_output": rejection.limit, "output_limit": rejection.limit}
     return limits_from(rejection, model)
 
 

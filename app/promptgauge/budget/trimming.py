@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from os.path import commonprefix
 from typing import Literal
 
-from promptgauge.budget.cuts import Cuttable, Span, Spliced
+from promptgauge.budget.cuts import Cut, Cuttable, Span, Spliced
 from promptgauge.budget.editing import Edits
 from promptgauge.budget.inventory import Inventory
 from promptgauge.budget.planning import Plan
@@ -23,7 +24,7 @@ class Dropped:
     action: Literal["dropped", "cut"]
     tokens: int  # removed
     kept_tokens: int = 0
-    text: str = field(default="", repr=False)  # all of the part, as it was
+    text: str = field(default="", repr=False)  # the part's text, from the point where it was cut
 
 
 class Trim:
@@ -62,21 +63,14 @@ class Trim:
     def dropped(self) -> list[Dropped]:
         """In the request's order."""
         cuts = defaultdict(list)
-        for cuttable, cut in self.plan.cuts.items():
-            cuts[cuttable.message].append((cuttable, cut))
+        for cuttable in self.plan.cuts:
+            cuts[cuttable.message].append(cuttable)
         listed = []
         for message in self._inventory.request.messages:
             if message in self.plan.dropped:
-                listed += [_dropped(part) for part in self._inventory.parts_of(message)]
+                listed += [_loss(part, Cut()) for part in self._inventory.parts_of(message)]
             elif message in cuts:
-                for cuttable, cut in sorted(cuts[message], key=lambda pair: _place(pair[0])):
-                    whole = _dropped(cuttable.part)
-                    kept = min(cut.tokens, whole.tokens)
-                    listed.append(
-                        replace(whole, action="cut", tokens=whole.tokens - kept, kept_tokens=kept)
-                        if cut.text
-                        else whole
-                    )
+                listed += [_loss(each.part, self.plan.cuts[each]) for each in sorted(cuts[message], key=_place)]
         return listed
 
     def _new_texts(self) -> dict[Block, str]:
@@ -106,5 +100,8 @@ def _place(cuttable: Cuttable) -> tuple[list[int], Span]:
     return [step for step in cuttable.part.node.path if isinstance(step, int)], cuttable.span
 
 
-def _dropped(part: Part) -> Dropped:
-    return Dropped(part.component, part.label, part.path, "dropped", part.tokens, 0, part.text)
+def _loss(part: Part, cut: Cut) -> Dropped:
+    if not cut.text:
+        return Dropped(part.component, part.label, part.path, "dropped", part.tokens, 0, part.text)
+    kept, lost = min(cut.tokens, part.tokens), part.text[len(commonprefix([part.text, cut.text])) :]
+    return Dropped(part.component, part.label, part.path, "cut", part.tokens - kept, kept, lost)

@@ -1,17 +1,18 @@
 """`promptgauge fit`."""
 
 import json
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from promptgauge.budget import FixedCostError, fit, fit_limits_from, read_rejection
+from promptgauge.budget import FixedCostError, fit, fit_limits_from, margin_after, read_rejection
 from promptgauge.budget.fitting import HISTORY_SHARE, MARGIN
 from promptgauge.budget.planning import Order
 from promptgauge.catalog.calibration import load_calibration
 from promptgauge.cli.options import InputLimit, Limit, MaxOutput, RequestFile, read_input
 from promptgauge.cli.output import OVER, say
-from promptgauge.counting import model_for
+from promptgauge.counting import count, model_for
+from promptgauge.display import percent
 from promptgauge.formats import read_request
 
 app = typer.Typer()
@@ -44,22 +45,17 @@ def fit_request(
     """
     request = read_request(read_input(file))
     chosen, rejection = model_for(request, model), read_rejection(error)
-    limits = fit_limits_from(rejection, chosen)
-    if error and not limits:
-        say("Warning: The error gives no limit of the model, so it changes nothing.")
+    from_error = fit_limits_from(rejection, chosen)
+    if error and not from_error:
+        say("Warning: The error gives no limit of the model, so the model's own are used.")
+    given = {"limit": limit, "input_limit": input_limit, "max_output": max_output}
+    options: dict[str, Any] = {name: from_error.get(name) if value is None else value for name, value in given.items()}
+    options["calibration"] = load_calibration()
+    if rejection and (widened := margin_after(rejection, count(request, chosen, **options), margin)) > margin:
+        say(f"The error's count is above ours, so the margin is widened to {percent(margin := widened)}.")
+    options |= {"output_limit": from_error.get("output_limit"), "margin": margin, "history_share": history_share}
     try:
-        fitted = fit(
-            request,
-            chosen,
-            limit=limit or limits.get("limit"),
-            input_limit=input_limit or limits.get("input_limit"),
-            max_output=limits.get("max_output") if max_output is None else max_output,
-            calibration=load_calibration(),
-            margin=margin,
-            history_share=history_share,
-            order=order,
-            strict=strict,
-        )
+        fitted = fit(request, chosen, order=order, strict=strict, **options)
     except FixedCostError as fault:
         say(f"Error: {fault}")
         raise typer.Exit(OVER) from None

@@ -29,17 +29,18 @@ def show_rejection(rejection: Rejection, breakdown: Breakdown) -> None:
 
 
 def show_gap(breakdown: Breakdown, rejection: Rejection | None) -> None:
+    place = "rejected" if rejection else "counted"  # a page may show both
     sentence, choice = st.columns([3, 1], vertical_alignment="center")
     baseline = choice.selectbox(
         "Naive counter",
         list(BASELINES),
-        key="baseline",
+        key=f"baseline_{place}",
         persist_state="session",
         help="How your code counts today. It sees only the document, or the question where there is none.",
     )
     gap = explain_gap(breakdown, rejection, baseline)
     sentence.markdown(f"**{escape(gap.sentence)}**")
-    charts.show(_waterfall(gap), alt=gap.sentence, height=90 + 30 * (len(gap.steps) + 2), key="gap")
+    charts.show(_waterfall(gap), alt=gap.sentence, height=90 + 30 * (len(gap.steps) + 2), key=f"gap_{place}")
 
 
 def show_findings(breakdown: Breakdown) -> None:

@@ -4,13 +4,13 @@ from typing import Any
 
 import streamlit as st
 
-from promptgauge.budget import fit_limits_from
+from promptgauge.budget import fit_limits_from, margin_after
 from promptgauge.budget.fitting import HISTORY_SHARE, MARGIN
 from promptgauge.catalog import Model
-from promptgauge.display import number
+from promptgauge.display import number, percent
 from promptgauge.ui import state
 
-_ORDERS = {"first": "The first", "last": "The last", "even": "Some of each"}
+_ORDERS = {"first": "First", "last": "Last", "even": "All"}
 
 
 def choose_model(models: list[Model]) -> Model:
@@ -20,7 +20,8 @@ def choose_model(models: list[Model]) -> Model:
 
 def choose_options(model: Model) -> dict[str, Any]:
     """The limits are the Request page's own, so a change here shows there too."""
-    from_error = fit_limits_from(state.rejection(), model) if [model.name] == state.model_names()[:1] else {}
+    rejection = state.rejection() if [model.name] == state.model_names()[:1] else None
+    from_error = fit_limits_from(rejection, model)
     defaults = {"limit": model.window, "input_limit": model.input_cap, "max_output": state.request().max_output}
     defaults |= from_error
     fields = {"limit": "Window", "input_limit": "Input cap", "max_output": "Output reserve"}
@@ -33,6 +34,8 @@ def choose_options(model: Model) -> dict[str, Any]:
             st.number_input(label, least, value=None, step=1024, key=key, placeholder=shown, persist_state="session")
     own = {key: value for key in state.LIMIT_KEYS if (value := st.session_state.get(key)) is not None}
     margin = _percent("Safety margin", "fit_margin", MARGIN, 25, "The share of the room that is left free.")
+    if (widened := margin_after(rejection, state.breakdown(model), margin)) > margin:
+        st.caption(f"Widened to {percent(margin := widened)}, because the error's count is above ours.")
     share = _percent("History's share", "fit_share", HISTORY_SHARE, 100, "Room that it doesn't use goes to passages.")
     order = st.segmented_control(
         "Passages to keep",
@@ -40,6 +43,7 @@ def choose_options(model: Model) -> dict[str, Any]:
         default="first",
         required=True,
         format_func=_ORDERS.__getitem__,
+        help="Keep the first or the last passages whole, or keep the start of all of them.",
         key="fit_order",
         persist_state="session",
     )
@@ -54,7 +58,7 @@ def choose_options(model: Model) -> dict[str, Any]:
 
 
 def _percent(label: str, key: str, default: float, most: int, about: str) -> float:
-    percent = st.slider(
+    chosen = st.slider(
         label, 0, most, round(default * 100), format="%d%%", key=key, help=about, persist_state="session"
     )
-    return percent / 100
+    return chosen / 100

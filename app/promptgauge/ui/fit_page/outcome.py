@@ -8,6 +8,7 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from promptgauge.budget import Fit, fit
+from promptgauge.budget.room import arithmetic
 from promptgauge.catalog import Model
 from promptgauge.display import COMPONENT_TITLES, token_range
 from promptgauge.request import COMPONENTS
@@ -44,8 +45,8 @@ def show_outcome(result: Fit) -> None:
         )
         badge = ":green-badge[:material/check: Fits]" if result.guaranteed else ":orange-badge[No guarantee]"
         st.markdown(f"{badge} :gray[{token_range(after.low, after.high)} tokens, {after.method}]")
-    if result.warnings:
-        st.caption("  \n".join(f":material/info: {escape(warning)}" for warning in result.warnings))
+    notes = [f"Available is {arithmetic(after, result.available)}.", *result.warnings]
+    st.caption("  \n".join(f":material/info: {escape(note)}" for note in notes))
 
 
 def show_dropped(result: Fit) -> None:
@@ -60,7 +61,7 @@ def show_dropped(result: Fit) -> None:
             "Tokens removed": each.tokens,
             "Tokens kept": each.kept_tokens,
             "Place": well_formed(each.path),
-            "Began with": well_formed(" ".join(each.text[:_PREVIEW].split())),
+            "Text removed": well_formed(" ".join(each.text[:_PREVIEW].split())),
         }
         for each in result.dropped
     ]
