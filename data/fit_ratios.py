@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 
 from promptgauge.vocab import load_vocabulary
 from promptgauge.vocab.content import stretches
-from promptgauge.vocab.estimate import RATIOS, Fit, group_of
+from promptgauge.vocab.estimate import RATIOS, Fit, as_read, group_of
 from promptgauge.vocab.shapes import shape_of, tokens_in
 
 SOURCE = (
@@ -80,7 +80,7 @@ def fit(documents: Sequence[Document], vocabulary: str) -> Fit:
     cells = [
         (row, group, feature, amount / document.counts[vocabulary])
         for row, document in enumerate(documents)
-        for (group, feature), amount in features_of(document.text).items()
+        for (group, feature), amount in features_of(as_read(document.text, vocabulary)).items()
     ]
     cell_rows, cell_groups, cell_features, cell_amounts = zip(*cells, strict=True)
     rows, amounts = np.array(cell_rows), np.array(cell_amounts)

@@ -5,6 +5,7 @@ Each o200k token is weighed by its shape, then scaled by a ratio for the languag
 
 import json
 import math
+import unicodedata
 import zlib
 from collections.abc import Iterable
 from functools import cache
@@ -20,6 +21,7 @@ RATIOS = DATA / "ratios.json"
 
 _SHORT = 200  # characters, below which a text is judged together with what precedes it
 _REMEMBERED = 100_000
+_GOLDEN = 0.618034  # its multiples spread evenly between whole numbers
 _SPREADS = 2
 _SYMBOL_DOUBT = 0.8  # the documents hold almost no emoji
 
@@ -76,8 +78,8 @@ class Estimate(Vocabulary):
         end = self._read(context + head, content).tokens
         if len(text) > _SHORT:
             end += self._read(text).tokens - self._read(head, content).tokens
-        # Rounding both ends, and not their difference, keeps a run of short pieces from drifting.
-        return round(end) - round(start)
+        # Rounding at an arbitrary threshold, and not at a half, keeps a run of short pieces from drifting.
+        return math.floor(end - start + (start * 1000 + len(before) * _GOLDEN) % 1)
 
     def doubt(self, texts: Iterable[str]) -> float:
         readings = [self._read(text) for text in texts]
@@ -102,7 +104,7 @@ class Estimate(Vocabulary):
     def _by_script(self, text: str, content: Content) -> list[_Reading]:
         sums: dict[str, float] = {}
         is_foreign, capitals = content.is_foreign, 0.0
-        for (token_id, after), times in tokens_in(text).items():
+        for (token_id, after), times in tokens_in(as_read(text, self.name)).items():
             script, weight, is_in_capitals = self._weight_of(token_id, after, is_foreign)
             sums[script] = sums.get(script, 0) + weight * times
             capitals += is_in_capitals * weight * times
@@ -124,6 +126,11 @@ class Estimate(Vocabulary):
         else:
             share = self._doubt.fitted + _SPREADS * spread
         return _Reading(tokens * ratio, tokens * ratio * share)
+
+
+def as_read(text: str, vocabulary: str) -> str:
+    """Claude joins a letter and its separate accents into one character first."""
+    return unicodedata.normalize("NFC", text) if vocabulary.startswith("claude") else text
 
 
 def group_of(content: Content, script: str) -> str:

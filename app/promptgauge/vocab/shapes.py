@@ -44,7 +44,7 @@ def shape_of(token_id: int, after: After, is_foreign: bool) -> Shape:
     try:
         text = data.decode()
     except UnicodeDecodeError:
-        return Shape(SYMBOLS, {"part of a character": 1, "bytes of that part": len(data.strip())})
+        return Shape(SYMBOLS, {"part of a character": 1, "longer part": len(data.strip()) > 1})
     if text.isspace():
         return Shape(NO_SCRIPT, _spacing(text, after))
     if text.isascii() and text.isdigit():
