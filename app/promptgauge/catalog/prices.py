@@ -128,7 +128,7 @@ def price_list(name: str, model: Model | None, provider: str | None = None) -> P
         tried += model.price_names
     else:
         tried += [(spelling.host, spelling.hosted), (name.partition("/")[0], spelling.bare), ("", spelling.bare)]
-    listing = _listing(tuple(tried))
+    listing = _listing(tuple(tried)) or (None if model or provider else _only_listing(spelling.bare))
     return PriceList(listing[0].name, listed=listing[1]) if listing else None
 
 
@@ -170,3 +170,12 @@ def _listing(price_names: tuple[tuple[str, str], ...]) -> "tuple[Provider, Model
             continue
         return provider, listed
     return None
+
+
+@lru_cache(maxsize=1024)
+def _only_listing(name: str) -> "tuple[Provider, ModelInfo] | None":
+    """Where several providers sell a model, the name does not say whose price applies."""
+    from genai_prices.data_snapshot import get_snapshot
+
+    found = [(seller, listed) for seller in get_snapshot().providers for listed in seller.models if listed.id == name]
+    return found[0] if len(found) == 1 else None

@@ -27,12 +27,18 @@ def read_usage(usage: Json) -> Usage:
     def figure(*spellings: str) -> int | None:
         return next((found for spelling in spellings if (found := _figure(usage, spelling)) is not None), None)
 
-    if (prompt := figure("promptTokenCount", "prompt_token_count")) is not None:
-        thoughts = figure("thoughtsTokenCount", "thoughts_token_count")
+    prompt = figure("promptTokenCount", "prompt_token_count")
+    thoughts = figure("thoughtsTokenCount", "thoughts_token_count")
+    answer = _sum(figure("candidatesTokenCount", "candidates_token_count"), thoughts)
+    if prompt is not None or answer is not None:
+        if prompt is not None:
+            prompt += figure("toolUsePromptTokenCount", "tool_use_prompt_token_count") or 0
+        elif (both := figure("totalTokenCount", "total_token_count")) and both > (answer or 0):
+            prompt = both - (answer or 0)  # a stream's last event may leave the prompt out
         return Usage(
-            input_tokens=prompt + (figure("toolUsePromptTokenCount", "tool_use_prompt_token_count") or 0),
+            input_tokens=prompt,
             cache_read_tokens=figure("cachedContentTokenCount", "cached_content_token_count"),
-            output_tokens=_sum(figure("candidatesTokenCount", "candidates_token_count"), thoughts),
+            output_tokens=answer,
             reasoning_tokens=thoughts,
         )
     # Anthropic and Bedrock leave the cache out of their input figure.
@@ -83,6 +89,8 @@ def _figure(usage: Json, dotted: str) -> int | None:
         value = value.get(key) if isinstance(value, dict) else None
     if value is None:
         return None
+    if isinstance(value, str) and value.isdecimal() and len(value) < 16:  # as protobuf's JSON writes integers
+        return int(value)
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < 1e15:
         raise InputError(f"The usage field {dotted} should be a number of tokens, not {str(value)[:40]!r}.")
     return int(value)

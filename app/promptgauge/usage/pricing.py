@@ -1,5 +1,6 @@
 """Pricing many rows at once: rates are looked up once for each model and day, and joined in the database."""
 
+from collections.abc import Sequence
 from hashlib import sha256
 from importlib.metadata import version
 from itertools import zip_longest
@@ -92,8 +93,9 @@ def priced(connection: duckdb.DuckDBPyConnection, table: str) -> str:
         listed = lists.get((provider, name))
         if tariff := listed and listed.tariff(moment, batch=bool(batch), service_tier=tier):
             for rate, dearer in zip_longest(tariff.tiers, tariff.tiers[1:]):
+                figures: Sequence[Any] = rate
                 up_to = dearer.above if dearer else 2**62
-                rates.append((*key, tariff.source, tariff.assumed_batch, up_to, *map(float, rate)))
+                rates.append((*key, tariff.source, tariff.assumed_batch, up_to, *[float(figure) for figure in figures]))
     _load(connection, "rates", _RATES, rates)
     return _PRICED.format(table=table)
 

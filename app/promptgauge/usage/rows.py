@@ -51,7 +51,7 @@ def usage_columns(usage: Any) -> Row:
     stated = fields.get("cost")
     return {
         **{name: getattr(read, name) for name in Usage.__slots__},
-        "unreported": read.input_tokens is None and read.output_tokens is None,
+        "unreported": read.input_tokens is None,
         "service_tier": tier,
         "batch": tier == "batch",
         "logged_cost_usd": stated.get("total_cost") if isinstance(stated, dict) else stated,

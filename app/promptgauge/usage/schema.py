@@ -67,7 +67,7 @@ COLUMN_GROUPS: dict[str, tuple[Column, ...]] = {
         Column("output_tokens", "BIGINT", "All output, reasoning included"),
         Column("reasoning_tokens", "BIGINT", "Output spent on reasoning"),
         Column("web_searches", "INTEGER", "Searches that the provider ran and bills for"),
-        Column("unreported", "BOOLEAN", "The call ended without its final usage, so its cost is partial or unknown"),
+        Column("unreported", "BOOLEAN", "Some or all of the usage is missing, so the cost is partial or unknown"),
         Column("streamed", "BOOLEAN", "The answer was streamed"),
         Column("batch", "BOOLEAN", "Sent through a batch API"),
         Column("service_tier", "VARCHAR", "The tier that served it, such as flex or priority"),

@@ -31,9 +31,8 @@ def typed(name: str, value: Any) -> Any:
 def utc(value: Any) -> datetime:
     """A time in UTC, without its zone. Takes ISO 8601, or Unix time in any unit; a time with no zone is in UTC."""
     if isinstance(value, str):
-        value = (
-            float(value) if len(value) > len("20260101") and _NUMBER.fullmatch(value) else datetime.fromisoformat(value)
-        )
+        is_unix = value[:9].isdigit() and len(value) > len("20260101")
+        value = float(value) if is_unix else datetime.fromisoformat(value)
     if isinstance(value, datetime):
         return value.astimezone(UTC).replace(tzinfo=None) if value.tzinfo else value
     if isinstance(value, date):

@@ -20,9 +20,11 @@ class Exchanges(Importer):
         return has_request or not response.keys().isdisjoint({"usage", "usageMetadata", "usage_metadata"})
 
     def entries(self, record: Json) -> Iterator[Entry]:
-        if record.keys().isdisjoint({"response", "message", "usage", "error"}):
-            raise InputError("This line has a request, but no response, usage or error.")
         row = rows.response_columns(object_in(first(record, "response", "message")))
+        if record.keys().isdisjoint({"response", "message", "usage", "error"}):
+            row |= known(rows.usage_columns(record))
+            if row["unreported"]:
+                raise InputError("This record has no response, usage or error.")
         if record.get("usage") is not None:
             if not isinstance(usage := parsed(record["usage"]), dict):
                 raise InputError("usage should be the object that the provider returned.")

@@ -82,8 +82,10 @@ def layout_of(source: Source) -> Layout:
     if not sample:
         raise InputError(fault)
     importers = Counter(filter(None, map(_importer_of, sample)))
-    if importers:
-        custom_ids = frozenset(str(record["custom_id"]) for record in sample if "custom_id" in record)
+    if importers.total() * 10 >= len(sample):  # a table may hold a stray error
+        custom_ids = frozenset(
+            str(record["custom_id"]) for record in sample if "custom_id" in record and "request" not in record
+        )
         return Layout(" and ".join(importer.TITLE for importer, _ in importers.most_common()), None, custom_ids)
     if any(map(batch_inputs.is_request, sample)):
         return Layout(batch_inputs.TITLE)
@@ -102,12 +104,13 @@ class Reading:
         self._uncounted: Counter[str] = Counter()
         self._batch: dict[str, Row] = {}
         self._opening = ""
+        self._filled = repr(sorted(source.options.fill.items()))
 
     def join(self, batch_input: Source) -> None:
         self._batch = batch_inputs.counted(batch_input, self._count)
 
     def rows(self, table: reader.Table | None, progress: Callable[[float], None]) -> Iterator[Row]:
-        fill = checked(dict(self._source.options.fill))
+        defaults = checked({"requests": 1, **self._source.options.fill})
         for line, record in read_records(self._source, progress):
             try:
                 if isinstance(record, str):
@@ -117,7 +120,7 @@ class Reading:
                         self._left_out[row.why] += 1
                     else:
                         self._report.rows += 1
-                        yield {"requests": 1, **fill, **row}
+                        yield defaults | row
             except Ambiguous as error:
                 raise Ambiguous(f"Line {line}: {error}. Use {_CURES[error.option]}.", error.option) from None
             except (InputError, RecursionError) as error:
@@ -134,16 +137,19 @@ class Reading:
         if not isinstance(row, LeftOut) and "id" not in row:
             # By values, so that saving the table another way changes nothing. With no time, two files may well share
             # a row: the first row then tells them apart.
-            content = repr((sorted(row.items()), sorted(self._source.options.fill.items())))
+            get = row.get
+            content = (
+                f"{get('time')!s}|{get('model')}|{get('feature')}|{get('customer')}|{get('document')}|"
+                f"{get('input_tokens')}|{get('cache_read_tokens')}|{get('output_tokens')}|{self._filled}"
+            )
             self._opening = self._opening or content
             row["id"] = digest(content if "time" in row else self._opening + content)
         return row
 
     def _log_rows(self, record: Json) -> Iterator[Row | LeftOut]:
-        if not (kind := _importer_of(record)):
-            if batch_inputs.is_request(record):
-                return
-            raise InputError("This record holds no request with its response or usage.")
+        if batch_inputs.is_request(record) and not _importer_of(record):
+            return
+        kind = _importer_of(record) or Exchanges  # which takes a line of usage alone, too
         if kind not in self._importers:
             self._importers[kind] = kind(lambda: _sound_records(self._source))
         for entry in self._importers[kind].entries(record):

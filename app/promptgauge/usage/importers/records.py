@@ -15,13 +15,14 @@ import pyarrow.parquet as pq
 from promptgauge.errors import InputError
 from promptgauge.formats.bounds import MAX_BYTES
 from promptgauge.formats.fields import dicts_in
-from promptgauge.usage.importers.base import NOT_UTF8, Record, is_undecoded
+from promptgauge.usage.importers.base import NOT_UTF8, Record, first, is_undecoded
 from promptgauge.usage.importers.sources import Source
 from promptgauge.usage.importers.table.delimited import delimited_records
 
 _HEAD = 64 * 1024
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*["}]|\s*\[\s*\]\s*$')
-_JSON_LINE = re.compile(r'^[ \t]*\{[ \t]*".*\}[ \t]*\r?$', re.MULTILINE)
+_JSON_LINE = re.compile(r'^\{[ \t]*".*\}[ \t,]*\r?$', re.MULTILINE)
+_JSON_OPENING = re.compile(r"^[{\[]\s*$", re.MULTILINE)
 _BETWEEN_VALUES = re.compile(r"[\s,\[\]]*")
 _TOO_LARGE = "This record is larger than 64 MB, so the rest of the file is not read. Save one record to a line."
 
@@ -59,9 +60,11 @@ def _records(content: BinaryIO, share_read: Callable[[], float]) -> tuple[Iterat
     if not head.strip():
         raise InputError("The file is empty.")
     first_lines = "\n".join(head.lstrip().split("\n", 3)[:3])
-    if not (_JSON_START.match(head) or _JSON_LINE.search(first_lines)):
+    is_list = head.lstrip().startswith("[")
+    is_one_a_line = bool(_JSON_LINE.search(first_lines)) and not is_list
+    if not (is_one_a_line or _JSON_START.match(head) or _JSON_OPENING.search(first_lines)):
         return delimited_records(head, _lines(text)), lambda line: share_read()
-    is_one_a_line = not head.lstrip().startswith("[") and first_lines.partition("\n")[0].strip() != "{"
+    is_one_a_line |= "\n" not in head and not is_list
     return _unwrapped(_json_lines(text) if is_one_a_line else _json_values(text)), lambda line: share_read()
 
 
@@ -116,7 +119,7 @@ def _not_json(error: Exception) -> str:
 def _unwrapped(records: Iterator[Record]) -> Iterator[Record]:
     """An API's page of results, its time buckets and a batch's list of requests each hold many records."""
     for line, record in records:
-        inner = not isinstance(record, str) and "usage" not in record and (record.get("data") or record.get("requests"))
+        inner = None if isinstance(record, str) or "model" in record else first(record, "data", "requests")
         if not dicts_in(inner):
             yield line, record
         for item in dicts_in(inner):

@@ -9,10 +9,12 @@ from typing import Any
 from dateutil import parser
 
 from promptgauge.errors import InputError
+from promptgauge.usage.importers.base import is_undecoded
 from promptgauge.usage.importers.sources import DateOrder, DecimalMark, Options
 from promptgauge.usage.values import typed, utc
 
 _NOTHING = frozenset({"", "-", "–", "—", "n/a", "#n/a", "na", "nan", "nat", "null", "none", "\\n"})
+_NO_TEXT = frozenset({"", "NULL", "null", "\\N", "N/A", "n/a", "#N/A"})
 _FLAGS = dict.fromkeys(("true", "yes", "y", "t", "1", "1.0", "wahr", "vrai"), True) | dict.fromkeys(
     ("false", "no", "n", "f", "0", "0.0", "falsch", "faux"), False
 )
@@ -50,6 +52,7 @@ class Cells:
         self._options = options
         self._survey = survey
         self.readers: dict[str, tuple[Callable[[Any], Any], str]] = {
+            "VARCHAR": (_text, "text"),
             "BIGINT": (self._whole, "a whole number, 0 or more"),
             "INTEGER": (lambda cell: self._whole(cell, 2e9), "a whole number, 0 or more"),
             "DOUBLE": (self._amount, "an amount in dollars"),
@@ -106,12 +109,12 @@ class Cells:
         return not any(cell.isdecimal() for cell in self._survey("BIGINT"))
 
     def _time(self, cell: Any) -> datetime | None:
-        if is_nothing(cell):
-            return None
         try:
             return utc(cell)
         except ValueError:
             text = str(cell).strip().lstrip("'")
+        if is_nothing(cell):
+            return None
         if _SERIAL.fullmatch(text):
             return _SERIAL_START + timedelta(seconds=round(float(text.replace(",", ".")) * 86_400))
         if re.fullmatch(r"\d+([.,]\d+)?", text):
@@ -140,6 +143,18 @@ class Cells:
 
 def is_nothing(cell: Any) -> bool:
     return cell is None or cell != cell or (isinstance(cell, str) and cell.strip().lower() in _NOTHING)
+
+
+@lru_cache(maxsize=4096, typed=True)  # labels repeat
+def _text(cell: Any) -> str | None:
+    if type(cell) is not str:
+        is_whole = isinstance(cell, float) and cell.is_integer()  # pandas saves ids with gaps as floats
+        return None if is_nothing(cell) else str(typed("id", int(cell) if is_whole else cell))
+    if (text := cell.replace("\xa0", " ").rstrip("\0").strip()) in _NO_TEXT:
+        return None
+    if is_undecoded(text):
+        raise UnicodeError
+    return text if text.isascii() and len(text) < 200 else str(typed("id", text))
 
 
 def _plain_number(text: str) -> float:

@@ -4,24 +4,23 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from itertools import product
 from typing import Any
 
 from promptgauge.errors import InputError
 from promptgauge.request import Json
 from promptgauge.usage import rows
-from promptgauge.usage.importers.base import NOT_UTF8, LeftOut, is_undecoded, known
+from promptgauge.usage.importers.base import NOT_UTF8, LeftOut, known
 from promptgauge.usage.importers.sources import Options
 from promptgauge.usage.importers.table.cells import Ambiguous, Cells, is_nothing
 from promptgauge.usage.importers.table.columns import KINDS, USAGE_FIELDS, match_columns
 from promptgauge.usage.schema import TYPES, Row
-from promptgauge.usage.values import typed
 
 TITLE = "table"
 _LARGEST_WINDOW = 2_100_000
 _MOST_COLUMNS = 1000
-_TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt\w*)\b.{0,20}", re.IGNORECASE)
-_NO_TEXT = frozenset({"", "NULL", "null", "\\N", "N/A", "n/a", "#N/A"})
+_TOTAL = re.compile(r"(.+ |sub)?(totals?|sum|summe|gesamt(summe|ergebnis)?)( ?:| \(.*\))?", re.IGNORECASE)
 
 
 class Table:
@@ -57,12 +56,12 @@ class Table:
     def questions(self) -> dict[str, str]:
         """The options that the sample cannot be read without, each with the reason."""
         questions: dict[str, str] = {}
-        for (_, heading, read, _), record in product(self._readers, self.sample):
+        for (_, heading, read), record in product(self._readers, self.sample):
             try:
                 read(record.get(heading))
             except Ambiguous as error:
                 questions.setdefault(error.option, str(error))
-            except (ValueError, OverflowError):
+            except (ValueError, OverflowError, TypeError):
                 continue
         return questions
 
@@ -85,7 +84,7 @@ class Table:
         if self._is_total(record):
             return LeftOut("holding the table's own total")
         row: Row = {}
-        for name, heading, read, wanted in self._readers:
+        for name, heading, read in self._readers:
             try:
                 if (value := read(record.get(heading))) is not None:
                     row[name] = value
@@ -93,7 +92,8 @@ class Table:
                 raise
             except UnicodeError:
                 raise InputError(NOT_UTF8) from None
-            except (ValueError, OverflowError):
+            except (ValueError, OverflowError, TypeError):
+                wanted = self._cells.readers[KINDS[name]][1]
                 raise InputError(f"{heading[:60]} should be {wanted}, not “{str(record[heading])[:40]}”.") from None
         return self._completed(row)
 
@@ -105,10 +105,8 @@ class Table:
         matched = {name: heading for name, heading in matched.items() if heading not in chosen.values()}
         self.columns: dict[str, str] = known(matched | chosen)
         self._seen = set(self.header)
-        self._readers = [
-            (name, heading, *self._cells.readers.get(KINDS[name], (_text, "text")))
-            for name, heading in self.columns.items()
-        ]
+        self._readers = [(name, heading, self._cells.readers[KINDS[name]][0]) for name, heading in self.columns.items()]
+        self._model = self.columns.get("model", "")
         self._thoughts_apart = "thoughts" in self.columns.get("reasoning_tokens", "").lower()  # as Gemini has them
         self.holds_totals = "requests" in self.columns or self._looks_like_totals()
 
@@ -148,11 +146,11 @@ class Table:
         return is_from_anthropic or sum(size > _LARGEST_WINDOW for size in sizes) * 10 > len(sizes)
 
     def _is_total(self, record: Json) -> bool:
-        model = record.get(self.columns.get("model", ""))
+        model = record.get(self._model)
         if model and type(model) is str:
-            return model[0] in "TtSsGg" and bool(_TOTAL.fullmatch(model))
+            return _says_total(model)
         opening = next((cell for cell in record.values() if not is_nothing(cell)), None)
-        return isinstance(opening, str) and bool(_TOTAL.fullmatch(opening.strip()))
+        return isinstance(opening, str) and _says_total(opening)
 
     def _completed(self, row: Row) -> Row | LeftOut:
         if "clock" in row and (clock := row.pop("clock")) and "time" in row and row["time"].year < 9999:
@@ -179,6 +177,8 @@ class Table:
             raise InputError("This row has neither a model nor a time, so it may be a total.")
         if self.holds_totals:
             row.setdefault("requests", None)
+        if "input_tokens" not in row or ("output_tokens" not in row and "output_tokens" in self.columns):
+            row.setdefault("unreported", row.get("status") != "error")
         if "status" not in self.columns:
             row["status"] = "ok"
         return row
@@ -191,7 +191,7 @@ class Table:
 
 def flattened(record: Json) -> Json:
     """Nested objects as dotted headings, and a provider's usage object as the columns that it means."""
-    if dict not in set(map(type, record.values())):
+    if dict not in map(type, record.values()):
         return record
     flat: Json = {}
     pending = [("", record)]
@@ -206,20 +206,14 @@ def flattened(record: Json) -> Json:
     return flat
 
 
+@lru_cache(maxsize=256)
+def _says_total(cell: str) -> bool:
+    return len(cell) < 100 and bool(_TOTAL.fullmatch(cell.strip()))
+
+
 def _usage(usage: Json) -> Json:
     try:
         columns = known(rows.usage_columns(usage))
     except InputError:  # its cells are then read one by one, and the bad one named
         return {}
     return {} if columns.pop("unreported") else {name: columns[name] for name in TYPES if name in columns}
-
-
-def _text(cell: Any) -> str | None:
-    if type(cell) is not str:
-        is_whole = isinstance(cell, float) and cell.is_integer()  # pandas saves ids with gaps as floats
-        return None if is_nothing(cell) else str(typed("id", int(cell) if is_whole else cell))
-    if (text := cell.strip()) in _NO_TEXT:
-        return None
-    if is_undecoded(text):
-        raise UnicodeError
-    return text if text.isascii() and len(text) < 200 else str(typed("id", text))
