@@ -42,7 +42,7 @@ _RISK_COLUMNS: _Columns = {
     "near_limit": ("Near limit", number),
     "rejected": ("Rejected", number),
     "rate_limited": ("Rate-limited", number),
-    "trimmed": ("Lost passages", number),
+    "trimmed": ("Trimmed", number),
     "dropped_passages": ("Passages dropped", number),
 }
 _NO_ROWS = "No logged request matches. Add some with `promptgauge usage import FILE`, or widen the filters."

@@ -9,7 +9,6 @@ from promptgauge.ui.widgets import escape, headline
 from promptgauge.usage.reports import drift as reports
 from promptgauge.usage.schema import Row
 
-_MOST_LINES = 6
 _MOST_ALERTS = 4
 _COLUMNS: Columns = {
     "place": ("Where", "text"),
@@ -30,9 +29,9 @@ def show(view: View) -> None:
         return
     answer = st.container()
     with st.container(horizontal=True):
-        days = st.number_input("Over the last days", 1, 365, reports.DAYS, key="days", bind="query-params", width=170)
+        days = st.number_input("Window, in days", 1, 365, reports.DAYS, key="days", bind="query-params", width=170)
         low = st.number_input(
-            "Alert when low by, %",
+            "Alert at, % low",
             0.1,
             99.0,
             reports.THRESHOLD * 100,
@@ -59,7 +58,7 @@ def show(view: View) -> None:
 def _chart(errors: reports.History, rows: list[Row], threshold: float) -> None:
     """The alerts are drawn, and then the busiest."""
     days = errors | reports.by_model(errors)
-    drawn = sorted(rows, key=lambda row: (not row["alert"], -row["requests"]))[:_MOST_LINES]
+    drawn = sorted(rows, key=lambda row: (not row["alert"], -row["requests"]))[: len(figures.LINE_COLOURS)]
     lines = [
         (
             reports.place(row) + " (application)" * (row["estimate"] == "application"),

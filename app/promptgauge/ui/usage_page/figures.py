@@ -14,6 +14,7 @@ from promptgauge.usage.reports.selection import UNLABELLED
 from promptgauge.usage.schema import Row
 
 MOST_BARS = 12
+LINE_COLOURS = (ACCENT_COLOUR, NEUTRAL_COLOUR, "#44AA99", "#B8A800", "#AA4499", "#A6761D")  # none is a component's
 _SHARE_AXIS = {"tickformat": ".0%", "range": [0, 1]}
 _SMALLEST_LABELLED = 0.08
 
@@ -38,6 +39,14 @@ def share_bars(shares: Mapping[str, Row]) -> None:
         mode="markers",
         name="p95: one request in 20 has more",
         marker={"symbol": "diamond", "size": 9, "color": charts.ink()},
+        error_x={
+            "symmetric": False,
+            "array": [0] * len(ordered),
+            "arrayminus": [high - mean for mean, high in zip(means, highs, strict=True)],
+            "color": NEUTRAL_COLOUR,
+            "thickness": 1,
+            "width": 0,
+        },
         showlegend=True,
         cliponaxis=False,
         hovertemplate="p95: %{x:.1%}<extra></extra>",
@@ -125,14 +134,14 @@ def fullness_bars(bands: Sequence[int]) -> None:
 def error_lines(lines: Sequence[tuple[str, bool, Sequence[Day]]], threshold: float) -> None:
     """Each line is a name, whether it alerts, and its days."""
     figure = go.Figure()
-    for name, alerts, days in lines:
+    for (name, alerts, days), colour in zip(lines, LINE_COLOURS, strict=False):
         figure.add_scatter(
             x=[day.day for day in days],
             y=[day.error for day in days],
             customdata=[day.requests for day in days],
             mode="lines+markers",
             name=charts.label(name, 60),
-            line_width=3 if alerts else 1.5,
+            line={"color": colour, "width": 3 if alerts else 1.5},
             marker_size=6 if alerts else 4,
             showlegend=True,
             hovertemplate="%{fullData.name}<br>%{x|%b %-d}: %{y:+.1%} on %{customdata:,} requests<extra></extra>",

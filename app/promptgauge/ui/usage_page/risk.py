@@ -19,7 +19,7 @@ _COLUMNS: Columns = {
     "near_limit": ("Near the limit", "number"),
     "rejected": ("Rejected", "number"),
 }
-_DROPPED: Columns = {"trimmed": ("Lost passages", "number"), "dropped_passages": ("Passages dropped", "number")}
+_DROPPED: Columns = {"trimmed": ("Trimmed", "number"), "dropped_passages": ("Passages dropped", "number")}
 _REQUEST: Columns = {
     "time": ("Time (UTC)", "text"),
     "model": ("Model", "label"),

@@ -4,10 +4,11 @@ import pandas as pd
 import streamlit as st
 
 from promptgauge.display import plural
+from promptgauge.errors import InputError
 from promptgauge.ui.usage_page.view import View
-from promptgauge.ui.widgets import clear_errors, escape, table
+from promptgauge.ui.widgets import escape, table
 from promptgauge.usage.schema import COLUMNS
-from promptgauge.usage.sql import CUT_SHORT, run_query
+from promptgauge.usage.sql import CUT_SHORT, Answer, run_query
 from promptgauge.usage.sql.starters import STARTERS
 
 
@@ -22,20 +23,24 @@ def show(view: View) -> None:
             persist_state="page",
         )
         st.form_submit_button("Run", type="primary", icon=":material/play_arrow:")
-    with clear_errors(), st.spinner("Running the query…"):
-        answer = _last_answer(view, query)
-        table(answer[0], "query", placeholder="NULL")
-        st.caption(escape(CUT_SHORT) if answer[1] else f"{plural(len(answer[0]), 'row')}.")
+    answer = _last_answer(view, query)
+    if isinstance(answer, str):
+        st.error(escape(answer), icon=":material/error:")
+    else:
+        table(answer.table.to_pandas(types_mapper=pd.ArrowDtype), "query", placeholder="NULL")
+        st.caption(escape(CUT_SHORT) if answer.cut_short else f"{plural(len(answer.table), 'row')}.")
     with st.expander("The columns of `usage`"):
         st.dataframe(pd.DataFrame(COLUMNS).rename(columns=str.capitalize), hide_index=True)
 
 
-def _last_answer(view: View, query: str) -> tuple[pd.DataFrame, bool]:
-    """Kept for this browser tab alone, since an answer can be large."""
+def _last_answer(view: View, query: str) -> Answer | str:
+    """Or why there is none. Kept for this browser tab alone, since an answer can be large and a failure slow."""
     key = (view.home, view.revision, query)
     if st.session_state.get("sql_key") != key:
-        answer = run_query(view.home, query)
-        frame = answer.table.to_pandas(types_mapper=pd.ArrowDtype)
-        st.session_state.update(sql_key=key, sql_answer=(frame, answer.cut_short))
-    kept: tuple[pd.DataFrame, bool] = st.session_state["sql_answer"]
+        with st.spinner("Running the query…"):
+            try:
+                st.session_state.update(sql_answer=run_query(view.home, query), sql_key=key)
+            except InputError as error:
+                st.session_state.update(sql_answer=str(error), sql_key=key)
+    kept: Answer | str = st.session_state["sql_answer"]
     return kept

@@ -19,10 +19,11 @@ P95_HELP = "The 95th percentile: 19 in 20 are at or below this."
 
 def report_table(rows: Sequence[Row], columns: Columns, name: str) -> None:
     frame = pd.DataFrame({title: _cells([row[key] for row in rows], kind) for key, (title, kind) in columns.items()})
-    formats = {"number": "%,.0f", "percent": "%.1f%%"}
+    formats = {"number": "%,.0f", "percent": "percent"}
     config = {
         title: st.column_config.NumberColumn(
             format=_usd_format(frame[title]) if kind == "usd" else formats[kind],
+            step=0.001 if kind == "percent" else None,  # one decimal
             help=P95_HELP if "p95" in title else None,
         )
         for title, kind in columns.values()
@@ -35,7 +36,7 @@ def _cells(values: list[Any], kind: Kind) -> Any:
     if kind in ("label", "text"):
         return [UNLABELLED if value is None and kind == "label" else value for value in values]
     numbers = pd.Series(values, dtype="Float64")
-    return numbers * 100 if kind == "percent" else numbers.convert_dtypes()
+    return numbers.convert_dtypes() if kind == "number" else numbers
 
 
 def _usd_format(amounts: Any) -> str:
