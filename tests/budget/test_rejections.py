@@ -39,7 +39,8 @@ MESSAGES = {
     ),
     f"{WINDOW}. However, your request has 5000 input tokens.": (IN, 5000, 4097, None),
     f"{WINDOW}. However, you requested 5000 tokens in the messages, Please reduce the length": (IN, 5000, 4097, None),
-    f"{WINDOW}. However, you requested about 5200 tokens (4000 of text input, 200 of tool input, 1000 in the output).": (
+    f"{WINDOW}. However, you requested about 5200 tokens (4000 of text input, 200 of tool input, "
+    "1000 in the output).": (
         BOTH,
         4200,
         4097,
@@ -54,7 +55,8 @@ MESSAGES = {
     "tokens: 5000 tokens from the input messages and 4000 tokens for the completion.": (BOTH, 5000, 8192, 4000),
     "This model's maximum prompt length is 131072 but the request contains 150000 tokens.": (IN, 150000, 131072, None),
     "too many tokens: total number of tokens in the prompt cannot exceed 4081 - received 5000.": (IN, 5000, 4081, None),
-    "too many tokens: max tokens must be less than or equal to 4096, the maximum output for this model - received 8000.": (
+    "too many tokens: max tokens must be less than or equal to 4096, the maximum output for this model - "
+    "received 8000.": (
         CAP,
         None,
         4096,
@@ -62,7 +64,8 @@ MESSAGES = {
     ),
     "`inputs` must have less than 1024 tokens. Given: 2000": (IN, 2000, 1024, None),
     "`max_new_tokens` must be <= 1024. Given: 2000": (CAP, None, 1024, 2000),
-    "`max_tokens` must be less than or equal to `8192`, the maximum value for `max_tokens` is less than the `context_window`": (
+    "`max_tokens` must be less than or equal to `8192`, the maximum value for `max_tokens` is less than "
+    "the `context_window`": (
         CAP,
         None,
         8192,

@@ -103,5 +103,6 @@ def _place(cuttable: Cuttable) -> tuple[list[int], Span]:
 def _loss(part: Part, cut: Cut) -> Dropped:
     if not cut.text:
         return Dropped(part.component, part.label, part.path, "dropped", part.tokens, 0, part.text)
-    kept, lost = min(cut.tokens, part.tokens), part.text[len(commonprefix([part.text, cut.text])) :]
+    kept = min(cut.tokens, part.tokens)
+    lost = part.text[len(commonprefix([part.text, cut.text])) :]  # noqa: RUF071  (these are texts, not paths)
     return Dropped(part.component, part.label, part.path, "cut", part.tokens - kept, kept, lost)

@@ -38,7 +38,7 @@ def count_request(
     pbpaste | promptgauge count - --error "prompt is too long: 8247 tokens > 8192 maximum"
     """
     request = read_request(read_input(file))
-    chosen = [model_for(request, name) for name in models or [None]]
+    chosen = [model_for(request, name) for name in models] if models else [model_for(request, None)]
     given = {"limit": limit, "input_limit": input_limit, "max_output": max_output}
     limits: list[dict[str, Any]] = [{name: value for name, value in given.items() if value is not None}] * len(chosen)
     rejection = None

@@ -19,9 +19,14 @@ st.set_page_config(page_icon=str(DATA / "icon.svg"), layout="wide")
 st.logo(str(DATA / "logo.svg"))
 page = st.navigation(
     [
-        st.Page(script, title=name.capitalize(), icon=f":material/{icon}:", help=about, default=name == "request")
+        st.Page(
+            ROOT / "pages" / f"{name}.py",
+            title=name.capitalize(),
+            icon=f":material/{icon}:",
+            help=about,
+            default=name == "request",
+        )
         for name, (icon, about) in PAGES.items()
-        if (script := ROOT / "pages" / f"{name}.py").exists()
     ],
     position="top",
 )

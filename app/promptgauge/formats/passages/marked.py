@@ -75,7 +75,8 @@ def marked_passages(text: str, *, in_system: bool) -> list[Passage]:
         candidates = [_headed(text, lines), *candidates, _ruled(text), _numbered(text, lines)]
     for passages in filter(None, chain(*candidates)):
         start, end = passages[0].start, passages[-1].end
-        if not any(first < end and start < last for first, last, *_ in (*found, *examples)):
+        taken = [*((each.start, each.end) for each in found), *examples]
+        if not any(first < end and start < last for first, last in taken):
             found += passages
     return sorted(found) if found or examples else _announced(text)
 

@@ -4,6 +4,7 @@ import ast
 import re
 import textwrap
 import warnings
+from collections import Counter
 from typing import Any
 
 from promptgauge.errors import InputError
@@ -93,9 +94,8 @@ class _Reader:
         stored = [node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
         # messages.append(…) or messages[0] = … may change a value after it is bound.
         reached_into = (node.value for node in nodes if isinstance(node, ast.Attribute | ast.Subscript))
-        unsure, seen = {node.id for node in reached_into if isinstance(node, ast.Name)}, set()
-        for name in stored:
-            (unsure if name in seen else seen).add(name)
+        unsure = {node.id for node in reached_into if isinstance(node, ast.Name)}
+        unsure |= {name for name, times in Counter(stored).items() if times > 1}
         self.names = {
             name.id: value for name, value in bindings if isinstance(name, ast.Name) and name.id not in unsure
         }
@@ -156,7 +156,7 @@ class _Reader:
             pairs = [(keyword.arg, keyword.value) for keyword in node.keywords]
         else:  # a bare name as a key is JavaScript's spelling
             pairs = [
-                (key and (key.id if isinstance(key, ast.Name) else str(self._value(key, True))), value)
+                (key.id if isinstance(key, ast.Name) else str(self._value(key, True)) if key else None, value)
                 for key, value in zip(node.keys, node.values, strict=True)
             ]
         fields = {}

@@ -1,6 +1,6 @@
 """What comes below the answer. Only the open tab is worked out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import streamlit as st
 
@@ -32,7 +32,7 @@ def show_details(breakdowns: Sequence[Breakdown], rejection: Rejection | None) -
     by_name = {breakdown.model: breakdown for breakdown in breakdowns}
     name = st.pills("A closer look at", list(by_name), default=breakdowns[0].model, required=True, format_func=escape)
     breakdown = by_name.get(name, breakdowns[0])
-    sections = {
+    sections: dict[str, Callable[[], None]] = {
         "Parts": lambda: show_parts(breakdown),
         _GAP: lambda: show_gap(breakdown, None),
         "Savings": lambda: show_findings(breakdown),

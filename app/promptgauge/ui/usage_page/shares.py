@@ -79,7 +79,7 @@ def _largest(view: View, total: Row) -> None:
         f"They average {number(tokens)} tokens. Their largest component is {COMPONENT_TITLES[first].lower()}, "
         f"at {percent(largest['shares'][first]['mean'])}."
     )
-    means = [{name: row["shares"][name]["mean"] for name in COMPONENTS} for row in (total, largest)]
+    means: list[Row] = [{name: row["shares"][name]["mean"] for name in COMPONENTS} for row in (total, largest)]
     figures.stacked_shares(["All requests", "Largest 5%"], means, alt="Mean shares in all and in the largest requests")
 
 
