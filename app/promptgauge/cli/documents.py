@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from promptgauge.catalog import resolve
+from promptgauge.catalog import DEFAULT_MODELS, resolve
 from promptgauge.catalog.calibration import load_calibration
 from promptgauge.cli.options import AsJson, read_input
 from promptgauge.cli.output import BAD_INPUT, OVER, print_json, print_table, print_text, progress, say
@@ -18,8 +18,6 @@ from promptgauge.documents.ways_out import ways_out
 from promptgauge.errors import InputError
 from promptgauge.spreadsheet import to_csv
 from promptgauge.text import decode
-
-DEFAULT_MODELS = ("claude-sonnet-4-5", "gpt-5.4", "gemini-2.5-flash", "llama-3.3-70b")
 
 app = typer.Typer()
 

@@ -98,7 +98,7 @@ def describe_ways(ways: WaysOut) -> list[tuple[str, str, Money | None]]:
         (
             "Use a larger model",
             f"{larger.model} takes it whole." if larger else "None of the chosen models takes it whole.",
-            larger and larger.cost,
+            larger.cost if larger else None,
         ),
     ]
 

@@ -161,5 +161,5 @@ def _ways_record(ways: WaysOut) -> dict[str, Any]:
         "chunked_levels": chunked and len(chunked.levels),
         **_dollars("chunked", chunked and chunked.cost),
         "larger_model": larger and larger.model,
-        **_dollars("larger", larger and larger.cost),
+        **_dollars("larger", larger.cost if larger else None),
     }
