@@ -4,6 +4,7 @@ A writer holds its file's lock for as long as it may append. The system frees th
 process ends, however it ends, so a file whose lock is free is finished.
 """
 
+import atexit
 import json
 import os
 import threading
@@ -16,7 +17,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 from promptgauge.errors import InputError
 from promptgauge.usage.schema import TYPES, Row
@@ -28,6 +29,7 @@ VERSION = 1
 _FILE_BYTES = 8 * 1024 * 1024
 _FILE_SECONDS = 3600
 _MOST_WAITING = 10_000
+_WRITTEN = TYPES.keys() - {"import_id", "stored_at", "requests"}  # those are the store's to say
 
 
 def folder(home: Path) -> Path:
@@ -35,24 +37,24 @@ def folder(home: Path) -> Path:
 
 
 def append(home: Path, row: Row) -> None:
-    """Write a checked row. After an OSError it waits in memory, and is written before the next one."""
+    """Write a checked row. After an OSError it waits in memory, and is written before the next one or at exit."""
     line = json.dumps({MARK: VERSION, **row}, separators=(",", ":"), default=lambda time: f"{time.isoformat()}Z")
     _writer(home).append(line.encode() + b"\n")
 
 
 def read_line(record: Any) -> Row:
-    if not isinstance(record, dict) or "id" not in (row := checked({k: record[k] for k in record.keys() & TYPES})):
-        raise InputError("This is not a line of an inbox file.")
-    if record.get(MARK) != VERSION:
+    if isinstance(record, dict) and record.get(MARK, VERSION) != VERSION:
         raise InputError("Another version of promptgauge wrote this line. Upgrade to read it.")
-    return row
+    if not (isinstance(record, dict) and MARK in record and record.get("id")):
+        raise InputError("This is not a line of an inbox file.")
+    return checked({name: record[name] for name in record.keys() & _WRITTEN})
 
 
 def is_finished(file: Path) -> bool:
     try:
         with FileLock(lock_path(file), blocking=False):
             return True
-    except Timeout:
+    except OSError:  # held, or another user's, whose writer may be alive
         return False
 
 
@@ -104,13 +106,32 @@ class _Writer:
     def append(self, line: bytes) -> None:
         with self._turn:
             self._waiting.append(line)
+            _behind.add(self)
+            self._write_waiting()
+
+    def catch_up(self) -> None:
+        with self._turn, suppress(OSError):
+            self._write_waiting()
+
+    def _write_waiting(self) -> None:
+        while self._waiting:
             if self._file is None or not self._file.is_open_for_more():
                 self._file = _File(self._inbox)
-            while self._waiting:
-                self._file.write(self._waiting[0])
-                self._waiting.popleft()
+            self._file.write(self._waiting[0])
+            self._waiting.popleft()
+        _behind.discard(self)
 
 
+def catch_up() -> bool:
+    """Try again to write the rows that wait in memory, and say whether none is left."""
+    for writer in _behind.copy():
+        writer.catch_up()
+    return not _behind
+
+
+_behind: set[_Writer] = set()
 _writer = lru_cache(maxsize=16)(_Writer)  # all of a process's logs in one folder share a file
+atexit.register(catch_up)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_writer.cache_clear)
+    os.register_at_fork(after_in_child=_behind.clear)

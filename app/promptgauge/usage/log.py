@@ -59,6 +59,15 @@ class UsageLog(Reports):
         given = {**labels, "id": id, "time": time, "model": model, "provider": provider}
         return write(self.home, request, outcome(response, given), passages)
 
+    def flush(self, timeout: float | None = None) -> bool:
+        """Wait until every call that this process has logged is on disk, and say whether it is.
+
+        A normal exit does this. Call it where a process is frozen or ended without one, as a serverless function is.
+        """
+        from promptgauge.usage import background
+
+        return background.flush(timeout) and inbox.catch_up()
+
 
 def outcome(response: Any, given: Row) -> Row:
     """The columns that need no counting. What the caller gave goes before what the response says."""

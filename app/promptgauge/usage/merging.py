@@ -28,11 +28,12 @@ def merge(connection: duckdb.DuckDBPyConnection, rows: pa.Table, import_id: int 
     """Price and add `rows`, within the caller's transaction."""
     run = connection.execute
     run(f"CREATE OR REPLACE TEMP TABLE arriving AS SELECT {_NAMES} FROM usage LIMIT 0")
-    defaults = {"import_id": f"{import_id or 'NULL'}", "stored_at": f"TIMESTAMP '{now()}'", "requests": "1"}
+    defaults = {"import_id": f"{import_id or 'NULL'}", "requests": "1"}
     missing = [f"{value} AS {name}" for name, value in defaults.items() if name not in rows.column_names]
     connection.register("incoming", rows)
     run(f"INSERT INTO arriving BY NAME SELECT {', '.join(['*', *missing])} FROM incoming")
     connection.unregister("incoming")
+    run(f"UPDATE arriving SET stored_at = TIMESTAMP '{now()}' WHERE stored_at IS NULL")  # an export brings its own
 
     held = f"SELECT a.rowid AS place, a.* FROM usage a SEMI JOIN arriving b ON {SAME_REQUEST}"
     run(f"CREATE OR REPLACE TEMP TABLE held AS {held}")

@@ -1,5 +1,6 @@
 """From a request and what came back to the columns of a row. No text of either is kept."""
 
+import json
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -18,15 +19,18 @@ from promptgauge.request import Json
 from promptgauge.usage.schema import Row
 from promptgauge.usage.values import utc
 
+USAGE_KEYS = ("usage", "usageMetadata", "usage_metadata")
 _ERROR_CHARACTERS = 20_000
 
 
 def response_columns(response: Any) -> Row:
     """What a response, a bare usage object or an error says. SDK objects are read as their JSON would be."""
-    if isinstance(response, BaseException | str):
+    if isinstance(response, str | bytes):
+        response = _answer_in(response) or response
+    if isinstance(response, BaseException | str | bytes):
         return error_columns(response)
     body = _fields(response)
-    usage = _first(body, "usage", "usageMetadata", "usage_metadata") or body
+    usage = _first(body, *USAGE_KEYS) or body
     row = {
         # Ollama draws its ids from a thousand numbers.
         "id": None
@@ -41,7 +45,8 @@ def response_columns(response: Any) -> Row:
         row["time"] = utc(_first(body, "created", "created_at", "createTime", "create_time"))
     if isinstance(tier := body.get("service_tier"), str):
         row["service_tier"] = tier
-    return row | error_columns(body["error"]) if body.get("error") else row
+    error = body if body.get("object") == "error" else body.get("error")  # vLLM and Mistral don't nest theirs
+    return row | error_columns(error) if error else row
 
 
 def usage_columns(usage: Any) -> Row:
@@ -116,6 +121,14 @@ def _count_columns(breakdown: Breakdown) -> Row:
         "input_room": None if breakdown.room is None else max(breakdown.room, 0),
         "max_output": basis.limits.reserve or None,
     }
+
+
+def _answer_in(text: str | bytes) -> Json | None:
+    """A body that was passed on unparsed. Any other text is an error's message."""
+    with suppress(ValueError, RecursionError):
+        if _first(body := _fields(json.loads(text)), *USAGE_KEYS):
+            return body
+    return None
 
 
 def _stop_reason(body: Json) -> Any:

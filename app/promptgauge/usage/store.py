@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -139,12 +140,16 @@ def _take_in(connection: Connection, folder: Path) -> None:
     """Store whole new lines, each batch in one transaction with how far its files were read."""
     known = {name: (place, bad) for name, place, bad in connection.execute("FROM inbox_files").fetchall()}
     files = sorted(folder.glob("*.jsonl"))
-    finished = [file for file in files if inbox.is_finished(file)]  # asked first, so that no line can follow
+    finished = {file for file in files if inbox.is_finished(file)}  # asked first, so that no line can follow
     read = {file.name: known.get(file.name, (0, 0)) for file in files}
     rows: list[Row] = []
     size = 0
     for file in files:
         position, unreadable = read[file.name]
+        if not os.access(file, os.R_OK):
+            if file.exists():
+                _logger.warning("%s is not in the reports, because this user may not read it.", file)
+            finished.discard(file)
         for line in _whole_lines(file, position):
             try:
                 rows.append(inbox.read_line(json.loads(line)))
@@ -166,7 +171,7 @@ def _take_in(connection: Connection, folder: Path) -> None:
 
 
 def _whole_lines(file: Path, position: int) -> Iterator[bytes]:
-    with suppress(FileNotFoundError), file.open("rb") as lines:
+    with suppress(FileNotFoundError, PermissionError), file.open("rb") as lines:
         lines.seek(position)
         while (line := lines.readline()).endswith(b"\n"):
             yield line

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, ClassVar, NamedTuple
 
+from promptgauge.errors import InputError
 from promptgauge.request import Json
 from promptgauge.usage.schema import Row
 
@@ -30,7 +31,7 @@ class LeftOut(NamedTuple):
 
 
 class Importer(ABC):
-    """Reads one file's records of one format. `entries` raises InputError for a bad one."""
+    """Reads one file's records of one format. `entries` raises InputError for a bad one, or yields it to go on."""
 
     TITLE: ClassVar[str]
 
@@ -42,7 +43,7 @@ class Importer(ABC):
     def recognises(record: Json) -> bool: ...
 
     @abstractmethod
-    def entries(self, record: Json) -> Iterable[Entry | LeftOut]: ...
+    def entries(self, record: Json) -> Iterable[Entry | LeftOut | InputError]: ...
 
 
 def object_in(value: Any) -> Json:

@@ -22,12 +22,12 @@ def is_request(record: Json) -> bool:
 
 
 def input_for(results: Source, custom_ids: frozenset[str], inputs: list[Source]) -> Source | None:
-    """The one input that has these ids. Among several, the one with the same name, else in the same folder."""
-    candidates = [source for source in inputs if custom_ids <= {custom_id for custom_id, _ in _requests(source)}]
-    tests: list[Callable[[Source], object]] = [lambda source: True, lambda source: _bare(source.name), _folder]
+    """The one input that has these ids: among those of the same name, else in the same folder, else among all."""
+    tests: list[Callable[[Source], object]] = [lambda source: _bare(source.name), _folder, lambda source: True]
     for test in tests:
-        if len(alike := [source for source in candidates if test(source) == test(results)]) == 1:
-            return alike[0]
+        alike = [source for source in inputs if test(source) == test(results)]
+        if len(found := [one for one in alike if custom_ids <= {custom_id for custom_id, _ in _requests(one)}]) == 1:
+            return found[0]
     return None
 
 

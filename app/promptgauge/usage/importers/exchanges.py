@@ -17,7 +17,7 @@ class Exchanges(Importer):
     def recognises(record: Json) -> bool:
         response = object_in(first(record, "response", "message"))
         has_request = isinstance(parsed(record.get("request")), dict | list) or {"request", "usage"} <= record.keys()
-        return has_request or not response.keys().isdisjoint({"usage", "usageMetadata", "usage_metadata"})
+        return has_request or not response.keys().isdisjoint(rows.USAGE_KEYS)
 
     def entries(self, record: Json) -> Iterator[Entry]:
         row = rows.response_columns(object_in(first(record, "response", "message")))

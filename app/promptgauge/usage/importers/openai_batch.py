@@ -12,7 +12,9 @@ class OpenAIBatch(Importer):
 
     @staticmethod
     def recognises(record: Json) -> bool:
-        return "custom_id" in record and "request" not in record and ("response" in record or "error" in record)
+        response = object_in(record.get("response"))
+        is_result = "body" in response or "status_code" in response or "code" in object_in(record.get("error"))
+        return "custom_id" in record and "request" not in record and is_result
 
     def entries(self, record: Json) -> Iterator[Entry]:
         response = object_in(record.get("response"))  # null for a request that expired

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from promptgauge.errors import InputError
 from promptgauge.formats.fields import dicts_in
 from promptgauge.request import Json
 from promptgauge.usage import rows
@@ -71,7 +72,7 @@ class OtelSpans(Importer):
     def recognises(record: Json) -> bool:
         return "resourceSpans" in record
 
-    def entries(self, record: Json) -> Iterator[Entry | LeftOut]:
+    def entries(self, record: Json) -> Iterator[Entry | LeftOut | InputError]:
         for span in _spans(record):
             if not (span.has_usage or span.error):
                 if "gen_ai.request.model" in span.attributes:
@@ -79,7 +80,10 @@ class OtelSpans(Importer):
             elif self._tree.execute("SELECT 1 FROM above WHERE id = ?", [span.id]).fetchone():
                 yield LeftOut("repeating the usage of the spans inside")
             else:
-                yield Entry(_row(span))
+                try:
+                    yield Entry(_row(span))
+                except InputError as error:  # a line holds hundreds of spans
+                    yield InputError(f"Span {str(span.fields.get('spanId'))[:32]}: {error}")
 
     @cached_property
     def _tree(self) -> sqlite3.Connection:

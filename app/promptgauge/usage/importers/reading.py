@@ -118,23 +118,29 @@ class Reading:
                 for row in [self._table_row(table, record)] if table else self._log_rows(record):
                     if isinstance(row, LeftOut):
                         self._left_out[row.why] += 1
+                    elif isinstance(row, InputError):
+                        self._set_aside(line, row)
                     else:
                         self._report.rows += 1
                         yield defaults | row
             except Ambiguous as error:
                 raise Ambiguous(f"Line {line}: {error}. Use {_CURES[error.option]}.", error.option) from None
             except (InputError, RecursionError) as error:
-                self._report.bad += 1
-                if len(self._report.bad_rows) < MOST_BAD_ROWS:
-                    self._report.bad_rows.append(BadRow(self._source.name, line, str(error)))
+                self._set_aside(line, error)
         self._report.notes += [f"Left out {plural(n, 'record')} {why}." for why, n in self._left_out.items()]
         self._report.notes += [
             f"{plural(n, 'request')} kept with usage but no components: {why}" for why, n in self._uncounted.items()
         ]
 
+    def _set_aside(self, line: int, error: Exception) -> None:
+        self._report.bad += 1
+        if len(self._report.bad_rows) < MOST_BAD_ROWS:
+            self._report.bad_rows.append(BadRow(self._source.name, line, str(error)))
+
     def _table_row(self, table: reader.Table, record: Json) -> Row | LeftOut:
         row = table.row(record)
-        if not isinstance(row, LeftOut) and "id" not in row:
+        # With no date beside it, a row's number says nothing: next month's file starts at 1 again.
+        if not isinstance(row, LeftOut) and ("id" not in row or ("time" not in row and _is_row_number(row["id"]))):
             # By values, so that saving the table another way changes nothing. With no time, two files may well share
             # a row: the first row then tells them apart.
             get = row.get
@@ -146,14 +152,14 @@ class Reading:
             row["id"] = digest(content if "time" in row else self._opening + content)
         return row
 
-    def _log_rows(self, record: Json) -> Iterator[Row | LeftOut]:
+    def _log_rows(self, record: Json) -> Iterator[Row | LeftOut | InputError]:
         if batch_inputs.is_request(record) and not _importer_of(record):
             return
         kind = _importer_of(record) or Exchanges  # which takes a line of usage alone, too
         if kind not in self._importers:
             self._importers[kind] = kind(lambda: _sound_records(self._source))
         for entry in self._importers[kind].entries(record):
-            yield entry if isinstance(entry, LeftOut) else self._log_row(entry, record)
+            yield self._log_row(entry, record) if isinstance(entry, Entry) else entry
 
     def _log_row(self, entry: Entry, record: Json) -> Row:
         row = checked(entry.row)
@@ -179,6 +185,10 @@ class Reading:
 
 def _importer_of(record: Json) -> type[Importer] | None:
     return next((importer for importer in IMPORTERS if importer.recognises(record)), None)
+
+
+def _is_row_number(id_: str) -> bool:
+    return id_.isdecimal() and len(id_) < 10
 
 
 def _sound_records(source: Source) -> Iterator[Json]:
