@@ -174,8 +174,8 @@ def _listing(price_names: tuple[tuple[str, str], ...]) -> "tuple[Provider, Model
 
 @lru_cache(maxsize=1024)
 def _only_listing(name: str) -> "tuple[Provider, ModelInfo] | None":
-    """Where several providers sell a model, the name does not say whose price applies."""
+    """Where several providers sell a model, the name does not say whose price applies, unless OpenAI made it."""
     from genai_prices.data_snapshot import get_snapshot
 
     found = [(seller, listed) for seller in get_snapshot().providers for listed in seller.models if listed.id == name]
-    return found[0] if len(found) == 1 else None
+    return found[0] if len(found) == 1 else next((listing for listing in found if listing[0].id == "openai"), None)

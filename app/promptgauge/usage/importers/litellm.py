@@ -61,9 +61,15 @@ def _labels(record: Json, metadata: Json) -> Json:
 
 def _request(record: Json) -> Json | None:
     """The request, unless LiteLLM was set to leave out or shorten its text."""
+    call_type = str(record["call_type"])
+    if not call_type.endswith(("completion", "responses", "messages")):  # such as an embedding, which has no parts
+        return None
     request = object_in(record.get("proxy_server_request"))
     if "model_parameters" in record and isinstance(messages := parsed(record.get("messages")), list):
-        request = {**object_in(record["model_parameters"]), "messages": messages}
+        request = {
+            **object_in(record["model_parameters"]),
+            "input" if "responses" in call_type else "messages": messages,
+        }
     text = str(request)
     return request if request and not any(mark in text for mark in _ALTERED) else None
 

@@ -147,7 +147,7 @@ class Reading:
             content = (
                 f"{get('time')!s}|{get('model')}|{get('feature')}|{get('customer')}|{get('document')}|"
                 f"{get('input_tokens')}|{get('cache_read_tokens')}|{get('output_tokens')}|{self._filled}"
-            )
+            ).lower()
             self._opening = self._opening or content
             row["id"] = digest(content if "time" in row else self._opening + content)
         return row

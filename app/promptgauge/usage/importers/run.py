@@ -51,7 +51,7 @@ class ImportReport:
     def summary(self) -> str:
         facts = {
             f"{self.updated:,} completed from a fuller record": self.updated,
-            f"{self.repeated:,} already in the log": self.repeated,
+            f"{self.repeated:,} repeated or already in the log": self.repeated,
             f"{plural(self.bad, 'bad row')} left out": self.bad,
             f"{self.unpriced:,} with no known price": self.unpriced,
         }

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from functools import cached_property, lru_cache
 from typing import Any
+from unicodedata import normalize
 
 from dateutil import parser
 
@@ -154,7 +155,7 @@ def _text(cell: Any) -> str | None:
         return None
     if is_undecoded(text):
         raise UnicodeError
-    return text if text.isascii() and len(text) < 200 else str(typed("id", text))
+    return text if text.isascii() and len(text) < 200 else str(typed("id", normalize("NFC", text)))
 
 
 def _plain_number(text: str) -> float:

@@ -1,7 +1,7 @@
 """From a table's records to rows."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -30,8 +30,7 @@ class Table:
         self.sample = [flattened(record) for record in sample]
         self.header = list(dict.fromkeys(heading for record in self.sample for heading in record))[:_MOST_COLUMNS]
         self._options = options
-        self._all_records = all_records
-        self._cells = Cells(options, self._survey)
+        self._cells = Cells(options, lambda kind: _survey(kind, self.columns, map(flattened, all_records())))
         self._lenient = Cells(replace(options, dates=None, decimal="point"), lambda kind: iter(["13/1/2026"]))
         self._match()
 
@@ -120,28 +119,24 @@ class Table:
         filled = [record[heading] for record in self.sample if not is_nothing(record.get(heading))][:50]
         if KINDS[name] == "VARCHAR":
             return not any(isinstance(cell, list | dict | bytes) for cell in filled)
-        return sum(self._glance(KINDS[name], cell) is not None for cell in filled) * 2 >= len(filled)
+        return sum(_glance(self._lenient, KINDS[name], cell) is not None for cell in filled) * 2 >= len(filled)
 
-    def _glance(self, kind: str, cell: Any) -> Any:
-        try:
-            return self._lenient.readers[kind][0](cell)
-        except (ValueError, OverflowError):
-            return None
-
-    def _sampled(self, heading: str | None) -> list[int]:
-        return [self._glance("BIGINT", record.get(heading or "")) or 0 for record in self.sample]
+    def _sampled(self, columns: dict[str, str], name: str) -> list[int]:
+        """A field's numbers, with 12.000 read as the sample's other cells show."""
+        cells = Cells(self._options, lambda kind: _survey(kind, columns, self.sample))
+        return [_glance(cells, "BIGINT", record.get(columns.get(name, ""))) or 0 for record in self.sample]
 
     def _cache_exceeds_input(self, matched: dict[str, str]) -> bool:
         """Which shows that the table's input leaves out the cache."""
-        columns = [
-            self._sampled(matched.get(name)) for name in ("input_tokens", "cache_read_tokens", "cache_write_tokens")
-        ]
+        columns = [self._sampled(matched, name) for name in ("input_tokens", "cache_read_tokens", "cache_write_tokens")]
         cached = [0 < given < read + written for given, read, written in zip(*columns, strict=True) if read + written]
         return sum(cached) * 10 > len(cached)
 
     def _looks_like_totals(self) -> bool:
         """Sums by day, as providers' consoles export them, must not be priced as single long requests."""
-        sizes = self._sampled(self.columns.get("input_tokens") or self.columns.get("uncached_input_tokens"))
+        sizes = self._sampled(
+            self.columns, "input_tokens" if "input_tokens" in self.columns else "uncached_input_tokens"
+        )
         is_from_anthropic = not self._seen.isdisjoint({"usage_date_utc", "starting_at"})
         return is_from_anthropic or sum(size > _LARGEST_WINDOW for size in sizes) * 10 > len(sizes)
 
@@ -183,10 +178,18 @@ class Table:
             row["status"] = "ok"
         return row
 
-    def _survey(self, kind: str) -> Iterator[str]:
-        headings = [heading for name, heading in self.columns.items() if KINDS[name] == kind]
-        for record in map(flattened, self._all_records()) if headings else ():
-            yield from (cell for heading in headings if isinstance(cell := record.get(heading), str))
+
+def _survey(kind: str, columns: dict[str, str], records: Iterable[Json]) -> Iterator[str]:
+    headings = [heading for name, heading in columns.items() if KINDS[name] == kind]
+    for record in records if headings else ():
+        yield from (cell for heading in headings if isinstance(cell := record.get(heading), str))
+
+
+def _glance(cells: Cells, kind: str, cell: Any) -> Any:
+    try:
+        return cells.readers[kind][0](cell)
+    except (ValueError, OverflowError, TypeError):
+        return None
 
 
 def flattened(record: Json) -> Json:
