@@ -42,7 +42,7 @@ class _Doubt(NamedTuple):
 
 
 _CLAUDE = _Doubt(english=0.11, fitted=0.16, unfitted=0.4, capitals=0.15, chance=0.7)
-_DOUBTS = {"gemma": _Doubt(0.04, 0.12, 0.35, 0.05, 0.2), "claude-3": _CLAUDE, "claude-4.7": _CLAUDE}
+_DOUBTS = {"gemma": _Doubt(0.04, 0.12, 0.45, 0.05, 0.2), "claude-3": _CLAUDE, "claude-4.7": _CLAUDE}
 _NO_EVIDENCE = _Doubt(english=0.12, fitted=0.2, unfitted=0.7, capitals=0.35, chance=0.4)
 
 
