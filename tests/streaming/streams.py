@@ -42,10 +42,12 @@ def openai_responses(text=TEXT, thinking=(), arguments=(), output=OUTPUT):
         written.append(piece)
         yield event("output_text.delta", 0, delta=piece, logprobs=[])
     yield event("output_text.done", 0, text="".join(written), logprobs=[])
+    yield event("output_item.done", 0, item={"type": "message", "id": "item", "role": "assistant", "content": []})
     if arguments:
         yield event("output_item.added", 1, item={"type": "function_call", "name": "weather", "arguments": ""})
         yield from (event("function_call_arguments.delta", 1, delta=piece) for piece in arguments)
         yield event("function_call_arguments.done", 1, arguments="".join(arguments))
+        yield event("output_item.done", 1, item={"type": "function_call", "name": "weather", "arguments": "{}"})
     usage = {"input_tokens": INPUT, "output_tokens": output} if output else None
     yield {"type": "response.completed", "response": {**response, "usage": usage}}
 

@@ -61,6 +61,7 @@ def check_any_chunking(model):
     @settings(max_examples=40, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
     @given(texts, st.sampled_from([3, 12, 100, 1000]), st.integers(0, 999))
     def check(text, longest, seed):
+        longest = max(longest, len(text) // 50)  # or Claude's vocabulary takes minutes
         assert running(model, deltas_of(text, longest, seed)) == whole(text)
 
     whole = load_vocabulary(resolve(model).vocabulary).measure

@@ -37,6 +37,12 @@ def test_json_holds_the_librarys_numbers(run):
     assert found == {name: getattr(counter, name) for name in found} and found["tokens"] == 315
 
 
+def test_a_cap_in_dollars_allows_for_the_input(run):
+    stream = raw(streams.openai_chat([" word"] * 1000))
+    status, out, _ = run(stream, "--cap-usd", "0.01", "--input-tokens", "2000", "--json")
+    assert (status, json.loads(out)[0]["tokens"]) == (1, 450)
+
+
 def test_terminal_codes_in_the_text_are_not_passed_on(run):
     assert run(raw([chunk({"content": "\x1b[2J[bold]x"})]))[1] == "\ufffd[2J[bold]x\n"
 

@@ -134,4 +134,4 @@ def test_text_and_events_are_not_mixed_up():
     with pytest.raises(pg.InputError, match="Give events to feed"):
         loaded().add(chunk({"content": "Hello"}))
     with pytest.raises(pg.InputError, match="takes the stream's text"):
-        pg.replay(list(streams.openai_chat()).pop)
+        pg.replay(list(streams.openai_chat()))

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 import promptgauge as pg
+from promptgauge.streaming.summary import outcome, to_dict
 from tests.streaming import streams
 from tests.streaming.streams import APIS, ARGUMENTS, INPUT, OUTPUT, TEXT, THINKING, chunk, raw
 
@@ -25,7 +26,7 @@ def blocks(counter):
 
 
 def as_objects(value):
-    if isinstance(value, dict):
+    if value and isinstance(value, dict):
         return SimpleNamespace(**{key: as_objects(item) for key, item in value.items()})
     return [as_objects(item) for item in value] if isinstance(value, list) else value
 
@@ -172,8 +173,6 @@ def damaged(value, chance):
 
 @pytest.mark.parametrize("api", APIS)
 def test_a_damaged_stream_is_counted_or_refused_and_never_crashes(api):
-    from promptgauge.streaming.summary import outcome, to_dict
-
     events = list(api(TEXT, THINKING, ARGUMENTS))
     for seed in range(200):
         chance = random.Random(seed)

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from promptgauge.cli.options import AsJson
-from promptgauge.cli.output import OVER, print_json, printable, say
+from promptgauge.cli.output import BAD_INPUT, OVER, print_json, printable, say
 from promptgauge.errors import InputError
 from promptgauge.streaming import StreamCounter, summary, watch
 from promptgauge.streaming.models import wait_for
@@ -28,11 +28,15 @@ def stream(
     stop_at: Annotated[float, typer.Option(metavar="SHARE", help="Of the cap, on a real count.")] = 0.95,
     stop_at_estimate: Annotated[float, typer.Option(metavar="SHARE", help="Of the cap, on an estimate.")] = 0.9,
     expected: Annotated[int | None, typer.Option(min=1, metavar="N", help="The likely length, for progress.")] = None,
+    input_tokens: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="The request's size, for the cost until it is reported.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Count a streamed response on standard input while it arrives, and stop at a cap.
 
-    The answer's text goes to stdout and the count to stderr. Exits 1 if it stopped at the cap.
+    The answer's text goes to stdout and the count to stderr. Exits 1 if it stopped at the cap, and 2 if the
+    stream ended in an error.
 
     \b
     curl -N ... | promptgauge stream -m gpt-4o --cap 2000
@@ -41,7 +45,13 @@ def stream(
     if sys.stdin.isatty():
         raise InputError("Pipe a stream in: curl -N ... | promptgauge stream, or promptgauge stream < FILE.")
     counter = StreamCounter(
-        model, cap=cap, cap_usd=cap_usd, stop_at=stop_at, stop_at_estimate=stop_at_estimate, expected=expected
+        model,
+        cap=cap,
+        cap_usd=cap_usd,
+        stop_at=stop_at,
+        stop_at_estimate=stop_at_estimate,
+        expected=expected,
+        input_tokens=input_tokens,
     )
     arrivals, seen = counter.transcript.arrivals, 0
     with _display() as show:
@@ -57,8 +67,8 @@ def stream(
     else:
         for line in filter(None, (summary.outcome(counter), counter.explanation, *counter.warnings)):
             say(line)
-    if counter.stopped:
-        raise typer.Exit(OVER)
+    if counter.stopped or counter.error:
+        raise typer.Exit(OVER if counter.stopped else BAD_INPUT)
 
 
 @contextmanager

@@ -6,7 +6,7 @@ wrapped stays the real thing: its type, namespaces, helpers and raw responses ar
 
 import inspect
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from promptgauge.errors import InputError
 
@@ -63,8 +63,9 @@ def logged(
     return _logged_copy(client, _Settings(log or before.log, labels))
 
 
-def _logged_copy(client: Any, settings: _Settings, **options: Any) -> Any:
-    twin = type(client).with_options(client, **options)
+def _logged_copy(client: Client, settings: _Settings, **options: Any) -> Client:
+    kind: Any = type(client)
+    twin = kind.with_options(client, **options)  # the class's, which is not logged yet
 
     def with_options(**options: Any) -> Any:
         return _logged_copy(twin, settings, **options)
@@ -72,7 +73,7 @@ def _logged_copy(client: Any, settings: _Settings, **options: Any) -> Any:
     twin.request = _logging(twin.request, settings)
     twin.copy = twin.with_options = with_options
     setattr(twin, _SETTINGS, settings)
-    return twin
+    return cast(Client, twin)
 
 
 def _logging(request: Callable[..., Any], settings: _Settings) -> Callable[..., Any]:

@@ -49,7 +49,7 @@ class StreamCounter:
         input_tokens: int | None = None,
     ) -> None:
         _check_above_zero(cap=cap, cap_usd=cap_usd, expected=expected, input_tokens=input_tokens or None)
-        _check_above_zero(most=1, stop_at=stop_at, stop_at_estimate=stop_at_estimate)
+        _check_above_zero(most=1, stop_at=stop_at or 0, stop_at_estimate=stop_at_estimate or 0)
         self.cap, self.cap_usd, self.expected = cap, cap_usd, expected
         self.stop_at, self.stop_at_estimate = stop_at, stop_at_estimate
         self.stopped = False  # `watch` closed the stream at the cap
@@ -197,7 +197,7 @@ class StreamCounter:
 
     @property
     def error(self) -> str | None:
-        """What the provider sent in mid-stream in place of the rest."""
+        """What the provider sent in mid-stream in place of the rest, or what broke a watched stream."""
         return self.transcript.error
 
     @property
@@ -237,6 +237,8 @@ class StreamCounter:
 
 def replay(stream: str | bytes, model: str | Model | None = None, **options: Any) -> StreamCounter:
     """Count a whole recorded stream: server-sent events, JSON Lines or a JSON array. Takes the counter's options."""
+    if not isinstance(stream, str | bytes):
+        raise InputError(f"replay() takes the stream's text, not {type(stream).__name__}. Give events to watch().")
     counter = StreamCounter(model, **options)
     counter.feed(decode(stream) if isinstance(stream, bytes) else stream)
     counter.finish()

@@ -19,7 +19,7 @@ class Tally:
         self._written = self._around = 0
         self._blocks_seen = self._arrivals_seen = 0
         self._calls_in_a_row: dict[int, int] = {}  # by choice
-        self._open_calls: list[Block] = []
+        self._open_calls: set[Block] = set()
 
     @property
     def framing(self) -> int:
@@ -51,6 +51,8 @@ class Tally:
         if block not in self._running:
             self._running[block] = running_count(self.vocabulary)
             self._resize(block, self._spelled(block.name, "") if block.kind == "call" else 0)
+        elif block.kind == "call":  # parallel calls may take turns
+            self._open_calls.add(block)
         if block.kind == "call" and not self._notation.escapes_arguments:
             text = text.replace("\\n", "\n").replace('\\"', '"')  # near enough until the call is whole
         running = self._running[block]
@@ -64,7 +66,7 @@ class Tally:
         self._around += self._notation.around(block, calls_before)
         self._calls_in_a_row[block.choice] = calls_before + 1 if block.kind == "call" else 0
         if block.kind == "call":
-            self._open_calls.append(block)
+            self._open_calls.add(block)
 
     def _close_calls(self) -> None:
         """Only whole arguments can be put into the model's own notation."""

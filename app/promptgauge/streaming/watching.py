@@ -1,12 +1,14 @@
 """Passing a stream through a counter, and closing it at the cap."""
 
 import inspect
+import json
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Generator, Iterable, Iterator
-from contextlib import AbstractAsyncContextManager, AbstractContextManager, AsyncExitStack, ExitStack
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, AsyncExitStack, ExitStack, contextmanager
 from typing import Any, TypeVar, overload
 
 from promptgauge.errors import InputError
 from promptgauge.streaming.counter import StreamCounter
+from promptgauge.streaming.events import read_event
 
 Event = TypeVar("Event")
 
@@ -28,7 +30,8 @@ def watch(stream: Any, counter: StreamCounter) -> Any:
     """
     is_sync = hasattr(stream, "__iter__") or hasattr(stream, "__enter__")
     is_async = hasattr(stream, "__aiter__") or hasattr(stream, "__aenter__")
-    if isinstance(stream, str | bytes) or not (is_sync or is_async):
+    is_whole = isinstance(stream, str | bytes | dict) or hasattr(type(stream), "model_dump")  # which iterate too
+    if is_whole or not (is_sync or is_async):
         cure = "Await the call first" if inspect.isawaitable(stream) else "Call the API with stream=True, or use replay"
         raise InputError(f"watch() takes a stream, not {type(stream).__name__}. {cure}.")
     if is_sync and is_async:
@@ -39,7 +42,7 @@ def watch(stream: Any, counter: StreamCounter) -> Any:
 def _watch(stream: Any, counter: StreamCounter) -> Generator[Any, None, None]:
     feeder, last = _Feeder(counter), []
     with ExitStack() as stack:
-        stack.callback(counter.finish)
+        stack.enter_context(_finishing(counter))
         if not hasattr(stream, "__iter__"):
             stream = stack.enter_context(stream)
         elif hasattr(stream, "close"):
@@ -55,7 +58,7 @@ def _watch(stream: Any, counter: StreamCounter) -> Generator[Any, None, None]:
 async def _watch_async(stream: Any, counter: StreamCounter) -> AsyncGenerator[Any, None]:
     feeder, last = _Feeder(counter), []
     async with AsyncExitStack() as stack:
-        stack.callback(counter.finish)
+        stack.enter_context(_finishing(counter))
         if not hasattr(stream, "__aiter__"):
             stream = await stack.enter_async_context(stream)
         else:
@@ -69,6 +72,17 @@ async def _watch_async(stream: Any, counter: StreamCounter) -> AsyncGenerator[An
         yield event
 
 
+@contextmanager
+def _finishing(counter: StreamCounter) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # SDKs raise an error event, and don't pass it on
+        counter.transcript.error = counter.error or str(error) or type(error).__name__
+        raise
+    finally:
+        counter.finish()
+
+
 async def _close_async(stream: Any) -> None:
     close = getattr(stream, "aclose", None) or getattr(stream, "close", None)
     if close and inspect.isawaitable(closing := close()):
@@ -79,14 +93,26 @@ class _Feeder:
     def __init__(self, counter: StreamCounter) -> None:
         self._counter = counter
         self._is_plain_text: bool | None = None  # as Anthropic's `text_stream` gives
+        self._blank_start = ""  # which could open either kind
 
     def reaches_cap(self, event: Any) -> bool:
         counter = self._counter
-        if self._is_plain_text is None and event:
-            self._is_plain_text = isinstance(event, str) and not event.startswith(_RAW_OPENINGS)
+        if self._is_plain_text is None and isinstance(event, str):
+            event = self._blank_start + event
+            if not event.strip():
+                self._blank_start = event
+                return False
+            self._is_plain_text = not _opens_raw_stream(event)
         (counter.add if self._is_plain_text else counter.feed)(event)
         counter.stopped = counter.transcript.is_worth_closing and counter.should_stop
         return counter.stopped
+
+
+def _opens_raw_stream(text: str) -> bool:
+    try:
+        return text.lstrip("\ufeff\r\n").startswith(_RAW_OPENINGS) or bool(read_event(json.loads(text))[0])
+    except (ValueError, RecursionError):
+        return False
 
 
 class _Either:

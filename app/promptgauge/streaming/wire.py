@@ -15,6 +15,7 @@ _LINE_BREAK = re.compile(r"\r\n?|\n")  # JSON may hold the others that `splitlin
 _WITHOUT_DATA = ("event:", "id:", "retry:", ":")
 _BETWEEN_EVENTS = re.compile(r"[\s\[\],]*")
 _MOST_ATTEMPTS = 20  # to parse one event of many lines, which keeps the work linear
+_ENCODING_BYTES = 4
 _JSON = json.JSONDecoder()
 
 
@@ -24,6 +25,7 @@ class Wire:
     def __init__(self) -> None:
         self.unreadable = 0  # events that were meant as JSON and are not
         self._decoder: codecs.IncrementalDecoder | None = None
+        self._opening = b""  # too short as yet to show its encoding
         self._line = ""
         self._event: list[str] = []
         self._size = self._attempts = 0
@@ -47,10 +49,14 @@ class Wire:
         yield from self._parse(is_last_chance=True)
 
     def _decode(self, data: bytes | bytearray) -> str:
-        if data and not self._decoder:
+        if not self._decoder:
+            data = self._opening + data
+            if len(data) < _ENCODING_BYTES:
+                self._opening = data
+                return ""
             self._decoder = codecs.getincrementaldecoder(json.detect_encoding(data))()
         try:
-            return self._decoder.decode(data) if self._decoder else ""
+            return self._decoder.decode(data)
         except UnicodeError:
             raise InputError(
                 "The stream is not Unicode text. Save it as UTF-8; Bedrock's binary streams need boto3 to read them."

@@ -53,8 +53,8 @@ def settings() -> str:
 
 def new_counter() -> StreamCounter:
     name = st.session_state.get("stream_model")
-    caps = {"cap": st.session_state.get("stream_cap"), "cap_usd": st.session_state.get("stream_cap_usd")}
-    return StreamCounter(chosen_model(name) if name else None, **caps)
+    cap, cap_usd = st.session_state.get("stream_cap"), st.session_state.get("stream_cap_usd")
+    return StreamCounter(chosen_model(name) if name else None, cap=cap, cap_usd=cap_usd)
 
 
 def show_inputs() -> LiveRequest | None:
