@@ -35,6 +35,8 @@ with answer:
         headline(wording.headline(tallies))
         st.markdown(escape(wording.why_cheapest(tallies)))
         figures.tokens_and_cost(tallies)
+        notes = wording.price_notes([model for tokenizer in tokenizers for model in tokenizer.models])
+        st.caption(escape(" ".join([wording.doubts(tallies), *notes])))
     else:
         st.info("Type or paste a text, or pick a sample.")
 

@@ -1,10 +1,11 @@
 import csv
+import re
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.dashboard import settle, type_into
+from tests.support.dashboard import dashboard, settle, type_into
 from tests.support.documents import pdf, word
 
 pytestmark = pytest.mark.browser
@@ -85,6 +86,9 @@ def test_uploaded_files_cost_what_a_calculation_by_hand_gives(visit, home):
     ).to_contain_text("$2.18")
     expect(page.get_by_role("alert")).to_contain_text(f"{MARKUP}.pdf: Not priced. The PDF is a scan")
     expect(page.get_by_role("alert")).to_contain_text("locked.pdf: Not priced. The PDF is encrypted")
+    expect(page.get_by_role("row", name="=report.docx")).to_have_text(
+        re.compile(r"\$0\.246.*2,000\stokens, fits.*\$2\.23.*2,000\stokens, fits", re.S)
+    )
     assert [(row["document"], row["input_tokens"], row["cost_usd"]) for row in download(page, "documents")[::2]] == [
         ("contract.pdf", "1000", "0.146"),
         ("'=report.docx", "2000", "0.246"),
@@ -103,3 +107,49 @@ def test_uploaded_files_cost_what_a_calculation_by_hand_gives(visit, home):
     expect(page.get_by_text("Token by token")).to_be_visible()
     page.get_by_role("link", name="Documents").click()
     expect(page.get_by_text("4 files", exact=False)).to_be_visible()
+
+
+def test_many_documents_are_paged_and_their_names_stay_text(visit):
+    page = visit("documents")
+    hostile = f"{MARKUP} $a$ :red[b] :smile: | www.example.org.txt"
+    upload(page, {f"{count:02}.txt": the(count).encode() for count in range(1, 12)} | {hostile: the(50).encode()})
+    expect(page.get_by_text("12 files")).to_be_visible()
+    settle(page)
+    table = page.get_by_test_id("stTable").first
+    names = table.locator("tbody tr > :first-child")
+    expect(names).to_have_count(10)
+    assert names.first.inner_text().replace("\u2060", "") == hostile  # the longest
+    assert table.locator("img, a, .katex").count() == 0
+    page.get_by_role("button", name="Next page").click()
+    expect(names).to_have_text(["02.txt", "01.txt"])
+    page.get_by_text("By name").click()
+    expect(names.first).to_have_text("01.txt")
+
+
+def test_uploads_leave_the_servers_store(visit, address):
+    page = visit("documents")
+    upload(page, {"a.txt": the(1000).encode()})
+    expect(page.get_by_role("row", name="a.txt")).to_be_visible()
+    page.get_by_role("button", name="Remove all").click()
+    expect(page.get_by_text("made-up documents")).to_be_visible()
+    metrics = page.request.get(f"{address}/_stcore/metrics?families=cache_memory_bytes").text()
+    assert "cache_memory_bytes" in metrics and "UploadedFileManager" not in metrics
+
+
+class TestShared:
+    @pytest.fixture
+    def address(self, browser, home):
+        """On loopback still, but answering to another name, as it would behind a proxy."""
+        with dashboard(home, "--allow-host", "127.0.0.1", "--allow-host", "gauge.example") as url:
+            yield url
+
+    def test_neither_page_takes_a_path(self, visit, tmp_path):
+        page = visit("documents")
+        expect(page.get_by_text("Drop in files")).to_be_visible()
+        expect(page.get_by_placeholder("folder's path")).to_have_count(0)
+        page = visit("tokenizers")
+        expect(page.get_by_text("Token by token")).to_be_visible()
+        expect(page.get_by_text("Add another tokenizer")).to_have_count(0)
+        page.get_by_role("combobox", name="Models").fill(f"hf:{tmp_path}")
+        page.get_by_role("option", name=str(tmp_path)).click()
+        expect(page.get_by_role("alert")).to_contain_text("A shared dashboard loads no tokenizers by name")

@@ -7,7 +7,7 @@ from promptgauge.comparing import wording
 from promptgauge.comparing.disagreement import disagreements
 from promptgauge.comparing.samples import passage, samples
 from promptgauge.comparing.survey import survey
-from promptgauge.comparing.tally import MAX_CHARACTERS, tally, tokenizer_name, tokenizers_of
+from promptgauge.comparing.tally import MAX_CHARACTERS, Tally, records, tally, tokenizer_name, tokenizers_of
 from promptgauge.vocab.content import describe
 
 
@@ -51,6 +51,24 @@ def test_the_cheapest_need_not_have_the_fewest_tokens():
     tallies = [tally(passage("ja"), each) for each in tokenizers("gpt-3.5-turbo", "gpt-4o")]
     assert wording.headline(tallies).startswith(f"gpt-4o needs {tallies[1].tokens} tokens for this text, the fewest.")
     assert wording.why_cheapest(tallies).startswith("gpt-3.5-turbo reads it most cheaply, with a price that makes up")
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "doubted"), [(50, 90, False), (80, 104, True), (95, 125, True), (101, 131, False)]
+)
+def test_an_estimate_that_could_change_the_order_is_said_to(low, high, doubted):
+    o200k, gemma = tokenizers("gpt-4o", "gemini-2.5-flash")
+    said = wording.doubts([Tally(o200k, 400, 100, 100, 100), Tally(gemma, 400, (low + high) // 2, low, high)])
+    assert (
+        said == f"Which needs the fewest is not certain: the estimate is {low}–{high} for gemini-2.5-flash." * doubted
+    )
+
+
+def test_a_download_marks_an_estimate_and_leaves_an_unknown_cost_empty():
+    tallies = [tally(passage("de"), each) for each in tokenizers("tiktoken:o200k_base", "gemini-2.5-flash")]
+    exact, estimated = records(tallies)
+    assert (exact["method"], exact["cost_usd"], estimated["method"]) == ("exact", None, "estimated")
+    assert estimated["low"] < estimated["high"] and estimated["cost_usd"] > 0
 
 
 def test_the_widest_disagreement_is_found_deep_in_a_long_text():

@@ -41,7 +41,7 @@ def test_a_document_that_is_over_gives_the_ways_out_and_status_1(run):
     status, out, err = run("in", "-m", "small", "-m", "large")
     assert status == 1 and out.startswith("The average document costs")
     assert "Trim it: Keeps about 5" in out and "2 chunks, then 1 merge" in out and "large takes it whole" in out
-    assert "not for enforcing" in out and "Prices are those" in err
+    assert "not for enforcing" in out and "small is from your own prices" in err
 
 
 def test_a_broken_file_is_named_and_the_rest_are_priced(run, tmp_path):

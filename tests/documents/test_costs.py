@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from datetime import UTC, datetime
 
 import pytest
 from pytest import approx
@@ -54,6 +55,17 @@ def test_the_headline_names_the_cheapest_and_the_dearest():
         "The average document costs $0.0040 on small, the cheapest, and $0.0050 on large, the dearest. "
         "At 100 a month, that is $0.400 against $0.500."
     )
+
+
+def test_models_that_cost_the_same_are_neither_cheapest_nor_dearest():
+    sentence = wording.headline(priced([text_file(893)], ["gpt-4o", "gpt-4o-2024-08-06"]))
+    assert "on gpt-4o or gpt-4o-2024-08-06. At 1,000 a month" in sentence
+
+
+def test_the_prices_have_a_date_and_an_open_model_its_host():
+    dated, hosted = wording.assumptions(priced([text_file(10)], ["gpt-4o", "llama-3.3-70b"]))[:2]
+    assert f"{datetime.now(UTC):%B %Y}, as far as the installed price list" in dated
+    assert hosted.startswith("The price of llama-3.3-70b is from")
 
 
 @pytest.mark.parametrize("name", ["gpt-4o", "gpt-5", "claude-sonnet-5", "gemini-2.5-flash", "llama-3.3-70b"])
@@ -146,7 +158,7 @@ def test_the_three_ways_out_by_hand():
     assert chunked.cost.usd == approx(((6000 + 4 * ANSWER + 5 * 107) * 2 + 5 * 200 * 10) / 1e6)
     assert (larger.model, larger.cost.usd) == ("large", approx((6107 * 3 + 200 * 10) / 1e6))
     assert stuck.cost == chunked.cost
-    assert wording.cautions(result) == ["1 document is too long for small, so priced in chunks."]
+    assert wording.cautions(result) == ["Too long to read at once, so priced in chunks, on small (1 document)."]
 
 
 def test_summaries_that_one_call_cannot_hold_are_merged_in_levels():

@@ -33,4 +33,4 @@ def test_only_a_local_dashboard_reads_a_folder(page, monkeypatch, tmp_path, host
     monkeypatch.setattr(inputs, "is_hosted", lambda: hosted)
     page.session_state["folder"] = str(tmp_path)
     page.run()
-    assert ("only.txt" in page.dataframe[0].value.index) == bool(page.text_input) == (not hosted)
+    assert ("only\\.txt" in list(page.table[0].value["Document"])) == bool(page.text_input) == (not hosted)

@@ -1,6 +1,7 @@
 import contextlib
 import random
 from io import BytesIO
+from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from promptgauge import InputError
 from promptgauge.documents import File, files, find_files, read_document, reading
 from promptgauge.documents import word as word_reader
+from promptgauge.pdf import Page
 from tests.support.documents import pdf, word
 
 NAMESPACES = (
@@ -43,6 +45,29 @@ def test_scanned_pages_among_readable_ones_are_reported():
     assert "2 of its 3 pages" in document.warnings[0]
 
 
+def test_a_word_divided_between_a_pdfs_lines_is_whole():
+    assert read_document("a.pdf", pdf("An inter-\nnational agree-\nment")).text == "An international agreement"
+
+
+def test_a_pdf_whose_letters_are_unknown_is_reported():
+    (warning,) = read_document("a.pdf", pdf("\x03\x04\x05 \x06\x07\x10\x11")).warnings
+    assert "garbled" in warning
+
+
+@pytest.mark.parametrize(
+    ("text", "doubted"),
+    [
+        ("مرحبا بالعالم", True),
+        ("मानव परिवार", True),
+        ("人類社会", False),
+        ("A contract with the word سلام in it", False),
+    ],
+)
+def test_scripts_that_leave_a_pdf_badly_are_reported(monkeypatch, text, doubted):
+    monkeypatch.setattr(reading, "read_pages", lambda data: [Page(text, 612, 792, False)])
+    assert ["stray spaces" in warning for warning in read_document("a.pdf", b"%PDF-").warnings] == [True] * doubted
+
+
 def test_a_word_table_stays_between_its_paragraphs():
     data = word("Before", [["Item", "Price"], ["Tea", "4.50"]], "After")
     assert read_document("a.docx", data).text == "Before\nItem\tPrice\nTea\t4.50\nAfter"
@@ -69,6 +94,13 @@ def test_html_gives_what_its_reader_would_see():
     assert read_document("a.html", page.encode()).text == expected
 
 
+@pytest.mark.parametrize(("charset", "text"), [("windows-1252", "„Größe“ 5 €"), ("Shift_JIS", "契約書")])
+def test_html_is_read_in_the_encoding_that_it_declares(charset, text):
+    page = f'<meta http-equiv=Content-Type content="text/html; charset={charset}"><p>{text}'
+    assert read_document("a.htm", page.encode(charset)).text == text
+    assert read_document("a.htm", page.encode()).text == text  # saved again by an editor
+
+
 def test_html_whose_tags_are_never_closed_is_read_to_its_end():
     assert read_document("a.htm", b"<div><font>x" * 5000).text.count("x") == 5000
 
@@ -86,7 +118,7 @@ def test_text_is_the_same_however_it_was_saved(name, encoding):
         ("stamped.pdf", pdf("Scanned by an app", "Page 2", scanned=[0, 1]), "is a scan"),
         ("locked.pdf", pdf("Secret", password=True), "encrypted"),
         ("cut.pdf", pdf("Hello")[:90], "damaged"),
-        ("empty.pdf", b"", "no text"),
+        ("empty.pdf", b"", "is empty"),
         ("locked.docx", b"\xd0\xcf\x11\xe0" + bytes(500), "password"),
         ("cut.docx", word("Hello")[:2000], "damaged"),
         ("other.docx", word_xml(styles=""), "not a Word document"),
@@ -95,6 +127,8 @@ def test_text_is_the_same_however_it_was_saved(name, encoding):
         ("blank.txt", b" \n", "no text"),
         ("old.txt", "Größe".encode("cp1252"), "Save it as UTF-8"),
         ("program", b"\x7fELF\x02\x01\x01\0\0\0", "not a text file"),
+        ("mail.msg", b"\xd0\xcf\x11\xe0\xa1\xb1\0\0", "not a text file"),
+        ("odd.html", b"<meta charset=unheard-of>Gr\xf6\xdfe", "Save it as UTF-8"),
         ("sheet.xlsx", b"PK", "CSV"),
         ("old.doc", b"\xd0\xcf\x11\xe0", ".docx"),
     ],
@@ -130,6 +164,39 @@ def test_a_folder_gives_its_documents_and_not_its_clutter(tmp_path):
     assert [file.name for file in found] == ["b/x.txt", "y.txt", "y (2).txt"]
     with pytest.raises(InputError, match="no file or folder"):
         find_files([tmp_path / "missing"])
+
+
+def test_a_closed_folder_and_a_broken_link_are_named_and_stop_nothing(tmp_path, monkeypatch):
+    (tmp_path / "closed").mkdir()
+    (tmp_path / "gone.pdf").symlink_to(tmp_path / "nowhere")
+    (tmp_path / "open.txt").write_text("text")
+    listing = Path.iterdir
+
+    def refusing(folder):  # permissions would not stop an administrator
+        if folder.name == "closed":
+            raise PermissionError
+        return listing(folder)
+
+    monkeypatch.setattr(Path, "iterdir", refusing)
+    closed, gone, readable = find_files([tmp_path])
+    assert (closed.name, gone.name, readable.read()) == ("closed", "gone.pdf", b"text")
+    for file in (closed, gone):
+        with pytest.raises(InputError, match="cannot be opened"):
+            file.read()
+
+
+def test_a_name_may_begin_with_a_tilde(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "~draft.txt").write_text("text")
+    assert [file.name for file in find_files(["~draft.txt"])] == ["~draft.txt"]
+
+
+def test_uploads_are_kept_once_and_within_a_limit(monkeypatch):
+    monkeypatch.setattr(files, "MAX_UPLOADED", 6)
+    first, second = File("a.txt", b"one"), File("b.txt", b"two")
+    assert files.with_uploads([first], [first, File("in/.DS_Store", b"junk"), second]) == [first, second]
+    with pytest.raises(InputError, match="Uploads may come to"):
+        files.with_uploads([first, second], [File("c.txt", b"3")])
 
 
 @pytest.mark.parametrize("name", ["a.pdf", "a.docx", "a.html", "a.txt"])

@@ -35,6 +35,11 @@ class Tokenizer(NamedTuple):
     def has_boundaries(self) -> bool:
         return self.vocabulary.method != "estimated"
 
+    @property
+    def is_reconstruction(self) -> bool:
+        """Its tokens have no ids, because the maker has published none."""
+        return not all(token.ids for token in self.vocabulary.split("a") or [] if token.size)
+
 
 class Charge(NamedTuple):
     """The text as input to one model, without the few tokens that frame a message."""
@@ -92,6 +97,27 @@ def tally(text: str, tokenizer: Tokenizer) -> Tally:
     tokens = tokenizer.vocabulary.count(text)
     doubt = ceil(tokenizer.vocabulary.doubt([text]))
     return Tally(tokenizer, len(text), tokens, max(tokens - doubt, 0), tokens + doubt)
+
+
+def records(tallies: Sequence[Tally], baseline: Tally | None = None) -> list[dict[str, object]]:
+    """One for each model. What is not known is None."""
+    costs = {charge.model: charge.usd for each in tallies for charge in each.charges()}
+    return [
+        {
+            "model": model.name,
+            "tokenizer": each.tokenizer.name,
+            "method": each.tokenizer.vocabulary.method,
+            "characters": each.characters,
+            "tokens": each.tokens,
+            "low": each.low,
+            "high": each.high,
+            "characters_per_token": each.characters_per_token,
+            **({"ratio_to_baseline": each.ratio_to(baseline)} if baseline else {}),
+            "cost_usd": costs.get(model.name),
+        }
+        for each in tallies
+        for model in each.tokenizer.models
+    ]
 
 
 def tokenizer_name(typed: str) -> str:

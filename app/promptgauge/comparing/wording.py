@@ -1,9 +1,12 @@
 """A comparison in plain sentences."""
 
 from collections.abc import Sequence
+from datetime import UTC, datetime
+from importlib.metadata import version
 
+from promptgauge.catalog import Model, prices
 from promptgauge.comparing.tally import Tally
-from promptgauge.display import number, plural, usd
+from promptgauge.display import number, plural, token_range, usd
 
 
 def headline(tallies: Sequence[Tally]) -> str:
@@ -32,6 +35,31 @@ def why_cheapest(tallies: Sequence[Tally]) -> str:
         reason = "a price that makes up for its extra tokens"
     figures = f"{_about(its)}{plural(its.tokens, 'token')} at {usd(cheapest.per_million)} a million"
     return f"{cheapest.model} reads it most cheaply, with {reason}: {figures}."
+
+
+def doubts(tallies: Sequence[Tally]) -> str:
+    """Where the range of an estimate could change which needs the fewest tokens. Otherwise empty."""
+    fewest = min(tallies, key=lambda each: each.tokens)
+    close = [each for each in tallies if each is not fewest and each.low < fewest.high]
+    estimates = [each for each in (fewest, *close) if not each.tokenizer.has_boundaries]
+    if not (close and estimates):
+        return ""
+    ranges = " and ".join(f"{token_range(each.low, each.high)} for {each.tokenizer.known_as}" for each in estimates)
+    return f"Which needs the fewest is not certain: the estimate is {ranges}."
+
+
+def price_notes(models: Sequence[Model]) -> list[str]:
+    """The date of the prices, and whose they are where that is not the model's maker."""
+    lists = [(model, listed) for model in models if (listed := prices.price_list(model.name, model))]
+    notes = [
+        f"The price of {model.name} is from {listed.source}." for model, listed in lists if listed.source != model.maker
+    ]
+    if all(listed.own for _, listed in lists):
+        return notes
+    today = datetime.now(UTC)
+    # The list does not say when it was made, so it must not be passed off as checked today.
+    source = f"as far as the installed price list (genai-prices {version('genai-prices')}) knows"
+    return [f"Prices are those of {today.day} {today:%B %Y}, {source}.", *notes]
 
 
 def _about(each: Tally) -> str:

@@ -1,6 +1,7 @@
 """The files to be priced, whether uploaded or found in folders."""
 
-from collections.abc import Hashable, Iterable, Iterator
+import os
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from promptgauge.errors import InputError
 from promptgauge.paths import DATA
 
 MAX_FILES = 5_000
+MAX_UPLOADED = 2 * 2**30  # uploads stay in memory, unlike the files of a folder
 
 _CLUTTER = frozenset({"Thumbs.db", "desktop.ini", "__MACOSX", "__pycache__", "node_modules"})
 
@@ -40,7 +42,8 @@ class File(NamedTuple):
 
 def find_files(paths: Iterable[str | Path]) -> list[File]:
     """The files named, and those in the folders named, at any depth and in order of name."""
-    found = (file for path in paths for file in _files_at(Path(path).expanduser()))
+    # Unlike pathlib's, this expanduser accepts a name that only begins with a tilde.
+    found = (file for path in paths for file in _files_at(Path(os.path.expanduser(path))))  # noqa: PTH111
     files = list({file.content: file for file in islice(found, MAX_FILES + 1)}.values())
     if not files:
         raise InputError("There are no files in that folder.")
@@ -50,6 +53,15 @@ def find_files(paths: Iterable[str | Path]) -> list[File]:
 
 def example_files() -> list[File]:
     return find_files([DATA / "samples" / "documents"])
+
+
+def with_uploads(held: Sequence[File], uploads: Iterable[File]) -> list[File]:
+    """Both, without clutter, and without a file that was uploaded before."""
+    files = list(dict.fromkeys([*held, *(file for file in uploads if not _is_clutter(Path(file.name).name))]))
+    check_number(len(files))
+    if sum(len(file.read()) for file in files) > MAX_UPLOADED:
+        raise InputError(f"Uploads may come to {MAX_UPLOADED >> 30} GB in all. A sample gives much the same mean.")
+    return files
 
 
 def distinct(files: Iterable[File]) -> list[File]:
@@ -66,14 +78,14 @@ def distinct(files: Iterable[File]) -> list[File]:
     return list(named.values())
 
 
-def is_clutter(name: str) -> bool:
+def _is_clutter(name: str) -> bool:
     """Whether a file or folder is hidden, is Word's lock file, or was left by a tool."""
     return name.startswith((".", "~$")) or name in _CLUTTER
 
 
 def check_number(files: int) -> None:
     if files > MAX_FILES:
-        raise InputError(f"There are more than {MAX_FILES:,} files. A sample of a few hundred gives the same mean.")
+        raise InputError(f"There are more than {MAX_FILES:,} files. A few hundred of them give much the same mean.")
 
 
 def _files_at(path: Path) -> Iterator[File]:
@@ -89,8 +101,12 @@ def _files_at(path: Path) -> Iterator[File]:
 
 
 def _walk(folder: Path) -> Iterator[Path]:
-    for path in sorted(path for path in folder.iterdir() if not is_clutter(path.name)):
-        if path.is_file():
+    """A broken link or a closed folder is given as a file, so that it is named with its cause and stops nothing."""
+    for path in sorted(path for path in folder.iterdir() if not _is_clutter(path.name)):
+        try:
+            if path.is_file() or not path.exists():
+                yield path
+            elif path.is_dir() and not path.is_symlink():
+                yield from _walk(path)
+        except OSError:
             yield path
-        elif path.is_dir() and not path.is_symlink():
-            yield from _walk(path)

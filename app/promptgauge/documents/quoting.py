@@ -94,7 +94,7 @@ class Quoter:
         return Money(float(likely.usd), float(low.usd), None if high is None else float(high.usd))
 
     def listing(self) -> prices.Cost | None:
-        """Whose prices these are, and whether the batch rate is assumed."""
+        """The cost of a typical call: whether there is a price, and whether its batch rate is assumed."""
         return self._price(1_000, 0, 1_000)
 
     def _price(self, tokens: int, cached: int, output: int) -> prices.Cost | None:

@@ -1,5 +1,7 @@
 """A file's text, as it would be put in a prompt."""
 
+import re
+from contextlib import suppress
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -8,7 +10,7 @@ from promptgauge.documents.markup import html_text
 from promptgauge.documents.word import word_text
 from promptgauge.errors import InputError
 from promptgauge.pdf import Page, read_pages
-from promptgauge.text import decode
+from promptgauge.text import decode, well_formed
 
 MAX_BYTES = 200 * 2**20
 MAX_CHARACTERS = 20_000_000
@@ -19,6 +21,20 @@ _UNREADABLE = {
     ".key .odp .ppt .pptx": "Slides are not read. Export them as PDF.",
     ".bmp .gif .heic .jpeg .jpg .png .tif .tiff .webp": "A picture holds no text. Run text recognition (OCR) on it.",
     ".7z .gz .rar .tar .tgz .zip": "Archives are not opened. Unpack it and add the files inside.",
+}
+_NOT_TEXT = "This is not a text file. PDF, DOCX, HTML and plain text of any kind can be read."
+_CHARSET = re.compile(rb"""<meta[^>]{0,200}charset\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
+_JOINED_HYPHEN = "\x02"  # pdfium's mark where it has joined a word that was divided between lines
+# What is said of a PDF when a fifth of its text is of these characters.
+_DOUBTFUL = {
+    re.compile(r"[\u0590-\u0dff\ufb1d-\ufdff\ufe70-\ufefc]+"): (
+        "Right-to-left and Indic scripts often come out of a PDF reversed or with stray spaces, which can raise "
+        "the count by half. Price the Word or text original if you have it."
+    ),
+    re.compile(r"[\x00-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]+"): (
+        "Its fonts do not say which letters they draw, so the text that was counted is garbled. "
+        "Export it again, or run text recognition (OCR)."
+    ),
 }
 
 
@@ -40,7 +56,9 @@ def read_document(name: str, data: bytes) -> DocumentText:
     suffix = PurePath(name).suffix.lower()
     if advice := next((advice for suffixes, advice in _UNREADABLE.items() if suffix in suffixes.split()), None):
         raise InputError(advice)
-    document = _read(suffix, data) if data else DocumentText("")
+    if not data:
+        raise InputError("The file is empty. Download or copy it again.")
+    document = _read(suffix, data)
     if not document.text.strip():
         raise InputError("The file holds no text. If it shows only pictures, run text recognition (OCR) on them.")
     if len(document.text) > MAX_CHARACTERS:
@@ -58,15 +76,33 @@ def _read(suffix: str, data: bytes) -> DocumentText:
         return _pdf(read_pages(data))
     if suffix in (".docx", ".docm", ".dotx"):
         return DocumentText(word_text(data))
-    text = decode(data).replace("\r\n", "\n").replace("\r", "\n")
+    is_html = suffix in (".html", ".htm", ".xhtml")
+    text = _decoded(data, is_html).replace("\r\n", "\n").replace("\r", "\n")
     if "\0" in text:
-        raise InputError("This is not a text file. PDF, DOCX, HTML and plain text of any kind can be read.")
-    return DocumentText(html_text(text) if suffix in (".html", ".htm", ".xhtml") else text)
+        raise InputError(_NOT_TEXT)
+    return DocumentText(html_text(text) if is_html else text)
+
+
+def _decoded(data: bytes, is_html: bool) -> str:
+    try:
+        return decode(data)
+    except InputError:
+        if b"\0" in data:  # saving it as UTF-8 would be no cure
+            raise InputError(_NOT_TEXT) from None
+        if is_html and (declared := _CHARSET.search(data, 0, 4096)):  # as Word saves a web page
+            with suppress(LookupError, ValueError):
+                return well_formed(data.decode(declared[1].decode()))
+        raise
 
 
 def _pdf(pages: list[Page]) -> DocumentText:
     scanned = sum(page.is_scan for page in pages)
     if scanned and all(page.is_scan or not page.text.strip() for page in pages):
         raise ScannedError(len(pages))
-    warning = f"Pictures or scans fill {scanned:,} of its {plural(len(pages), 'page')}. Any text in them is not priced."
-    return DocumentText("\n\n".join(page.text for page in pages), len(pages), (warning,) if scanned else ())
+    text = "\n\n".join(page.text for page in pages).replace(_JOINED_HYPHEN, "")
+    warnings = [warning for signs, warning in _DOUBTFUL.items() if sum(map(len, signs.findall(text))) > len(text) / 5]
+    if scanned:
+        warnings.append(
+            f"Pictures or scans fill {scanned:,} of its {plural(len(pages), 'page')}. Any text in them is not priced."
+        )
+    return DocumentText(text, len(pages), tuple(warnings))

@@ -1,7 +1,6 @@
 """An estimate in plain sentences, for the page and the command alike."""
 
-from importlib.metadata import version
-
+from promptgauge.comparing.wording import price_notes
 from promptgauge.display import number, plural, usd
 from promptgauge.documents.chunking import Chunked
 from promptgauge.documents.costs import Estimate, Quote, Summary
@@ -18,8 +17,9 @@ def headline(estimate: Estimate) -> str:
         return "These documents could not be priced." if estimate.summaries else "No document could be read."
     cheapest, dearest = priced[0], priced[-1]
     volume = f"At {number(estimate.plan.per_month)} a month, that is"
-    if cheapest is dearest:
-        return f"A document costs {_on(cheapest)} on average. {volume} {_about(cheapest.month)}."
+    if cheapest.mean == dearest.mean:
+        models = " or ".join(summary.model for summary in priced)
+        return f"The average document costs {_about(cheapest.mean)} on {models}. {volume} {_about(cheapest.month)}."
     return (
         f"The average document costs {_on(cheapest)}, the cheapest, and {_on(dearest)}, the dearest. "
         f"{volume} {_about(cheapest.month)} against {_about(dearest.month)}."
@@ -42,7 +42,7 @@ def with_range(money: Money | None) -> str:
 
 def cautions(estimate: Estimate) -> list[str]:
     """What changes the meaning of the headline."""
-    notes = []
+    notes, too_long = [], []
     for summary in estimate.summaries:
         own = [each for each in estimate.quotes if each.model == summary.model]
         stuck = next((each for each in own if each.verdict == "over" and not each.chunked), None)
@@ -53,16 +53,18 @@ def cautions(estimate: Estimate) -> list[str]:
         elif summary.mean is None:
             notes.append(f"{summary.model} has no total, because it cannot take every document.")
         elif summary.over:
-            verb = "is" if summary.over == 1 else "are"
-            notes.append(
-                f"{plural(summary.over, 'document')} {verb} too long for {summary.model}, so priced in chunks."
-            )
+            too_long.append(f"{summary.model} ({plural(summary.over, 'document')})")
+    if too_long:
+        notes.append(f"Too long to read at once, so priced in chunks, on {', '.join(too_long)}.")
     return notes
 
 
 def problems(estimate: Estimate) -> list[tuple[str, str]]:
     """Each document that was not priced, or whose price needs a word, with the cause."""
-    failures = [(document, f"Not priced. {error}") for document, _, error in estimate.failures]
+    failures = [
+        (document, f"Not priced{f' on {model}' if model else ''}. {error}")
+        for document, model, error in estimate.failures
+    ]
     warnings = [(each.document, warning) for each in estimate.quotes for warning in each.warnings]
     return list(dict.fromkeys(failures + warnings))
 
@@ -76,11 +78,8 @@ def fit(each: Quote) -> str:
 def assumptions(estimate: Estimate) -> list[str]:
     """What the figures rest on."""
     quoters = estimate.quoters
-    notes = [f"Prices are those of {quoters[0].day:%d %B %Y}, from genai-prices {version('genai-prices')}."]
+    notes = price_notes([quoter.model for quoter in quoters])
     listings = {quoter.model.name: listing for quoter in quoters if (listing := quoter.listing())}
-    for quoter in quoters:
-        if (listing := listings.get(quoter.model.name)) and listing.source != quoter.model.maker:
-            notes.append(f"The price of {quoter.model.name} is from {listing.source}.")
     if assumed := [name for name, listing in listings.items() if listing.assumed_batch]:
         notes.append(f"No batch price is listed for {', '.join(assumed)}, so the usual half price is assumed.")
     if estimate.plan.cache:

@@ -11,6 +11,7 @@ from promptgauge.ui import charts
 
 _SHAPES = ("circle", "diamond", "square", "triangle-up", "triangle-down", "x", "cross", "star")
 _MOST_GROUPS = 12
+_LABEL_WIDTH = 150  # pixels beside the longest bar: a share of the axis would be too little on a narrow screen
 
 
 def monthly_cost(estimate: Estimate) -> None:
@@ -41,7 +42,8 @@ def monthly_cost(estimate: Estimate) -> None:
                 marker={"symbol": "line-ns", "size": 10, "line": whisker},
                 hovertext=f"Range: {wording.spread(month)}",
                 hoverinfo="text",
-                showlegend=False,
+                name="Likely range",
+                showlegend=all(trace.type == "bar" for trace in figure.data),
             )
         # One dollar sign is written as an entity, because Plotly reads what stands between two as a formula.
         text = f"<b>{usd(month.usd)}</b> a month<br>{usd(mean.usd)} a document".replace("$", "&#36;")
@@ -58,7 +60,9 @@ def monthly_cost(estimate: Estimate) -> None:
     names = [charts.label(each.model, 28) for each, _, _ in rows]
     figure.update_layout(
         barmode="stack",
-        xaxis={"tickprefix": "$", "range": [0, max(ends) * 1.4 or 1], "showgrid": True},
+        xaxis={"tickprefix": "$", "range": [0, max(ends) * 1.02 or 1], "showgrid": False, "nticks": 5},
+        margin={"r": _LABEL_WIDTH},
+        legend={"x": 0, "xref": "container"},
         yaxis={"tickvals": places, "ticktext": names, "autorange": "reversed", "showgrid": False, "zeroline": False},
     )
     figure.update_yaxes(tickfont={"color": charts.ink(), "size": 13})
@@ -89,7 +93,7 @@ def characters_per_token(ratios: list[Ratio]) -> None:
     figure.add_vline(RULE_OF_THUMB, line={"dash": "dash", "color": charts.NEUTRAL_COLOUR})
     widest = max(RULE_OF_THUMB, *(ratio.characters_per_token for ratio in ratios))
     figure.update_layout(
-        xaxis={"title": "Characters a token (dashed: the rule of four)", "range": [0, widest * 1.1]},
+        xaxis={"title": "Characters a token (dashed line: four)", "range": [0, widest * 1.1]},
         yaxis={
             "tickvals": list(range(len(titles))),
             "ticktext": titles,

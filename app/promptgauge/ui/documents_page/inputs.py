@@ -4,13 +4,16 @@ import os
 from pathlib import Path
 
 import streamlit as st
+from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from promptgauge.catalog import resolve
 from promptgauge.display import plural
 from promptgauge.documents import File, Plan, Task, find_files, presets
-from promptgauge.documents.files import MAX_FILES, distinct, is_clutter
+from promptgauge.documents.files import MAX_FILES, distinct, with_uploads
 from promptgauge.documents.reading import MAX_BYTES
 from promptgauge.documents.tasks import own_task, task_like
+from promptgauge.errors import InputError
 from promptgauge.ui import state
 from promptgauge.ui.hosting import is_hosted
 from promptgauge.ui.widgets import clear_errors, escape
@@ -28,8 +31,10 @@ def files() -> list[File]:
         on_change=_keep_uploads,
         args=(key,),
         max_upload_size=MAX_BYTES >> 20,
-        help=f"PDF, Word (.docx), HTML, Markdown, text, CSV, JSON or source code. Up to {MAX_FILES:,} files.",
+        help=f"PDF, Word (.docx), HTML, Markdown, CSV or any other plain text. Up to {MAX_FILES:,} files.",
     )
+    if refusal := st.session_state.pop("upload_refusal", None):
+        st.error(escape(f"These files were not added. {refusal}"), icon=":material/error:")
     found: list[File] = list(st.session_state.get("documents", []))
     if not is_hosted():
         folder = st.text_input(
@@ -60,7 +65,8 @@ def task() -> Task | None:
             return task_like(state.breakdown(resolve("gpt-4o")))  # any model finds the same passages
         if chosen == _OWN:
             system = st.text_area("Instructions (the system prompt)", key="own_system", persist_state="session")
-            tools = st.text_area("Tools, if any (JSON)", key="own_tools", persist_state="session", height=68)
+            with st.expander("Tools, for developers"):
+                tools = st.text_area("The request's tools, as JSON", key="own_tools", persist_state="session")
             return own_task(system, tools)
         return by_title[chosen]
     return None
@@ -96,7 +102,7 @@ def plan(chosen: Task | None) -> tuple[Plan, bool]:
             500,
             key="reasoning",
             persist_state="session",
-            help="Many models think before they answer, and bill it as output. Allow 1,000 or more where that is on.",
+            help="Many models think before they answer, and bill that too. For those, allow 1,000 (some 750 words).",
         )
     return Plan(answer_words=words, reasoning_tokens=reasoning, per_month=per_month, batch=batch, cache=cache), as_file
 
@@ -106,10 +112,17 @@ def _switch(label: str, key: str, meaning: str) -> bool:
 
 
 def _keep_uploads(key: str) -> None:
-    uploads = [File(upload.name, upload.getvalue()) for upload in st.session_state[key]]
-    wanted = [file for file in uploads if not is_clutter(Path(file.name).name)]
-    st.session_state["documents"] = list(dict.fromkeys([*st.session_state.get("documents", []), *wanted]))
+    uploads = st.session_state[key]
+    try:
+        added = (File(upload.name, upload.getvalue()) for upload in uploads)
+        st.session_state["documents"] = with_uploads(st.session_state.get("documents", []), added)
+    except InputError as error:
+        st.session_state["upload_refusal"] = str(error)
     st.session_state["uploads"] += 1
+    # Streamlit would hold every upload until the tab closes, even one that was refused or removed.
+    if (context := get_script_run_ctx()) and isinstance(context.uploaded_file_mgr, MemoryUploadedFileManager):
+        for upload in uploads:
+            context.uploaded_file_mgr.remove_file(context.session_id, upload.file_id)
 
 
 def _remove_all() -> None:

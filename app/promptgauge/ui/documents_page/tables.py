@@ -1,5 +1,6 @@
 """The detail below the answer."""
 
+from math import ceil
 from typing import Any
 
 import pandas as pd
@@ -7,15 +8,23 @@ import streamlit as st
 
 from promptgauge.display import number, percent, plural, usd
 from promptgauge.documents import Estimate, wording
-from promptgauge.documents.costs import Summary
+from promptgauge.documents.costs import Quote, Summary
 from promptgauge.documents.quoting import Money
 from promptgauge.documents.ratios import ratios
 from promptgauge.documents.ways_out import WaysOut, ways_out
-from promptgauge.ui import charts
 from promptgauge.ui.documents_page import figures
 from promptgauge.ui.widgets import download_csv, escape
 
-_LISTED = 3
+_LISTED = 5
+_ROWS = 10
+_NO_BREAK = "\xa0"
+_ORDERS = ("Longest first", "By name")
+_FITS = {
+    "fits": "gray[fits]",
+    "tight": "orange[may not fit]",
+    "over": "red[too long]",
+    "unknown": "gray[limit unknown]",
+}
 _WAY_ICONS = ("content_cut", "account_tree", "open_in_full")
 
 
@@ -23,7 +32,7 @@ def problems(estimate: Estimate) -> None:
     listed = wording.problems(estimate)
     if not listed:
         return
-    failed = len({failure.document for failure in estimate.failures})
+    failed = sum(document.error is not None for document in estimate.documents)
     title = f"{plural(failed, 'file')} left out" if failed else "Worth checking"
     lines = [f"- **{escape(document)}**: {escape(problem)}" for document, problem in listed[:_LISTED]]
     st.warning("\n".join(lines), title=title, icon=":material/draft:")
@@ -32,32 +41,40 @@ def problems(estimate: Estimate) -> None:
             st.dataframe(pd.DataFrame(listed[_LISTED:], columns=["Document", "Cause"]), hide_index=True)
 
 
+@st.fragment
 def by_document(estimate: Estimate) -> None:
-    st.subheader("Each document", anchor=False)
+    """Not a data grid, which cuts off the names that tell documents apart. A fragment, so that paging is quick."""
+    rows: dict[str, dict[str, Quote]] = {}
+    for each in estimate.quotes:
+        rows.setdefault(each.document, {})[each.model] = each
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.subheader("Each document", anchor=False)
+        order = st.segmented_control("Order", _ORDERS, default=_ORDERS[0], required=True, label_visibility="collapsed")
     st.caption("Models read and bill text in tokens, which are pieces of words. Each cost includes the answer.")
-    ranged = {each.model for each in estimate.quotes if wording.spread(each.cost)}
-    columns: dict[tuple[str, str], dict[str, Any]] = {}
-    for model in (summary.model for summary in estimate.summaries):
-        own = {each.document: each for each in estimate.quotes if each.model == model}
-        columns[model, "Tokens"] = {name: each.input.total for name, each in own.items()}
-        columns[model, "Cost"] = {name: each.cost.usd if each.cost else None for name, each in own.items()}
-        if model in ranged:
-            columns[model, "Range"] = {name: _either_way(each.cost) for name, each in own.items()}
-        columns[model, "Fits"] = {name: wording.fit(each) for name, each in own.items()}
-    frame = pd.DataFrame(columns).rename_axis("Document")
-    formats = {column: {"Tokens": number, "Cost": usd}.get(column[1], str) for column in columns}
-    styled = frame.style.format(formats, na_rep="unknown").map(
-        lambda fit: "" if fit == "Yes" else f"color: {charts.LIMIT_COLOUR}",
-        subset=[column for column in columns if column[1] == "Fits"],
+    names = sorted(rows, key=str.casefold)
+    if order == _ORDERS[0]:
+        names.sort(key=lambda name: -max(each.input.total for each in rows[name].values()))
+    table = st.container()
+    with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
+        download_csv(pd.DataFrame(estimate.records()).convert_dtypes(), "documents")
+        pages = ceil(len(names) / _ROWS)
+        page = st.pagination(pages, key=f"documents_{pages}_{order}") if pages > 1 else 1
+    models = [summary.model for summary in estimate.summaries]
+    shown = pd.DataFrame(
+        [
+            [escape(name), *(_cell(rows[name].get(model)) for model in models)]
+            for name in names[(page - 1) * _ROWS : page * _ROWS]
+        ],
+        columns=["Document", *map(escape, models)],
     )
-    st.dataframe(styled, placeholder="unknown", alt="Tokens, cost and fit of each document on each model.")
-    download_csv(pd.DataFrame(estimate.records()).convert_dtypes(), "documents")
+    table.table(shown, hide_index=True, border="horizontal", alt="Cost, tokens and fit of each document on each model.")
 
 
 def by_model(estimate: Estimate) -> None:
     st.subheader("All together", anchor=False)
     st.caption(
-        "Tokens are means. Nineteen documents in twenty cost no more than the p95. Brackets hold the likely range."
+        "Tokens are for the average document. Nineteen documents in twenty cost no more than the p95. "
+        "Grey figures are the likely range."
     )
     shown = [
         {
@@ -72,7 +89,8 @@ def by_model(estimate: Estimate) -> None:
     st.table(pd.DataFrame(shown), hide_index=True, border="horizontal", alt="Mean, p95, total and monthly cost.")
     st.caption(
         "An **exact** count uses the maker's own rules, a **modelled** one uses rules checked against the maker's "
-        "counts, and an **estimated** one uses a stand-in, so it is the least sure."
+        "counts, and an **estimated** one uses a stand-in, so it is the least sure. Even an exact one has a small "
+        "range where hosts add text of their own."
     )
     download_csv(pd.DataFrame(map(_summary_record, estimate.summaries)), "totals")
 
@@ -82,16 +100,19 @@ def too_long(estimate: Estimate) -> None:
     if not every:
         return
     st.subheader("Three ways out for a document that is too long", anchor=False)
-    by_name = {f"{ways.stuck.document} on {ways.stuck.model}": ways for ways in every}
-    ways = by_name[st.selectbox("Document and model", list(by_name), width=560)]
-    st.caption(escape(ways.stuck.reason))
+    by_name = {f"{ways.stuck.model}: {ways.stuck.document}": ways for ways in every}
+    ways = by_name[st.selectbox("Model and document", list(by_name))]
+    st.caption(escape(f"{ways.stuck.reason} A model's window is the most that it can read and write in one call."))
     cards = zip(st.columns(3, border=True), _WAY_ICONS, wording.describe_ways(ways), strict=True)
     for card, icon, (title, outcome, cost) in cards:
         card.metric(title, escape(usd(cost.usd)) if cost else None, icon=f":material/{icon}:")
         card.markdown(escape(outcome))
         if spread := wording.spread(cost):
             card.caption(escape(f"Range: {spread}"))
-    st.caption("Every call pays for the instructions and for a whole answer.")
+    st.caption(
+        "In chunks, each part is summarised in a call of its own, and the summaries are merged. "
+        "Every call pays for the instructions and for a whole answer."
+    )
     download_csv(pd.DataFrame(map(_ways_record, every)).convert_dtypes(), "ways_out")
 
 
@@ -99,7 +120,10 @@ def rules_of_thumb(estimate: Estimate) -> None:
     if not (found := ratios(estimate)):
         return
     st.subheader("Rules of thumb for these documents", anchor=False)
-    st.caption(f"People often assume four characters a token. {wording.NOT_FOR_ENFORCEMENT}")
+    st.caption(
+        "People often assume four characters a token. Where that rule's error is negative, it counts too few. "
+        + wording.NOT_FOR_ENFORCEMENT
+    )
     frame = pd.DataFrame(
         [
             (each.title, each.model, each.documents, each.characters_per_token, each.words_per_token, each.rule_error)
@@ -118,18 +142,22 @@ def rules_of_thumb(estimate: Estimate) -> None:
         download_csv(frame, "rules_of_thumb")
 
 
-def _either_way(money: Money | None) -> str:
-    """Short enough for a column. The download has the range in dollars."""
-    if money is None or not money.usd:
-        return ""
-    if money.high is None:
-        return "or more"
-    return f"±{percent(max(money.high - money.usd, money.usd - money.low) / money.usd)}"
+def _cell(each: Quote | None) -> str:
+    if each is None:
+        return ":gray[not priced]"
+    tokens = f"{'≈' + _NO_BREAK if each.method == 'estimated' else ''}{number(each.input.total)}{_NO_BREAK}tokens"
+    fit = f"red[too long: {plural(each.chunked.calls, 'call')}]" if each.chunked else _FITS[each.verdict]
+    return f"**{escape(usd(each.cost and each.cost.usd))}**{_range(each.cost)}  \n:small[:gray[{tokens},] :{fit}]"
 
 
 def _money(money: Money | None) -> str:
-    spread = wording.spread(money)
-    return escape(usd(money and money.usd)) + (f" :gray[:small[{escape(f'({spread})')}]]" if spread else "")
+    return escape(usd(money and money.usd)) + _range(money)
+
+
+def _range(money: Money | None) -> str:
+    """A word joiner after the dash keeps it on one line."""
+    spread = escape(wording.spread(money)).replace("–", "–\u2060")
+    return f" :gray[:small[{spread}]]" if spread else ""
 
 
 def _sums(summary: Summary) -> dict[str, Money | None]:

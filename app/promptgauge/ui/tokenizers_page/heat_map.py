@@ -1,5 +1,6 @@
 """Kinds of content by tokenizers. Picking a cell loads its sample."""
 
+import textwrap
 from collections.abc import Sequence
 from math import log2, sqrt
 from typing import NamedTuple
@@ -10,7 +11,7 @@ import streamlit as st
 
 from promptgauge.comparing.samples import samples
 from promptgauge.comparing.survey import Row, survey
-from promptgauge.comparing.tally import RULE_OF_THUMB, Tally, Tokenizer
+from promptgauge.comparing.tally import RULE_OF_THUMB, Tally, Tokenizer, records
 from promptgauge.display import number, usd
 from promptgauge.ui import charts
 from promptgauge.ui.tokenizers_page import inputs
@@ -18,7 +19,8 @@ from promptgauge.ui.widgets import download_csv
 
 _DENSITY, _TOKENS, _COST = "Characters a token", "Tokens", "Cost"
 _CAPTIONS = {
-    _DENSITY: "Orange takes more tokens than the common rule of four characters a token, and blue fewer.",
+    _DENSITY: "Orange takes more tokens than the common rule of four characters a token, and blue fewer. "
+    "To compare languages, see Tokens or Cost.",
     _TOKENS: "Every language says the same thing. Orange takes more tokens than the fewest for English.",
     _COST: "To read the sample 1,000 times. Orange is dearer than the cheapest in its row.",
 }
@@ -31,6 +33,7 @@ class _Cell(NamedTuple):
     text: str
     times: float | None  # how many times its reference it takes; None has no colour
     of: Tally
+    amount: float  # tokens or dollars: the least is the best
 
 
 @st.fragment
@@ -43,7 +46,8 @@ def section(tokenizers: Sequence[Tokenizer]) -> None:
             "Show", list(_CAPTIONS), default=_DENSITY, required=True, key="heat_view", label_visibility="collapsed"
         )
     st.caption(
-        f"{_CAPTIONS[view]} Pick a cell to load its sample. The translations are model-written; ≈ marks an estimate."
+        f"{_CAPTIONS[view]} The best in each row is bold, and ≈ marks an estimate. Pick a cell to load its sample. "
+        "The translations are model-written."
     )
     rows = survey(tokenizers)
     cells = [_cells(row, view, min(each.tokens for each in rows[0].tallies)) for row in rows]
@@ -53,22 +57,15 @@ def section(tokenizers: Sequence[Tokenizer]) -> None:
         charts.show(
             _figure(rows, cells),
             alt=f"{view} for each kind of content on each tokenizer.",
-            height=80 + 32 * len(rows),
+            height=100 + 32 * len(rows),
             key=key,
             on_select=lambda: _pick(key),
             selection_mode="points",
         )
     else:
         st.info("No price is known for these models.")
-    records = [
-        (row.sample.title, each.tokenizer.name, each.characters, each.tokens, each.characters_per_token)
-        for row in rows
-        for each in row.tallies
-    ]
-    download_csv(
-        pd.DataFrame(records, columns=["sample", "tokenizer", "characters", "tokens", "characters_per_token"]),
-        "samples",
-    )
+    table = [{"sample": row.sample.title, **record} for row in rows for record in records(row.tallies)]
+    download_csv(pd.DataFrame(table), "samples")
     if st.session_state.get("scrolled", 0) != picks:
         st.session_state["scrolled"] = picks
         st.html(_TO_TOP.format(picks), unsafe_allow_javascript=True)
@@ -80,7 +77,13 @@ def _cells(row: Row, view: str, fewest_in_english: int) -> list[_Cell]:
         # Prices differ far more than counts do, so their colours grow more slowly.
         cheapest = min((charge.usd for charge, _ in charges), default=0)
         return [
-            _Cell(charge.model, usd(charge.usd * 1000), sqrt(charge.usd / cheapest) if cheapest else None, each)
+            _Cell(
+                charge.model,
+                usd(charge.usd * 1000),
+                sqrt(charge.usd / cheapest) if cheapest else None,
+                each,
+                charge.usd,
+            )
             for charge, each in charges
         ]
     if view == _TOKENS:
@@ -90,6 +93,7 @@ def _cells(row: Row, view: str, fewest_in_english: int) -> list[_Cell]:
                 number(each.tokens),
                 each.tokens / fewest_in_english if row.sample.language else None,
                 each,
+                each.tokens,
             )
             for each in row.tallies
         ]
@@ -99,6 +103,7 @@ def _cells(row: Row, view: str, fewest_in_english: int) -> list[_Cell]:
             f"{each.characters_per_token or 0:.2f}",
             RULE_OF_THUMB * each.tokens / each.characters,
             each,
+            each.tokens,
         )
         for each in row.tallies
     ]
@@ -121,7 +126,7 @@ def _figure(rows: list[Row], cells: list[list[_Cell]]) -> go.Figure:
     points = go.Scatter(
         x=[x for x, _, _ in placed],
         y=[y for _, y, _ in placed],
-        text=[("" if cell.of.tokenizer.has_boundaries else "≈ ") + cell.text for _, _, cell in placed],
+        text=[_text(cell, cells[y]) for _, y, cell in placed],
         hovertext=[
             f"{rows[y].sample.title}: {cell.of.characters:,} characters, {cell.of.tokens:,} tokens"
             for _, y, cell in placed
@@ -136,18 +141,32 @@ def _figure(rows: list[Row], cells: list[list[_Cell]]) -> go.Figure:
     titles = [row.sample.title for row in rows]
     figure = go.Figure([heat, points])
     figure.update_xaxes(
-        **plain, side="top", tickvals=list(range(len(columns))), ticktext=columns, range=[-0.5, len(columns) - 0.5]
+        **plain,
+        side="top",
+        tickvals=list(range(len(columns))),
+        ticktext=columns,
+        tickangle=0,
+        range=[-0.5, len(columns) - 0.5],
     )
     figure.update_yaxes(**plain, tickvals=list(range(len(titles))), ticktext=titles, range=[len(titles) - 0.5, -0.5])
     return figure.update_layout(hovermode="closest", hoverdistance=-1)
 
 
+def _text(cell: _Cell, row: list[_Cell]) -> str:
+    text = ("" if cell.of.tokenizer.has_boundaries else "≈ ") + cell.text
+    return f"<b>{text}</b>" if len(row) > 1 and cell.amount == min(other.amount for other in row) else text
+
+
 def _heading(cell: _Cell, width: int) -> str:
+    """Wrapped before it is cut, because models' names differ at their ends."""
+
+    def wrapped(name: str) -> str:
+        lines = textwrap.wrap(name.replace("-", "- ").replace("/", "/ "), width, max_lines=3, placeholder="…")
+        return "<br>".join(charts.label(line.replace("- ", "-").replace("/ ", "/"), width) for line in lines)
+
     tokenizer = cell.of.tokenizer
     beneath = tokenizer.known_as if cell.column == tokenizer.name else tokenizer.name
-    return (
-        f"<b>{charts.label(cell.column, width)}</b><br>{'' if beneath == cell.column else charts.label(beneath, width)}"
-    )
+    return f"<b>{wrapped(cell.column)}</b><br>{'' if beneath == cell.column else wrapped(beneath)}"
 
 
 def _pick(key: str) -> None:

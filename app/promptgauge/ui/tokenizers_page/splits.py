@@ -6,9 +6,10 @@ from collections.abc import Sequence
 import pandas as pd
 import streamlit as st
 
+from promptgauge.catalog.user_models import LOADABLE
 from promptgauge.comparing.disagreement import Disagreement, disagreements
 from promptgauge.comparing.spans import spans, windows
-from promptgauge.comparing.tally import Tally, Tokenizer
+from promptgauge.comparing.tally import Tally, Tokenizer, records
 from promptgauge.display import number, plural, token_range, usd
 from promptgauge.ui.tokenizers_page.colouring import STYLE, coloured
 from promptgauge.ui.widgets import download_csv, escape
@@ -24,7 +25,7 @@ def side_by_side(text: str, tallies: Sequence[Tally]) -> None:
         baseline = by_name[st.selectbox("Baseline", list(by_name), exact, key="baseline", width=220)]
     _window(text, windows(text), tallies, baseline)
     st.caption("Each colour is a token: point at it for its id. A small number marks a character that takes several.")
-    download_csv(pd.DataFrame(_records(tallies, baseline)), "tokenizers")
+    download_csv(pd.DataFrame(records(tallies, baseline)), "tokenizers")
 
 
 def widest_gaps(text: str, tokenizers: Sequence[Tokenizer]) -> None:
@@ -39,7 +40,8 @@ def widest_gaps(text: str, tokenizers: Sequence[Tokenizer]) -> None:
     if not (found := st.session_state["gaps"][1]):
         st.caption("They need the same number of tokens for every stretch of this text.")
         return
-    header = "".join(f"<th>{html.escape(rival.name)}</th>" for rival in rivals)
+    st.caption("The stretches with the widest gap. In brackets: the tokens beyond the fewest in that row.")
+    header = "".join(map(_gap_heading, rivals))
     rows = "".join(f"<tr>{''.join(_gap_cell(stretch, rival) for rival in rivals)}</tr>" for stretch in found)
     st.html(f'<div class="gaps"><table><tr>{header}</tr>{rows}</table></div>')
 
@@ -64,10 +66,9 @@ def _window(text: str, every: list[slice], tallies: Sequence[Tally], baseline: T
 def _card(text: str, each: Tally, baseline: Tally) -> None:
     tokenizer = each.tokenizer
     tokens = spans(text, tokenizer.vocabulary)
-    if tokens is None:
-        badge = ":orange-badge[Estimate]" if not tokenizer.has_boundaries else ""
-    else:
-        badge = "" if all(token.ids or not token.size for token in tokens) else ":violet-badge[Reconstruction]"
+    badge = ":violet-badge[Reconstruction]" if tokenizer.is_reconstruction else ""
+    if not tokenizer.has_boundaries:
+        badge = ":orange-badge[Estimate]"
     st.markdown(f"**{escape(tokenizer.name)}** {badge}")
     ratio = each.ratio_to(baseline)
     compared = "baseline" if each is baseline or ratio is None else f"{ratio:.2f}× {escape(baseline.tokenizer.name)}"
@@ -76,7 +77,7 @@ def _card(text: str, each: Tally, baseline: Tally) -> None:
     costs = {charge.model: charge.usd for charge in each.charges()}
     lines = [f"{each.characters_per_token or 0:.2f} characters a token"]
     lines += [
-        f"{usd(costs[model.name])} on {model.name}" if model.name in costs else "No price is known"
+        f"{usd(costs[model.name])} on {model.name}" if model.name in costs else _unpriced(model.name)
         for model in tokenizer.models
     ]
     st.caption("  \n".join(map(escape, dict.fromkeys(lines))))
@@ -87,7 +88,7 @@ def _card(text: str, each: Tally, baseline: Tally) -> None:
         )
     else:
         st.html(coloured(tokens, white_space=st.session_state.get("white_space", False)))
-    if "Reconstruction" in badge:
+    if tokenizer.is_reconstruction:
         st.caption(
             "Anthropic publishes no tokenizer. The count is close to its own, but these cuts are a reconstruction, "
             "in which a capital or the edge of a word can be a token too."
@@ -96,28 +97,19 @@ def _card(text: str, each: Tally, baseline: Tally) -> None:
         st.caption(escape(tokenizer.vocabulary.note))
 
 
+def _unpriced(model: str) -> str:
+    return "No price is known" if model.startswith(LOADABLE) else f"No price is known for {model}"
+
+
+def _gap_heading(rival: Tokenizer) -> str:
+    notes = [rival.known_as] if rival.known_as != rival.name else []
+    notes += ["a reconstruction"] if rival.is_reconstruction else []
+    return f"<th>{html.escape(rival.name)}<br><small>{html.escape(', '.join(notes))}</small></th>"
+
+
 def _gap_cell(stretch: Disagreement, rival: Tokenizer) -> str:
     tokens, fewest = stretch.tokens[rival.name], min(stretch.tokens.values())
     extra = f" (+{number(tokens - fewest)})" if tokens > fewest else ""
     emphasis = ' class="most"' if tokens - fewest == stretch.gap else ""
     cut = coloured(spans(stretch.text, rival.vocabulary) or [], white_space=st.session_state.get("white_space", False))
     return f"<td>{cut}<small{emphasis}>{plural(tokens, 'token')}{extra}</small></td>"
-
-
-def _records(tallies: Sequence[Tally], baseline: Tally) -> list[dict[str, object]]:
-    costs = {charge.model: charge.usd for each in tallies for charge in each.charges()}
-    return [
-        {
-            "model": model.name,
-            "tokenizer": each.tokenizer.name,
-            "method": each.tokenizer.vocabulary.method,
-            "tokens": each.tokens,
-            "low": each.low,
-            "high": each.high,
-            "characters_per_token": each.characters_per_token,
-            "ratio_to_baseline": each.ratio_to(baseline),
-            "cost_usd": costs.get(model.name),
-        }
-        for each in tallies
-        for model in each.tokenizer.models
-    ]
