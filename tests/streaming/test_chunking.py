@@ -102,6 +102,16 @@ def test_the_text_that_is_encoded_again_does_not_grow(model, kind, monkeypatch):
     assert max(sizes) < 1000
 
 
+@pytest.mark.parametrize(
+    ("model", "text"),
+    [("claude-sonnet-4-5", "-" * 991 + "😀"), ("mistral-large-2411", " \n" * 99 + "A" * 578)],
+    ids=["rule", "capitals"],
+)
+def test_a_text_may_end_inside_a_long_run(model, text):
+    whole = load_vocabulary(resolve(model).vocabulary).measure(text)
+    assert {running(model, deltas_of(text, 100, seed)) for seed in range(8)} == {whole}
+
+
 def test_a_delta_may_end_inside_a_surrogate_pair():
     halves = ["Smile \ud83d", "\ude00 and go on. "] * 30
     assert running("gpt-4o", halves) == running("gpt-4o", ["Smile 😀 and go on. " * 30])

@@ -36,7 +36,8 @@ class LoggedCall:
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
         if error is not None and self._sent is not None:
-            self._submit(self._unparsed or error)
+            with warning(_NOT_LOGGED):
+                self._submit(self._unparsed or error)
 
     def answered(self, result: Any) -> Any:
         if self._sent is not None:

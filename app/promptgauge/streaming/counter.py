@@ -56,7 +56,6 @@ class StreamCounter:
         self.transcript = Transcript()
         self._input_tokens = input_tokens
         self._model = model if isinstance(model, Model | None) else resolve(model)
-        self.is_finished = False
         self._heuristic, self._heuristic_seen = Heuristic(), 0
         self._priced: tuple[Usage, tuple[float, float] | None] | None = None
         if self._model:
@@ -83,7 +82,10 @@ class StreamCounter:
     def finish(self) -> None:
         """Say that nothing more will come. What came is then counted, however short."""
         self.transcript.close()
-        self.is_finished = True
+
+    @property
+    def is_finished(self) -> bool:
+        return self.transcript.is_closed
 
     @property
     def model(self) -> Model:

@@ -1,7 +1,8 @@
 """The count of a growing text, at a cost for each addition that does not grow with it.
 
 The count is a settled figure plus the count of a short tail. When the tail gets long its start is dropped, and the
-settled figure takes up the difference. That is exact as long as later text cannot change the difference.
+settled figure takes up the difference. That is exact as long as later text cannot change the difference, which
+holds at the end of a word. A long run with no such break is cut anyway, and counted whole once it is over.
 """
 
 import re
@@ -49,6 +50,12 @@ class RunningCount:
             self._tail = self._tail[cut:]
             self._settled = self.tokens - self._vocabulary.measure(self._tail)
 
+    def settle(self) -> None:
+        """The text has ended, perhaps inside a run."""
+        if self._run:
+            self._settled, self._tail, self._run = self._settled_before_run, "".join(self._run) + self._tail, []
+            self.tokens = self._settled + self._vocabulary.measure(self._tail)
+
     def _cut_in_run(self) -> int:
         """A token boundary from which the rest reads as it does now: digits and spaces are grouped from their start."""
         tokens = self._vocabulary.split(self._tail) or []
@@ -80,6 +87,9 @@ class RunningEstimate:
             *whole, self._tail = [stretch for stretch, _ in stretches(self._tail)]
             self._settled += sum(map(self._vocabulary.measure, whole))
         self.tokens = self._settled + self._vocabulary.measure(self._tail)
+
+    def settle(self) -> None:
+        pass
 
 
 def running_count(vocabulary: Vocabulary) -> RunningCount | RunningEstimate:

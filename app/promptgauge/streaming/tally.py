@@ -19,6 +19,7 @@ class Tally:
         self._written = self._around = 0
         self._blocks_seen = self._arrivals_seen = 0
         self._calls_in_a_row: dict[int, int] = {}  # by choice
+        self._unsettled: set[Block] = set()
         self._open_calls: set[Block] = set()
 
     @property
@@ -43,6 +44,8 @@ class Tally:
         for block in transcript.blocks[self._blocks_seen :]:
             self._open(block)
         self._blocks_seen = len(transcript.blocks)
+        if transcript.is_closed or transcript.has_ended:
+            self._settle()
         if transcript.has_ended:
             self._close_calls()
         return self._written + self.framing
@@ -59,6 +62,14 @@ class Tally:
         before = running.tokens
         running.add(text)
         self._resize(block, self._sizes[block] + running.tokens - before)
+        if block.kind != "call":  # which is counted whole when it closes
+            self._unsettled.add(block)
+
+    def _settle(self) -> None:
+        while self._unsettled:
+            running = self._running[block := self._unsettled.pop()]
+            running.settle()
+            self._resize(block, running.tokens)
 
     def _open(self, block: Block) -> None:
         self._close_calls()

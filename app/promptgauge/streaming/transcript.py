@@ -33,6 +33,7 @@ class Transcript:
         self.usage = Usage()
         self.raw_usage: Json = {}
         self.has_ended = False  # the model has written all that it will
+        self.is_closed = False  # nothing more will be fed
         self._resumed = False  # after it said that it had ended, so its word can't be taken
         self._latest: dict[tuple[Kind, int, int | str], Block] = {}
         self._writing: set[int] = set()  # choices
@@ -55,6 +56,7 @@ class Transcript:
             self._take(event)
 
     def close(self) -> None:
+        self.is_closed = True
         for event in self.wire.close():
             self._take(event)
 

@@ -1,0 +1,70 @@
+"""What `pg.logged` adds to a call. The real SDKs get their answers from memory, so no network hides the difference."""
+
+import json
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from typing import Any
+
+import anthropic
+import httpx2
+import openai
+
+import promptgauge as pg
+from benchmarks.support import conversation, report
+from promptgauge.usage.background import flush
+from tests.streaming import streams
+
+_PAIRS = 300
+_USAGE = {"input_tokens": 25, "output_tokens": 40, "prompt_tokens": 25, "completion_tokens": 40}
+
+
+def answer(request: httpx2.Request) -> httpx2.Response:
+    if not json.loads(request.content).get("stream"):
+        return httpx2.Response(200, json={"id": "r", "content": [], "choices": [], "usage": _USAGE})
+    api = streams.anthropic if request.url.path.endswith("/messages") else streams.openai_chat
+    events = (event.encode() for event in streams.sse(api([" word"] * 50)))
+    return httpx2.Response(200, content=events, headers={"content-type": "text/event-stream"})
+
+
+def compare(claim: str, plain: Callable[[], object], logged: Callable[[], object]) -> None:
+    """The queue is emptied between calls, as it is while a service waits for a real provider."""
+    times: dict[Callable[[], object], list[float]] = {plain: [], logged: []}
+    counting = []
+    for _ in range(_PAIRS):
+        plain()  # not timed: the background count has just cooled the processor's caches
+        for call in times:
+            start = time.perf_counter()
+            call()
+            times[call].append((end := time.perf_counter()) - start)
+            flush()
+        counting.append(time.perf_counter() - end)
+    without, added = statistics.median(times[plain]), statistics.median(map(float.__sub__, times[logged], times[plain]))
+    detail = f"the call takes {without * 1e3:.2f} ms, the background {statistics.median(counting) * 1e3:.2f} ms"
+    report(claim, added * 1e3, 1, " ms", detail)
+
+
+def measure(maker: Any, model: str, create: Callable[[Any], Any], log: pg.UsageLog) -> None:
+    transport = httpx2.Client(transport=httpx2.MockTransport(answer))
+    plain = maker(api_key="none", base_url="http://127.0.0.1", http_client=transport)
+    logged = pg.logged(plain, log, feature="benchmark")
+    request = {"model": model, "max_tokens": 100, "messages": conversation(20)["messages"][1:]}
+    name = f"Added to {maker.__name__}'s call with 19 messages"
+    compare(name, lambda: create(plain)(**request), lambda: create(logged)(**request))
+    compare(
+        f"{name}, streamed",
+        lambda: list(create(plain)(**request, stream=True)),
+        lambda: list(create(logged)(**request, stream=True)),
+    )
+    compare(
+        f"{name}, with a label of its own",
+        lambda: create(plain)(**request),
+        lambda: create(pg.logged(logged, customer="acme"))(**request),
+    )
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as home:
+        measure(anthropic.Anthropic, "claude-sonnet-4-6", lambda client: client.messages.create, pg.UsageLog(home))
+        measure(openai.OpenAI, "gpt-4o", lambda client: client.chat.completions.create, pg.UsageLog(home))
