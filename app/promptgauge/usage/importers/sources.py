@@ -73,6 +73,7 @@ def _files(path: Path) -> list[Path]:
         for file in sorted(path.rglob("*"))
         if file.suffix.lower() in SUFFIXES
         and file.is_file()
+        and file.name != "_schema.json"  # describes an export
         and not any(part.startswith(".") for part in file.relative_to(path).parts)
     ]
     if not found:
