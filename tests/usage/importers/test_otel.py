@@ -1,0 +1,99 @@
+"""The attributes are those that each instrumentation wrote for calls to a loopback server."""
+
+from datetime import datetime
+
+import pytest
+from pytest import approx
+
+from tests.support.exchanges import COMPLETION_USD, MESSAGE_USD, TOO_LONG, completion, stored
+
+CLAUDE = {"gen_ai.request.model": "claude-sonnet-4-5"}
+TOTALS = {"gen_ai.usage.input_tokens": 1000, "gen_ai.usage.output_tokens": 120}
+GPT = {"gen_ai.request.model": "gpt-4o", "gen_ai.response.model": "gpt-4o-2024-08-06", **TOTALS}
+READ = {"gen_ai.usage.cache_read.input_tokens": 900}
+WRITTEN = {"gen_ai.usage.cache_write.input_tokens": 50, "anthropic.usage.cache_creation.ephemeral_1h_input_tokens": 20}
+
+
+def encoded(value):
+    if isinstance(value, list):
+        return {"arrayValue": {"values": [encoded(item) for item in value]}}
+    return {"intValue": str(value)} if isinstance(value, int) else {"stringValue": value}
+
+
+def holder(attributes):
+    return {"attributes": [{"key": key, "value": encoded(value)} for key, value in attributes.items()]}
+
+
+def span(number, attributes, parent=None, status=None):
+    ids = {"traceId": "f" * 32, "spanId": f"{number:016}", "parentSpanId": f"{parent:016}" if parent else ""}
+    return {**ids, "startTimeUnixNano": "1788264000000000000", "status": status or {}, **holder(attributes)}
+
+
+def line(*spans, service="search"):
+    return {"resourceSpans": [{"resource": holder({"service.name": service}), "scopeSpans": [{"spans": spans}]}]}
+
+
+@pytest.mark.parametrize(
+    ("attributes", "usd"),
+    [
+        (GPT | READ | {"gen_ai.provider.name": "openai", "gen_ai.response.finish_reasons": ["stop"]}, COMPLETION_USD),
+        (CLAUDE | TOTALS | READ | WRITTEN | {"anthropic.message.stop_reason": "stop"}, MESSAGE_USD),
+        (
+            GPT
+            | {
+                "gen_ai.system": "openai",
+                "metadata.usage_object": repr(completion()["usage"]),
+                "gen_ai.response.finish_reasons": '["stop"]',
+                "llm.is_streaming": "False",
+            },
+            COMPLETION_USD,
+        ),
+    ],
+    ids=["GenAI instrumentation", "Anthropic's SDK", "LiteLLM"],
+)
+def test_a_call_is_priced_with_its_cache(take, attributes, usd):
+    report = take([line(span(1, attributes | {"user.id": "acme"}), span(2, {"http.method": "GET"}))])
+    assert report.files[0].format == "OpenTelemetry spans"
+    assert stored("time, feature, customer, input_tokens, stop_reason, cost_usd") == [
+        (datetime(2026, 9, 1, 12), "search", "acme", 1000, "stop", approx(usd))
+    ]
+
+
+def test_cache_above_the_input_shows_an_emitter_that_leaves_it_out(take):
+    take([line(span(1, CLAUDE | READ | WRITTEN | {"gen_ai.usage.prompt_tokens": 50}), service="unknown_service")])
+    assert stored("input_tokens, feature") == [(1000, None)]
+
+
+def test_an_agents_span_that_repeats_its_calls_usage_is_left_out(take):
+    agent = span(1, GPT | {"gen_ai.usage.input_tokens": 2000})
+    report = take([line(agent), line(span(3, GPT, parent=2), span(4, GPT, parent=1)), line(span(2, {}, parent=1))])
+    assert stored("input_tokens") == [(1000,), (1000,)]
+    assert report.files[0].notes == ["Left out 1 record repeating the usage of the spans inside."]
+
+
+def test_an_sdks_span_inside_the_instrumentations_is_one_request_with_the_facts_of_both(take):
+    call = CLAUDE | TOTALS | READ | {"gen_ai.response.id": "msg_0000000000000001"}
+    take([line(span(2, call | WRITTEN, parent=1), span(1, call | {"customer": "acme"}))])
+    assert stored("customer, cost_usd") == [("acme", approx(MESSAGE_USD))]
+
+
+@pytest.mark.parametrize(
+    "spans",
+    [
+        [span(1, CLAUDE, status={"code": 2, "message": TOO_LONG})],
+        [span(1, CLAUDE | {"error.message": TOO_LONG}, status={"code": 2})],
+        [span(2, CLAUDE, parent=1, status={"code": 2}), span(1, CLAUDE, status={"code": 2, "message": TOO_LONG})],
+    ],
+    ids=["in the status", "in an attribute", "in the span around"],
+)
+def test_a_rejection_is_read_wherever_its_message_is(take, spans):
+    take([line(*spans)])
+    assert stored("error_kind, rejected_tokens") == [("context", 210_000)]
+
+
+def test_a_bad_span_does_not_cost_the_others_on_its_line(take):
+    report = take([line(span(1, GPT | {"gen_ai.usage.input_tokens": "many"}), span(2, GPT))])
+    assert report.added == 1
+    assert [row.reason for row in report.bad_rows] == [
+        "Span 0000000000000001: input_tokens should be a number, 0 or more, not 'many'."
+    ]
