@@ -6,6 +6,7 @@ python .ci/accuracy.py [text|media|opaque]
 import os
 import runpy
 import sys
+from collections import defaultdict
 from pathlib import Path
 from statistics import mean
 
@@ -39,6 +40,15 @@ def litellm_figures(litellm, results):
     return f"{hits:.0%}, {error:.0%} (n = {len(gaps):,})"
 
 
+def worst_source(results, summary):
+    """The lowest share of hits among the projects that recorded at least twenty of these requests."""
+    by_source = defaultdict(list)
+    for result in results:
+        by_source[result.row["source"]].append(result)
+    hits = [summary(own)["hit"] for own in by_source.values() if len(own) >= 20]
+    return f"{min(hits):.0%}" if hits else "-"
+
+
 def main():
     os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
     try:
@@ -48,12 +58,13 @@ def main():
     except ImportError:
         litellm = None
     groups, summary = scored(*sys.argv[1:2])
-    print("| Group | Requests | Hits | Exact | Mean error | In range | Median width | litellm: hits, error |")
+    print("| Group | Requests | Hits | Exact | Mean error | In range | Median width | Worst source | litellm |")
     for name, results in groups.items():
         figures = summary(results)
         cells = [
             f"{figures[key]:.{2 if key == 'error' else 1}%}" for key in ("hit", "exact", "error", "in range", "width")
         ]
+        cells.append(worst_source(results, summary))
         beside = litellm_figures(litellm, results) if litellm else "-"
         print(f"| {name} | {len(results):,} | {' | '.join(cells)} | {beside} |")
 

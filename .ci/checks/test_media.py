@@ -18,11 +18,13 @@ def counted(path, hosts):
 def test_images_are_hits_and_files_are_in_range(shared):
     results = counted(shared / "recorded/media.jsonl.xz", MAKERS)
     images = [row for row in results if row[2] & {"image", "pdf", "document", "audio", "video"} == {"image"}]
-    assert mean(abs(ours.total - theirs) <= max(3, 0.02 * theirs) for ours, theirs, _ in images) >= 0.95
+    hits = [abs(ours.total - theirs) <= max(3, 0.02 * theirs) for ours, theirs, _ in images]
     in_range = [
         ours.low <= theirs and (tags & {"audio", "video"} != set() if ours.high is None else theirs <= ours.high)
         for ours, theirs, tags in results
     ]
+    print(f"image-only: n {len(hits)}, hits {mean(hits):.1%}; all: n {len(in_range)}, in range {mean(in_range):.1%}")
+    assert mean(hits) >= 0.95
     assert mean(in_range) >= 0.98
 
 

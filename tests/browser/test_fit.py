@@ -28,7 +28,7 @@ def test_the_contract_and_its_error_lead_to_a_request_that_fits(visit, tmp_path,
     page.get_by_role("tab", name="Savings").click()
     expect(page.get_by_text("It fits as it is on")).to_be_visible()
 
-    page.get_by_role("link", name="Make it fit").click()
+    page.get_by_role("button", name="Make it fit").click()
     expect(page.get_by_role("heading", name="1 passage cut")).to_be_visible()
     settle(page)
     fitted, original = download(page), json.loads(CONTRACT.request)

@@ -43,6 +43,8 @@ def test_the_sentence_names_the_main_cause():
     assert "tokenizer" in explain_gap(pg.count(examples()["contract"].request)).sentence
     tipped = pg.count(c.chat(c.SYSTEM, SUMMARY), limit=8000, max_output=7000)
     assert "reserved for the answer" in explain_gap(tipped).sentence
+    assert "Even the naive" not in explain_gap(tipped).sentence
+    assert "Even the naive count is over" in explain_gap(pg.count(examples()["contract"].request, limit=2000)).sentence
 
 
 def test_a_rate_limits_figure_is_not_taken_for_the_input():

@@ -85,6 +85,8 @@ def explain_gap(breakdown: Breakdown, rejection: Rejection | None = None, baseli
         sentence = (
             f"{opening}, but the request needs {real:,}: the main cause is {_STEPS[cause][1]} ({sums[cause]:+,})."
         )
+    if limit is not None and limit < min(naive, real):
+        sentence += f" Even the naive count is over the limit of {limit:,}."
     steps = [Step(label, tokens, _STEPS[label][0]) for label, tokens in sums.items() if tokens]
     return Gap(f"{baseline} on {subject}", naive, steps, naive + sum(sums.values()), limit, sentence)
 

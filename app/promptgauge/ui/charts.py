@@ -17,6 +17,9 @@ COMPONENT_COLOURS: dict[Component, str] = {
     "history": "#56B4E9",
     "passages": "#009E73",
 }
+INK_ON = {
+    colour: "white" if name in ("system", "passages") else "#10151C" for name, colour in COMPONENT_COLOURS.items()
+}
 LIMIT_COLOUR = "#D55E00"  # limits, alerts and whatever is over
 NEUTRAL_COLOUR = "#8A94A0"  # the output reserve, baselines and whatever is not a component
 ACCENT_COLOUR = "#6C6FD1"  # a series that is not a component, such as cost

@@ -20,10 +20,9 @@ def show_rejection(rejection: Rejection, breakdown: Breakdown) -> None:
     explanation = explain_rejection(rejection, breakdown)
     with st.container(border=True, gap="xsmall"):
         st.markdown(f":red[:material/block:] **{escape(explanation.title)}.** {escape(explanation.cure)}")
-        with st.container(horizontal=True, gap="medium"):
-            for name, theirs, ours in explanation.figures:
-                beside = "" if ours is None else f" :gray[(promptgauge: {number(ours)})]"
-                st.markdown(f"{name}, by the provider: **{number(theirs)}**{beside}", width="content")
+        for name, theirs, ours in explanation.figures:
+            beside = "" if ours is None else f" :gray[(promptgauge: {number(ours)})]"
+            st.markdown(f"{name}, by the provider: **{number(theirs)}**{beside}")
         if explanation.note:
             st.caption(escape(explanation.note))
 

@@ -1,5 +1,6 @@
 """The page's first screenful: a sentence, the bars and a verdict for each model."""
 
+import math
 from collections.abc import Sequence
 
 import streamlit as st
@@ -14,7 +15,7 @@ from promptgauge.ui.widgets import VERDICT_BADGES, clear_errors, escape, headlin
 from promptgauge.vocab import is_loaded
 
 _LONG_REQUEST = 50_000  # tokens, from which each model is worth a progress step
-_CARDS_IN_A_ROW = 4
+_CARDS_IN_A_ROW = 5
 
 
 def count_and_draw(models: Sequence[Model]) -> list[Breakdown]:
@@ -40,7 +41,7 @@ def count_and_draw(models: Sequence[Model]) -> list[Breakdown]:
 
 
 def show_verdicts(breakdowns: Sequence[Breakdown]) -> None:
-    width = len(breakdowns) if len(breakdowns) <= _CARDS_IN_A_ROW else 3 if len(breakdowns) <= 6 else _CARDS_IN_A_ROW
+    width = math.ceil(len(breakdowns) / math.ceil(len(breakdowns) / _CARDS_IN_A_ROW))  # rows of even length
     for first in range(0, len(breakdowns), width):
         for column, (index, breakdown) in zip(st.columns(width), list(enumerate(breakdowns))[first:], strict=False):
             with column.container(border=True, height="stretch", gap="xxsmall", key=f"verdict_{index}"):

@@ -24,7 +24,7 @@ def show_bars(breakdowns: Sequence[Breakdown], key: str) -> None:
             text=[f"{count:,}" if count / edge > 0.07 else "" for count in tokens],
             customdata=[count / max(b.total, 1) for count, b in zip(tokens, breakdowns, strict=True)],
             marker_color=charts.COMPONENT_COLOURS[component],
-            textfont_color="white" if component in ("system", "passages") else "#10151C",
+            textfont_color=charts.INK_ON[charts.COMPONENT_COLOURS[component]],
             hovertemplate=f"{title}: %{{x:,}} tokens (%{{customdata:.0%}})<extra></extra>",
         )
     if any(reserves := [_reserve(breakdown) for breakdown in breakdowns]):

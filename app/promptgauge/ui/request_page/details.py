@@ -20,12 +20,13 @@ _GAP = "Why it is more than you counted"
 def show_details(breakdowns: Sequence[Breakdown], rejection: Rejection | None) -> None:
     if rejection:
         show_rejection(rejection, breakdowns[0])
-        show_gap(breakdowns[0], rejection)
     elif state.error_text():
         st.info("The pasted error is not about length, so it was not used.")
     overflows = any(breakdown.verdict in ("over", "tight") for breakdown in breakdowns)
     if overflows and st.button("Make it fit", type="primary", icon=":material/content_cut:"):
         st.switch_page(ROOT / "pages" / "fit.py")
+    if rejection:
+        show_gap(breakdowns[0], rejection)
     st.subheader("Tokens by component", anchor=False)
     show_components(breakdowns)
 

@@ -78,6 +78,7 @@ def _treemap(parts: list[Part]) -> go.Figure:
         values=values,
         branchvalues="total",
         marker={"colors": colours, "cornerradius": 3, "depthfade": False},
+        textfont_color=[charts.INK_ON[colour] for colour in colours],
         texttemplate="%{label}<br>%{value:,}",
         hovertemplate="%{label}<br>%{value:,} tokens<extra></extra>",
         pathbar_visible=False,
