@@ -6,14 +6,13 @@ import textwrap
 from itertools import accumulate
 
 from benchmarks.support import report, seconds
-from promptgauge.catalog import resolve
+from promptgauge.catalog import DEFAULT_MODELS, resolve
 from promptgauge.comparing.disagreement import disagreements
 from promptgauge.comparing.spans import spans, windows
 from promptgauge.comparing.tally import tally, tokenizers_of
 from promptgauge.documents import Corpus, File, Plan, estimate, presets
 from tests.support.documents import pdf
 
-MODELS = ("claude-sonnet-5", "gpt-5.4", "gemini-2.5-flash", "llama-3.3-70b")
 PAGES, WORDS_A_PAGE = 10, 500
 
 _SYLLABLES = [start + vowel + end for start in "bcdfglmnprst" for vowel in "aeiou" for end in ("", "n", "r", "s")]
@@ -34,7 +33,7 @@ class Writer:
 
 
 def documents(number: int) -> None:
-    writer, corpus, models = Writer(1), Corpus(), [resolve(name) for name in MODELS]
+    writer, corpus, models = Writer(1), Corpus(), [resolve(name) for name in DEFAULT_MODELS]
     files = [File(f"{index}.pdf", pdf(*(writer.page() for _ in range(PAGES)))) for index in range(number)]
 
     def price(plan: Plan) -> None:
@@ -50,7 +49,7 @@ def documents(number: int) -> None:
 def long_text() -> None:
     writer = Writer(2)
     text = "\n\n".join(writer.page() for _ in range(400))[: 10**6]
-    tokenizers, _ = tokenizers_of([resolve(name) for name in MODELS])
+    tokenizers, _ = tokenizers_of([resolve(name) for name in DEFAULT_MODELS])
     print(f"Counting 1 MB on four tokenizers: {seconds(lambda: [tally(text, each) for each in tokenizers]):.2f} s")
     print(f"Finding where they disagree: {seconds(lambda: disagreements(text, tokenizers)):.2f} s")
     window = text[windows(text)[250]]

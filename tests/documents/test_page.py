@@ -1,7 +1,7 @@
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from promptgauge.documents import corpus
+from promptgauge.documents import File, corpus
 from promptgauge.paths import ROOT
 from promptgauge.ui.documents_page import inputs
 
@@ -34,3 +34,12 @@ def test_only_a_local_dashboard_reads_a_folder(page, monkeypatch, tmp_path, host
     page.session_state["folder"] = str(tmp_path)
     page.run()
     assert ("only\\.txt" in list(page.table[0].value["Document"])) == bool(page.text_input) == (not hosted)
+
+
+def test_files_with_one_cause_share_a_line_and_all_are_listed(page):
+    page.session_state["documents"] = [File(f"{name}.pdf", b"") for name in "abcde"] + [File("f.txt", b"Some text.")]
+    (notice,) = page.run().warning
+    assert notice.value.replace("\\", "").startswith(
+        "- **a.pdf**, **b.pdf** and 3 more: Not priced. The file is empty."
+    )
+    assert list(page.dataframe[0].value["Document"]) == [f"{name}.pdf" for name in "abcde"]

@@ -67,7 +67,7 @@ def documents(
         _print_report(result)
     for note in [*wording.cautions(result), *wording.assumptions(result)]:
         say(note)
-    for document, problem in wording.problems(result):
+    for document, problem in [*wording.failures(result), *wording.warnings(result)]:
         say(f"{document}: {problem}")
     if result.failures:
         raise typer.Exit(BAD_INPUT)

@@ -46,7 +46,7 @@ class DocumentText(NamedTuple):
 
 class ScannedError(InputError):
     def __init__(self, pages: int) -> None:
-        super().__init__("The PDF is a scan, with no text to read. Run text recognition (OCR), or send it as a file.")
+        super().__init__("The PDF is a scan. Run text recognition (OCR) on it, or choose to send PDFs as files.")
         self.pages = pages
 
 

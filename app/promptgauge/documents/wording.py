@@ -59,14 +59,17 @@ def cautions(estimate: Estimate) -> list[str]:
     return notes
 
 
-def problems(estimate: Estimate) -> list[tuple[str, str]]:
-    """Each document that was not priced, or whose price needs a word, with the cause."""
-    failures = [
+def failures(estimate: Estimate) -> list[tuple[str, str]]:
+    """Each document that was not priced, with the cause."""
+    return [
         (document, f"Not priced{f' on {model}' if model else ''}. {error}")
         for document, model, error in estimate.failures
     ]
-    warnings = [(each.document, warning) for each in estimate.quotes for warning in each.warnings]
-    return list(dict.fromkeys(failures + warnings))
+
+
+def warnings(estimate: Estimate) -> list[tuple[str, str]]:
+    """Each document whose price needs a word."""
+    return list(dict.fromkeys((each.document, warning) for each in estimate.quotes for warning in each.warnings))
 
 
 def fit(each: Quote) -> str:

@@ -8,8 +8,11 @@ from promptgauge.display import usd
 from promptgauge.documents import Estimate, wording
 from promptgauge.documents.ratios import Ratio
 from promptgauge.ui import charts
+from promptgauge.ui.widgets import escape
 
+_PARTS = {"Reading the documents": charts.COMPONENT_COLOURS["passages"], "Writing the answers": charts.ACCENT_COLOUR}
 _SHAPES = ("circle", "diamond", "square", "triangle-up", "triangle-down", "x", "cross", "star")
+_GLYPHS = "●◆■▲▼✕✚★"
 _MOST_GROUPS = 12
 _LABEL_WIDTH = 150  # pixels beside the longest bar: a share of the axis would be too little on a narrow screen
 
@@ -23,10 +26,7 @@ def monthly_cost(estimate: Estimate) -> None:
     answering = [month.usd * each.output_share for each, month, _ in rows]
     reading = [month.usd - cost for (_, month, _), cost in zip(rows, answering, strict=True)]
     figure = go.Figure()
-    for name, costs, colour in (
-        ("Reading the documents", reading, charts.COMPONENT_COLOURS["passages"]),
-        ("Writing the answers", answering, charts.ACCENT_COLOUR),
-    ):
+    for (name, colour), costs in zip(_PARTS.items(), (reading, answering), strict=True):
         hover = [f"{name}: {usd(cost)} a month" for cost in costs]
         figure.add_bar(x=costs, y=places, name=name, orientation="h", marker_color=colour, hovertext=hover)
     figure.update_traces(hoverinfo="text", width=0.56)
@@ -42,8 +42,6 @@ def monthly_cost(estimate: Estimate) -> None:
                 marker={"symbol": "line-ns", "size": 10, "line": whisker},
                 hovertext=f"Range: {wording.spread(month)}",
                 hoverinfo="text",
-                name="Likely range",
-                showlegend=all(trace.type == "bar" for trace in figure.data),
             )
         # One dollar sign is written as an entity, because Plotly reads what stands between two as a formula.
         text = f"<b>{usd(month.usd)}</b> a month<br>{usd(mean.usd)} a document".replace("$", "&#36;")
@@ -61,12 +59,14 @@ def monthly_cost(estimate: Estimate) -> None:
     figure.update_layout(
         barmode="stack",
         xaxis={"tickprefix": "$", "range": [0, max(ends) * 1.02 or 1], "showgrid": False, "nticks": 5},
-        margin={"r": _LABEL_WIDTH},
-        legend={"x": 0, "xref": "container"},
+        margin={"r": _LABEL_WIDTH, "t": 0},
+        showlegend=False,
         yaxis={"tickvals": places, "ticktext": names, "autorange": "reversed", "showgrid": False, "zeroline": False},
     )
     figure.update_yaxes(tickfont={"color": charts.ink(), "size": 13})
-    charts.show(figure, alt=wording.headline(estimate), height=90 + 68 * len(rows))
+    whiskers = [("⊢⊣", charts.ink(), "Likely range")] if len(figure.data) > len(_PARTS) else []
+    _legend([("■", colour, name) for name, colour in _PARTS.items()] + whiskers)
+    charts.show(figure, alt=wording.headline(estimate), height=40 + 68 * len(rows))
 
 
 def characters_per_token(ratios: list[Ratio]) -> None:
@@ -74,8 +74,10 @@ def characters_per_token(ratios: list[Ratio]) -> None:
     titles = list(dict.fromkeys(ratio.title for ratio in ratios))[:_MOST_GROUPS]
     models = list(dict.fromkeys(ratio.model for ratio in ratios))
     colours = st.get_option("theme.chartCategoricalColors") or [charts.ACCENT_COLOUR]
-    figure = go.Figure()
+    figure, keys = go.Figure(), []
     for index, model in enumerate(models):
+        shape, colour = index % len(_SHAPES), colours[index % len(colours)]
+        keys.append((_GLYPHS[shape], colour, model))
         own = [ratio for ratio in ratios if ratio.model == model and ratio.title in titles]
         apart = (index - (len(models) - 1) / 2) * 0.5 / len(models)  # or models that share a vocabulary would hide
         figure.add_scatter(
@@ -83,7 +85,7 @@ def characters_per_token(ratios: list[Ratio]) -> None:
             y=[titles.index(ratio.title) + apart for ratio in own],
             name=charts.label(model, 28),
             mode="markers",
-            marker={"size": 11, "symbol": _SHAPES[index % len(_SHAPES)], "color": colours[index % len(colours)]},
+            marker={"size": 11, "symbol": _SHAPES[shape], "color": colour},
             hovertemplate="%{x:.2f} characters a token",
         )
     for row in range(0, len(titles), 2):
@@ -93,6 +95,8 @@ def characters_per_token(ratios: list[Ratio]) -> None:
     figure.add_vline(RULE_OF_THUMB, line={"dash": "dash", "color": charts.NEUTRAL_COLOUR})
     widest = max(RULE_OF_THUMB, *(ratio.characters_per_token for ratio in ratios))
     figure.update_layout(
+        showlegend=False,
+        margin={"t": 0},
         xaxis={"title": "Characters a token (dashed line: four)", "range": [0, widest * 1.1]},
         yaxis={
             "tickvals": list(range(len(titles))),
@@ -103,4 +107,11 @@ def characters_per_token(ratios: list[Ratio]) -> None:
         },
     )
     figure.update_yaxes(tickfont={"color": charts.ink(), "size": 13})
-    charts.show(figure, alt="Characters a token in these documents, by model.", height=130 + 52 * len(titles))
+    _legend(keys)
+    charts.show(figure, alt="Characters a token in these documents, by model.", height=80 + 52 * len(titles))
+
+
+def _legend(keys: list[tuple[str, str, str]]) -> None:
+    """Each key is a glyph, a colour and a name. Plotly's own legend can land on the plot in a narrow column."""
+    entries = (f':color[{glyph}]{{foreground="{colour}"}}\xa0{escape(name)}' for glyph, colour, name in keys)
+    st.markdown("\u2003".join(entries))

@@ -1,5 +1,6 @@
 """The detail below the answer."""
 
+from collections.abc import Callable
 from math import ceil
 from typing import Any
 
@@ -15,7 +16,7 @@ from promptgauge.documents.ways_out import WaysOut, ways_out
 from promptgauge.ui.documents_page import figures
 from promptgauge.ui.widgets import download_csv, escape
 
-_LISTED = 5
+_CAUSES, _NAMES = 5, 2
 _ROWS = 10
 _NO_BREAK = "\xa0"
 _ORDERS = ("Longest first", "By name")
@@ -29,16 +30,9 @@ _WAY_ICONS = ("content_cut", "account_tree", "open_in_full")
 
 
 def problems(estimate: Estimate) -> None:
-    listed = wording.problems(estimate)
-    if not listed:
-        return
-    failed = sum(document.error is not None for document in estimate.documents)
-    title = f"{plural(failed, 'file')} left out" if failed else "Worth checking"
-    lines = [f"- **{escape(document)}**: {escape(problem)}" for document, problem in listed[:_LISTED]]
-    st.warning("\n".join(lines), title=title, icon=":material/draft:")
-    if len(listed) > _LISTED:
-        with st.expander(f"{len(listed) - _LISTED:,} more"):
-            st.dataframe(pd.DataFrame(listed[_LISTED:], columns=["Document", "Cause"]), hide_index=True)
+    failed = len({failure.document for failure in estimate.failures})
+    _notice(st.warning, f"{plural(failed, 'file')} left out", wording.failures(estimate))
+    _notice(st.info, "Priced, but worth checking", wording.warnings(estimate))
 
 
 @st.fragment
@@ -50,7 +44,10 @@ def by_document(estimate: Estimate) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.subheader("Each document", anchor=False)
         order = st.segmented_control("Order", _ORDERS, default=_ORDERS[0], required=True, label_visibility="collapsed")
-    st.caption("Models read and bill text in tokens, which are pieces of words. Each cost includes the answer.")
+    st.caption(
+        "Models read and bill text in tokens, which are pieces of words. Each cost includes the answer, "
+        "and its likely range is in grey."
+    )
     names = sorted(rows, key=str.casefold)
     if order == _ORDERS[0]:
         names.sort(key=lambda name: -max(each.input.total for each in rows[name].values()))
@@ -90,7 +87,7 @@ def by_model(estimate: Estimate) -> None:
     st.caption(
         "An **exact** count uses the maker's own rules, a **modelled** one uses rules checked against the maker's "
         "counts, and an **estimated** one uses a stand-in, so it is the least sure. Even an exact one has a small "
-        "range where hosts add text of their own."
+        "range where the companies that host the model differ."
     )
     download_csv(pd.DataFrame(map(_summary_record, estimate.summaries)), "totals")
 
@@ -140,6 +137,24 @@ def rules_of_thumb(estimate: Estimate) -> None:
     with halves.container():
         st.dataframe(styled, hide_index=True, placeholder="–", alt="Characters and words a token.")
         download_csv(frame, "rules_of_thumb")
+
+
+def _notice(box: Callable[..., object], title: str, causes: list[tuple[str, str]]) -> None:
+    """A line for each cause. What does not fit in a few lines is folded away."""
+    by_cause: dict[str, list[str]] = {}
+    for document, cause in causes:
+        by_cause.setdefault(cause, []).append(document)
+    lines, named = [], 0
+    for cause, documents in list(by_cause.items())[:_CAUSES]:
+        names = [f"**{escape(document)}**" for document in documents[:_NAMES]]
+        others = f" and {len(documents) - _NAMES:,} more" if documents[_NAMES:] else ""
+        lines.append(f"- {', '.join(names)}{others}: {escape(cause)}")
+        named += len(names)
+    if lines:
+        box("\n".join(lines), title=title, icon=":material/draft:")
+    if named < len(causes):
+        with st.expander("The whole list"):
+            st.dataframe(pd.DataFrame(causes, columns=["Document", "Cause"]), hide_index=True, alt=title)
 
 
 def _cell(each: Quote | None) -> str:

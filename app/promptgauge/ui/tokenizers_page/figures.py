@@ -43,7 +43,7 @@ def tokens_and_cost(tallies: Sequence[Tally]) -> None:
         showgrid=False,
         zeroline=False,
     )
-    figure.update_layout(showlegend=False, hovermode=False)
+    figure.update_layout(showlegend=False, hovermode=False, margin={"r": 30})
     charts.show(figure, alt=wording.headline(tallies), height=50 + 56 * len(rows))
 
 
