@@ -15,7 +15,7 @@ from promptgauge.ui.hosting import is_hosted
 from promptgauge.ui.widgets import escape
 from promptgauge.usage import UsageLog, importers
 from promptgauge.usage.importers import BadRow, ImportReport, Options, Source
-from promptgauge.usage.importers.table.columns import FIELDS
+from promptgauge.usage.importers.table.columns import FIELDS, KINDS
 from promptgauge.usage.importers.table.reader import Table
 
 _MAIN_FIELDS = 8  # the first of FIELDS; the others show once matched or asked for
@@ -40,17 +40,17 @@ def show_import(log: UsageLog) -> None:
 def _chosen_sources() -> list[Source]:
     round_ = st.session_state.setdefault("import_round", 0)  # a new key is the way to empty an uploader
     files = st.file_uploader(
-        "Usage files",
+        "A CSV table with a column of input or output tokens, or your logs as they are",
         accept_multiple_files=True,
         key=f"import_files_{round_}",
         help="A CSV, Parquet or JSON Lines table; exchange logs; provider responses; batch results with their input "
         "file; LiteLLM logs; OpenTelemetry spans. The format is recognised, and importing again adds nothing.",
     )
-    sources = [importers.uploaded(file.name, file.getvalue()) for file in files]
-    if not is_hosted() and (path := st.text_input("Or a file or folder on this computer", key=f"import_path_{round_}")):
-        typed = os.path.expanduser(path.strip().strip("\"'"))  # noqa: PTH111 - Path's raises for an unknown user
-        sources += importers.find_sources([Path(os.environ.get("PROMPTGAUGE_STARTED_IN", ""), typed)])
-    return sources
+    if files or is_hosted():
+        return [importers.uploaded(file.name, file.getvalue()) for file in files]
+    path = st.text_input("Or a file or folder on this computer", key=f"import_path_{round_}").strip().strip("\"'")
+    typed = os.path.expanduser(path)  # noqa: PTH111 - Path's raises for an unknown user
+    return importers.find_sources([Path(os.environ.get("PROMPTGAUGE_STARTED_IN", ""), typed)]) if path else []
 
 
 def _offer_import(log: UsageLog, sources: list[Source]) -> None:
@@ -132,8 +132,14 @@ def _ask(option: str, why: str, key: str) -> Any:
 def _preview(table: Table) -> None:
     first = pd.DataFrame(table.preview(3))
     shown = {name: field.title for name, field in FIELDS.items() if name in first and name != "status"}
-    st.caption(escape(" ".join(["The first rows as they will be imported, with times in UTC.", *table.notes()])))
-    st.dataframe(first[list(shown)].rename(columns=shown), hide_index=True, placeholder="unknown")
+    notes = ["The first rows as they will be imported, with times in UTC.", *table.notes()]
+    if unused := [heading for heading in table.header if heading not in table.columns.values()]:
+        notes.append(f"Not imported: {', '.join(unused)[:300]}.")
+    st.caption(escape(" ".join(notes)))
+    numbers = {shown[name]: st.column_config.NumberColumn(format="%,d") for name in shown if KINDS[name] == "BIGINT"}
+    st.dataframe(
+        first[list(shown)].rename(columns=shown), hide_index=True, placeholder="unknown", column_config=numbers
+    )
 
 
 def _show_report(report: ImportReport) -> None:
@@ -162,7 +168,8 @@ def _show_history(log: UsageLog) -> None:
             facts = f"Import {one.id} · {plural(one.added + one.updated, 'row')} · {one.time:%Y-%m-%d %H:%M} UTC"
             st.markdown(f"{escape(one.title)} :gray[{escape(facts)}]", width="stretch")
             shows_bad = one.bad and st.toggle(plural(one.bad, "bad row"), key=f"import_bad_{one.id}")
-            if st.button("Undo", key=f"import_undo_{one.id}", icon=":material/undo:", help="Removes its rows."):
+            undoing = st.popover("Undo", icon=":material/undo:", key=f"import_undoing_{one.id}")
+            if undoing.button(f"Remove the rows of import {one.id}", key=f"import_undo_{one.id}", type="primary"):
                 importers.undo(log.home, one.id)
                 st.session_state.pop("import_report", None)
                 st.rerun()

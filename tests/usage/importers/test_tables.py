@@ -105,6 +105,11 @@ def test_bad_rows_have_their_line_and_reason_and_the_rest_go_in(take):
     assert stored("input_tokens") == [(1,), (2,), (2,), (2,)]
 
 
+def test_a_quote_left_open_in_the_first_row_costs_only_that_row(take):
+    report = take('model,input tokens\n"gpt-4o,5\n' + "gpt-4o,5\n" * 300)
+    assert (report.added, report.bad) == (300, 1)
+
+
 def test_columns_are_corrected_by_name(take):
     table = "Account,Who,Sent,Received\nx,Acme,1000,100\n"
     assert "among: Account, Who, Sent, Received" in take(table).files[0].error

@@ -42,7 +42,9 @@ class Source:
             start = raw.read(8)
             raw.seek(0)
             unpack = next((unpack for magic, unpack in _PACKED.items() if start.startswith(magic)), None)
-            yield cast(BinaryIO, unpack(raw) if unpack else raw), lambda: raw.tell() / max(self.size, 1)
+            content = cast(BinaryIO, unpack(raw) if unpack else raw)
+            # A text reader that has reached the end closes the file, and may still have records to give.
+            yield content, lambda: 1 if raw.closed else raw.tell() / max(self.size, 1)
 
 
 def uploaded(name: str, content: bytes, options: Options | None = None) -> Source:

@@ -26,7 +26,11 @@ FIELDS = {
         "timestamp datetime time createdat created starttime startedat startingat requesttime requestedat requestdate "
         "eventtime timegenerated ts date day month datum",
     ),
-    "feature": Field("Feature", "VARCHAR", "feature usecase workflow task app application project workspace projectid"),
+    "feature": Field(
+        "Feature",
+        "VARCHAR",
+        "feature usecase workflow task app application productarea product project workspace projectid",
+    ),
     "customer": Field(
         "Customer",
         "VARCHAR",

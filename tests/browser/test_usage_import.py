@@ -1,0 +1,77 @@
+import gzip
+import json
+from datetime import datetime
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.dashboard import settle, type_into
+from tests.support.exchanges import REQUEST, completion, stored
+
+pytestmark = pytest.mark.browser
+
+MARKUP = "![a](/pixel.png)"
+
+
+@pytest.fixture
+def page(visit):
+    page = visit("usage")
+    page.get_by_text("Import your usage").click()
+    return page
+
+
+def upload(page, files):
+    chosen = [{"name": name, "mimeType": "text/plain", "buffer": content} for name, content in files.items()]
+    page.locator("input[type=file]").set_input_files(chosen)
+    return page.get_by_role("button", name=f"Import {len(files)} file")
+
+
+def test_a_spreadsheets_table_is_matched_asked_about_imported_and_undone(page):
+    table = (
+        "Usage in February\n\n"
+        f"Date;Model;Sent;Output tokens;{MARKUP}\n"
+        "01/02/2026;gpt-4o;100.000;5.000;x\n"
+        "02/02/2026;gpt-4o;#REF!;10;x\n"
+        "03/02/2026;gpt-4o;60.000;5.000;x\n"
+    )
+    start = upload(page, {"february.csv": table.encode("utf-8-sig")})
+    expect(page.get_by_text("Which comes first in its dates?")).to_be_visible()
+    expect(start).to_be_disabled()
+    page.get_by_text("The day", exact=True).click()
+    expect(page.get_by_text("the cost is of the output alone")).to_contain_text(f"Not imported: Sent, {MARKUP}.")
+    settle(page)
+    page.get_by_role("combobox", name="Input tokens").click()
+    page.get_by_role("option", name="Sent").click()
+    expect(page.get_by_text(f"Not imported: {MARKUP}.")).to_be_visible()
+    settle(page)
+    assert page.locator("img[src*=pixel]").count() == 0
+    start.click()
+
+    expect(page.get_by_text("Added 2 rows; 1 bad row left out.")).to_be_visible()
+    expect(page.get_by_text("Sent should be a whole number, 0 or more, not “#REF!”.")).to_be_attached()
+    expect(page.get_by_role("heading", name="2 requests cost $0.500")).to_be_visible()
+    settle(page)
+    assert stored("time, input_tokens") == [(datetime(2026, 2, 1), 100_000), (datetime(2026, 2, 3), 60_000)]
+
+    page.get_by_role("button", name="Undo").click()
+    page.get_by_role("button", name="Remove the rows of import 1").click()
+    expect(page.get_by_text("these figures are generated")).to_be_visible()
+    assert stored("count(*)") == [(0,)]
+
+
+def test_a_packed_log_gives_shares_beside_a_workbook_and_adds_nothing_from_its_folder(page, tmp_path):
+    log = gzip.compress(json.dumps({"request": REQUEST, "response": completion()}).encode())
+    start = upload(page, {"log.jsonl.gz": log, "book.xlsx": b"PK\x03\x04" + bytes(50)})
+    expect(page.get_by_text("log.jsonl.gz: exchange log")).to_be_visible()
+    expect(page.get_by_text("Save the sheet as CSV")).to_be_visible()
+    settle(page)
+    start.click()
+    expect(page.get_by_text("Added 1 row.")).to_be_visible()
+    expect(page.get_by_text("1 of 1 request")).to_be_visible()
+    settle(page)
+
+    (folder := tmp_path / "logs").mkdir()
+    (folder / "copy.jsonl.gz").write_bytes(log)
+    type_into(page, "Or a file or folder on this computer", str(folder))
+    page.get_by_role("button", name="Import 1 file").click()
+    expect(page.get_by_text("Added 0 rows; 1 repeated or already in the log.")).to_be_visible()
