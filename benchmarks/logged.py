@@ -16,7 +16,7 @@ from benchmarks.support import conversation, report
 from promptgauge.usage.background import flush
 from tests.streaming import streams
 
-_PAIRS = 300
+_PAIRS = 200
 _USAGE = {"input_tokens": 25, "output_tokens": 40, "prompt_tokens": 25, "completion_tokens": 40}
 
 
@@ -28,21 +28,23 @@ def answer(request: httpx2.Request) -> httpx2.Response:
     return httpx2.Response(200, content=events, headers={"content-type": "text/event-stream"})
 
 
+def timed(work: Callable[[], object]) -> tuple[float, float]:
+    """By the clock, and by this thread's use of the processor."""
+    start, cpu = time.perf_counter(), time.thread_time()
+    work()
+    return time.perf_counter() - start, time.thread_time() - cpu
+
+
 def compare(claim: str, plain: Callable[[], object], logged: Callable[[], object]) -> None:
     """The queue is emptied between calls, as it is while a service waits for a real provider."""
-    times: dict[Callable[[], object], list[float]] = {plain: [], logged: []}
-    counting = []
+    pairs = []
     for _ in range(_PAIRS):
         plain()  # not timed: the background count has just cooled the processor's caches
-        for call in times:
-            start = time.perf_counter()
-            call()
-            times[call].append((end := time.perf_counter()) - start)
-            flush()
-        counting.append(time.perf_counter() - end)
-    without, added = statistics.median(times[plain]), statistics.median(map(float.__sub__, times[logged], times[plain]))
-    detail = f"the call takes {without * 1e3:.2f} ms, the background {statistics.median(counting) * 1e3:.2f} ms"
-    report(claim, added * 1e3, 1, " ms", detail)
+        (without, cpu_without), (with_log, cpu_with_log) = timed(plain), timed(logged)
+        pairs.append((without, with_log - without, cpu_with_log - cpu_without, timed(flush)[0]))
+    call, added, cpu, counting = (statistics.median(column) * 1e3 for column in zip(*pairs, strict=True))
+    detail = f"{cpu:.2f} ms of the caller's CPU; the call takes {call:.2f} ms, the background {counting:.2f} ms"
+    report(claim, added, 1, " ms", detail)
 
 
 def measure(maker: Any, model: str, create: Callable[[Any], Any], log: pg.UsageLog) -> None:

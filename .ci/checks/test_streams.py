@@ -6,6 +6,8 @@ import lzma
 import pytest
 
 import promptgauge as pg
+from promptgauge.clients.logged_stream import LoggedStream
+from promptgauge.formats.reported import read_usage
 
 MAKERS_HOSTS = ("api.openai.com", "api.anthropic.com")
 
@@ -31,6 +33,16 @@ def test_every_stream_ends_on_its_reported_figure(streams):
             if reported != row["output_tokens"] or counter.stage == "heuristic" or counter.transcript.wire.unreadable:
                 wrong.append(row["id"])
             assert bool(counter.explanation) == (reported is not None)
+    assert wrong == []
+
+
+def test_a_logged_client_finds_the_same_usage_in_a_streams_ends(streams):
+    wrong = []
+    for row in streams:
+        ends, whole = LoggedStream(bytearray(row["sse"].encode()), row["model"]), pg.replay(row["sse"], "gpt-4o")
+        found = None if ends.lacks_usage() else read_usage(ends.model_dump()["usage"])
+        if found != (whole.usage if whole.stage == "reported" else None):
+            wrong.append((row["id"], row["host"]))
     assert wrong == []
 
 

@@ -1,6 +1,7 @@
 """The real SDKs, logged while they call a loopback server."""
 
 import asyncio
+import base64
 import gc
 import json
 import logging
@@ -14,6 +15,7 @@ import pydantic
 import pytest
 
 import promptgauge as pg
+from promptgauge.clients.logged_stream import LoggedStream
 from promptgauge.usage import background
 from tests.streaming import streams
 from tests.streaming.sdks import CHAT, CLAUDE, RESPONSE, STREAMS, client_for, events_for, long, opened, short
@@ -152,7 +154,7 @@ def test_a_log_that_cannot_be_written_is_only_a_warning(tmp_path, caplog):
     blocked.unlink()  # the record is tried again at exit
 
 
-@pytest.mark.parametrize("broken", ["snapshot", "tap", "submit", "Transcript"])
+@pytest.mark.parametrize("broken", ["snapshot", "tap", "submit", "LoggedStream"])
 def test_a_fault_in_the_wrapper_is_only_a_warning(log, monkeypatch, caplog, broken):
     monkeypatch.setattr(f"promptgauge.clients.logged_call.{broken}", None)
     with loopback(short) as server:
@@ -220,6 +222,15 @@ def test_a_stream_without_usage_has_our_count_and_no_cost(log):
         list(STREAMS["openai create"](pg.logged(client_for("openai", server), log)))
     assert "stream_options" not in server.calls[0].body
     assert rows(log, "unreported, counted_output_tokens, output_tokens, cost_usd") == [(True, 5, None, None)]
+
+
+def test_bedrocks_binary_frames_are_read():
+    """The SDK needs botocore for these, so the reader is given them directly."""
+    payloads = [base64.b64encode(json.dumps(event).encode()) for event in streams.anthropic([" word"] * 50)]
+    frames = [b'\0\0\1\xff:event-type chunk{"bytes":"%s","p":"abc"}\x9c\n' % payload for payload in payloads]
+    ended, cut = (LoggedStream(bytearray(b"".join(sent)), "") for sent in (frames, frames[:23]))
+    assert (ended.lacks_usage(), ended.model_dump()["usage"]) == (False, {"input_tokens": 25, "output_tokens": 40})
+    assert (cut.lacks_usage(), cut.count()) == (True, 20)
 
 
 def test_an_error_in_mid_stream_is_logged(log):

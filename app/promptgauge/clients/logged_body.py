@@ -32,12 +32,16 @@ def tap(response: Any, done: Done) -> None:
                     copy.is_receiving = True
 
     def tapped_close() -> None:
-        copy.closed()
-        close()
+        try:
+            close()
+        finally:  # last, or the background thread would wake and compete with it
+            copy.closed()
 
     async def tapped_aclose() -> None:
-        copy.closed()
-        await aclose()
+        try:
+            await aclose()
+        finally:
+            copy.closed()
 
     response.iter_bytes, response.aiter_bytes = tapped_iter_bytes, tapped_aiter_bytes
     response.close, response.aclose = tapped_close, tapped_aclose

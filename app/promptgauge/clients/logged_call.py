@@ -5,9 +5,7 @@ from types import TracebackType
 from typing import Any, Self
 
 from promptgauge.clients.logged_body import tap
-from promptgauge.streaming import replay
-from promptgauge.streaming.models import named_by_stream
-from promptgauge.streaming.transcript import Transcript
+from promptgauge.clients.logged_stream import LoggedStream
 from promptgauge.usage import UsageLog
 from promptgauge.usage.background import Snapshot, snapshot, submit
 from promptgauge.usage.log import warning
@@ -16,7 +14,6 @@ from promptgauge.usage.values import now
 _MODEL_PATHS = ("/v1/messages", "/chat/completions", "/responses", "/responses/compact")
 _LEFT_OUT = ("Omit", "NotGiven")  # the SDKs' marks for an argument that is not sent
 _NOT_LOGGED = "The call is not logged"
-_EVENTS_AT_EACH_END = 5
 
 
 class LoggedCall:
@@ -61,40 +58,14 @@ class LoggedCall:
     def _read(self, body: bytearray, error: BaseException | None) -> None:
         with warning(_NOT_LOGGED):
             if self._sent and self._sent.request and self._sent.request.get("stream"):
-                self._read_stream(body, error, self._sent.request.get("model"))
+                stream = LoggedStream(body, str(self._sent.request.get("model")))
+                counted = stream.count if stream.lacks_usage() else None
+                self._submit(stream, streamed=True, error=error, counted_output=counted)
             else:
                 self._submit(_parsed(body), error=error)
 
-    def _read_stream(self, body: bytearray, error: BaseException | None, asked_for: Any) -> None:
-        """Usage is in a stream's first and last events, so the caller never waits for the rest to be read."""
-        ends = Transcript()
-        ends.feed(_ends_of(body).decode(errors="replace"))
-        ends.close()
-
-        def count() -> int:
-            return replay(body.decode(errors="replace"), named_by_stream(ends.model or str(asked_for))).tokens
-
-        response = {
-            "id": ends.id or None,
-            "model": ends.model or None,
-            "usage": ends.raw_usage,
-            "stop_reason": ends.stop_reason or None,
-            "error": ends.error,
-        }
-        counted = count if ends.api and not ends.is_reported else None
-        self._submit(response, streamed=True, error=error, counted_output=counted)
-
     def _submit(self, response: Any, **facts: Any) -> None:
         submit(self._log, self._sent, response, **self._labels, **facts)
-
-
-def _ends_of(body: bytearray) -> bytearray:
-    head, tail = 0, len(body)
-    for _ in range(_EVENTS_AT_EACH_END):
-        head, tail = body.find(b"\ndata:", head + 1), body.rfind(b"\ndata:", 0, tail)
-        if not 0 < head < tail:
-            return body
-    return body[:head] + body[tail:]
 
 
 def _parsed(body: bytearray) -> Any:

@@ -1,0 +1,58 @@
+"""A streamed call's body as a response for the log. The caller waits only for its last few events to be read."""
+
+import re
+from base64 import b64decode
+
+from promptgauge.request import Json
+from promptgauge.streaming import replay
+from promptgauge.streaming.models import named_by_stream
+from promptgauge.streaming.transcript import Transcript
+
+_FIRST_EVENTS, _LAST_EVENTS = 5, 3  # which hold the id, the model, the usage and the reason for stopping
+_WRAPPED_EVENT = re.compile(rb'\{"bytes":\s*"([^"]+)"')
+
+
+class LoggedStream:
+    def __init__(self, body: bytearray, model: str) -> None:
+        self._body, self._model = body, model
+        # Bedrock's frames are binary, so they start with a length, and hold each event in base64.
+        self._is_wrapped = body.startswith(b"\0")
+        self._mark = b'{"bytes":' if self._is_wrapped else b"\ndata:"
+        self._tail = len(body)
+        for _ in range(_LAST_EVENTS):
+            self._tail = max(body.rfind(self._mark, 0, self._tail), 0)
+
+    def lacks_usage(self) -> bool:
+        return bool(self._body) and not self._read(self._body[self._tail :]).is_reported
+
+    def model_dump(self, **_: object) -> Json:
+        """The log reads this as it does an SDK's response, in the background."""
+        ends = self._ends()
+        return {
+            "id": ends.id or None,
+            "model": ends.model or None,
+            "usage": ends.raw_usage,
+            "stop_reason": ends.stop_reason or None,
+            "error": ends.error,
+        }
+
+    def count(self) -> int:
+        return replay(self._text(self._body), named_by_stream(self._ends().model or self._model)).tokens
+
+    def _ends(self) -> Transcript:
+        head = 0
+        for _ in range(_FIRST_EVENTS):
+            head = self._body.find(self._mark, head + 1, self._tail)
+            if head < 0:
+                return self._read(self._body)
+        return self._read(self._body[:head] + self._body[self._tail :])
+
+    def _read(self, events: bytearray) -> Transcript:
+        transcript = Transcript()
+        transcript.feed(self._text(events))
+        transcript.close()
+        return transcript
+
+    def _text(self, events: bytearray) -> str:
+        plain = b"\n".join(map(b64decode, _WRAPPED_EVENT.findall(events))) if self._is_wrapped else events
+        return plain.decode(errors="replace")

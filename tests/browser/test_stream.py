@@ -1,0 +1,105 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.streaming import streams
+from tests.streaming.sdks import long
+from tests.support.dashboard import dashboard, settle, type_into
+from tests.support.loopback import Reply, loopback
+
+pytestmark = pytest.mark.browser
+
+MARKUP = "**bold** <img src=/a.png> ![b](/b.png) $x$ :red[y]"
+
+
+def heading(page, text):
+    return expect(page.get_by_role("heading", name=text))
+
+
+def send(page, address):
+    page.get_by_role("button", name="Live request").click()
+    settle(page)
+    page.get_by_text("OpenAI or compatible").click()
+    settle(page)
+    for label, text in {"Prompt": "Hello", "Address": address, "API key": "sk-typed"}.items():
+        type_into(page, label, text)
+    page.get_by_role("button", name="Send", exact=True).click()
+
+
+def test_the_example_then_a_pasted_and_an_uploaded_stream(visit, tmp_path):
+    page = visit("stream")
+    expect(page.get_by_text("A made-up stream")).to_be_visible()
+    heading(page, "The provider reported 315 output tokens").to_be_visible()
+    expect(page.locator(".legendtext")).to_have_text(
+        ["True count", "Heuristic", "Sum of deltas", "Provider's figure", "Stop"]
+    )
+    expect(page.get_by_text("Stop on a count: 285")).to_be_visible()
+    expect(page.get_by_text("Stop on an estimate: 270")).to_be_visible()
+
+    type_into(page, "Stream", "Not a stream")
+    expect(page.get_by_text("No stream events were found")).to_be_visible()
+
+    events = [streams.chunk({"content": MARKUP}, model=MARKUP), {"error": {"message": MARKUP}}]
+    type_into(page, "Stream", streams.raw(events))
+    expect(page.get_by_test_id("stText")).to_have_text(MARKUP)
+    expect(page.get_by_text("The stream ended in an error: **bold** <img")).to_be_visible()
+    heading(page, "no price is known").to_be_visible()
+    expect(page.get_by_test_id("stMain").locator("img, .katex")).to_have_count(0)
+
+    (file := tmp_path / "saved.sse").write_text(streams.raw(streams.gemini()), encoding="utf-16")
+    page.locator("input[type=file]").set_input_files(file)
+    heading(page, "The provider reported 40 output tokens").to_be_visible()
+    expect(page.get_by_text("10 of hidden reasoning")).to_be_visible()
+
+
+def test_a_live_request_arrives_and_is_closed_at_the_cap(visit):
+    page = visit("stream")
+    with loopback(lambda call: Reply(events=long(call).events, delay=0.05)) as server:
+        send(page, server.url)
+        heading(page, "Arriving").to_be_visible()
+        heading(page, "Stopped at the cap after 285 output tokens").to_be_visible()
+        assert server.calls[0].done.wait(30) and server.calls[0].hung_up
+        page.get_by_role("button", name="Play").click()
+        settle(page)
+        heading(page, "Stopped at the cap after 285 output tokens").to_be_visible()
+    assert [call.headers["authorization"] for call in server.calls] == ["Bearer sk-typed"]
+
+
+def test_a_refused_key_is_a_message(visit):
+    page = visit("stream")
+    with loopback(lambda call: Reply({}, 401)) as server:
+        send(page, server.url)
+        expect(page.get_by_text("refused the key")).to_be_visible()
+
+
+class TestShared:
+    @pytest.fixture
+    def server(self):
+        with loopback(long) as server:
+            yield server
+
+    @pytest.fixture
+    def address(self, browser, home, server):
+        """Answering to another host name makes it shared, as listening beyond loopback does."""
+        settings = {"ANTHROPIC_API_KEY": "the-servers", "ANTHROPIC_BASE_URL": server.url}
+        # Were the guard to fail, the request would reach the loopback server and not the provider.
+        settings |= {
+            "https_proxy": server.url,
+            "HTTPS_PROXY": server.url,
+            "no_proxy": "127.0.0.1",
+            "NO_PROXY": "127.0.0.1",
+        }
+        with dashboard(home, "--allow-host=127.0.0.1", "--allow-host=team.example", env=settings) as url:
+            yield url
+
+    def test_it_takes_no_address_and_uses_no_key_of_the_servers(self, visit, server):
+        page = visit("stream")
+        page.get_by_role("button", name="Live request").click()
+        settle(page)
+        page.get_by_text("OpenAI", exact=True).click()
+        expect(page.get_by_text("The text is sent to api.openai.com")).to_be_visible()
+        expect(page.get_by_role("textbox", name="Address")).to_have_count(0)
+        page.get_by_text("Anthropic", exact=True).click()
+        type_into(page, "Prompt", "Hello")
+        page.get_by_role("button", name="Send", exact=True).click()
+        expect(page.get_by_text("Anthropic needs a key")).to_be_visible()
+        assert server.calls == []
