@@ -32,11 +32,14 @@ def test_the_example_then_a_pasted_and_an_uploaded_stream(visit, tmp_path):
     expect(page.locator(".legendtext")).to_have_text(
         ["True count", "Heuristic", "Sum of deltas", "Provider's figure", "Stop"]
     )
-    expect(page.get_by_text("Stop on a count: 285")).to_be_visible()
-    expect(page.get_by_text("Stop on an estimate: 270")).to_be_visible()
+    expect(page.get_by_text("Stop on a count: 266")).to_be_visible()
+    expect(page.get_by_text("Stop on an estimate: 252")).to_be_visible()
 
     type_into(page, "Stream", "Not a stream")
     expect(page.get_by_text("No stream events were found")).to_be_visible()
+
+    type_into(page, "Stream", '{"error": {"message": "Incorrect API key"}}')
+    expect(page.get_by_text("failed before any output. The provider said: Incorrect API key")).to_be_visible()
 
     events = [streams.chunk({"content": MARKUP}, model=MARKUP), {"error": {"message": MARKUP}}]
     type_into(page, "Stream", streams.raw(events))
@@ -56,11 +59,11 @@ def test_a_live_request_arrives_and_is_closed_at_the_cap(visit):
     with loopback(lambda call: Reply(events=long(call).events, delay=0.05)) as server:
         send(page, server.url)
         heading(page, "Arriving").to_be_visible()
-        heading(page, "Stopped at the cap after 285 output tokens").to_be_visible()
+        heading(page, "Stopped at the cap after 267 output tokens").to_be_visible()
         assert server.calls[0].done.wait(30) and server.calls[0].hung_up
         page.get_by_role("button", name="Play").click()
         settle(page)
-        heading(page, "Stopped at the cap after 285 output tokens").to_be_visible()
+        heading(page, "Stopped at the cap after 267 output tokens").to_be_visible()
     assert [call.headers["authorization"] for call in server.calls] == ["Bearer sk-typed"]
 
 

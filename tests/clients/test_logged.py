@@ -226,11 +226,12 @@ def test_a_stream_without_usage_has_our_count_and_no_cost(log):
 
 def test_bedrocks_binary_frames_are_read():
     """The SDK needs botocore for these, so the reader is given them directly."""
-    payloads = [base64.b64encode(json.dumps(event).encode()) for event in streams.anthropic([" word"] * 50)]
+    events = list(streams.anthropic([" word"] * 50))
+    payloads = [base64.b64encode(json.dumps(event).encode()) for event in events]
     frames = [b'\0\0\1\xff:event-type chunk{"bytes":"%s","p":"abc"}\x9c\n' % payload for payload in payloads]
     ended, cut = (LoggedStream(bytearray(b"".join(sent)), "") for sent in (frames, frames[:23]))
     assert (ended.lacks_usage(), ended.model_dump()["usage"]) == (False, {"input_tokens": 25, "output_tokens": 40})
-    assert (cut.lacks_usage(), cut.count()) == (True, 20)
+    assert (cut.lacks_usage(), cut.count()) == (True, pg.replay(streams.raw(events[:23])).tokens)
 
 
 def test_an_error_in_mid_stream_is_logged(log):

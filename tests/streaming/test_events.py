@@ -119,6 +119,15 @@ def test_calls_under_one_index_are_told_apart():
     assert blocks(counter) == [("call", "weather", '{"city":"Paris"}')] * 2
 
 
+def test_claudes_tags_are_counted_while_a_call_arrives():
+    """Or a cap would not see them until the call had ended."""
+    arguments = json.dumps(
+        {name: f'Say "{name}": yes' for name in ("to", "subject", "body", "footer")} | {"cc": {"a": 1}}
+    )
+    events = list(streams.anthropic((), (), list(arguments), None))
+    assert fed(events[:-2], None).tokens == pytest.approx(fed(events, None).tokens, rel=0.1)
+
+
 def test_a_call_cut_short_by_max_tokens_keeps_its_arguments():
     start = '{"path": "notes.txt", "text": "' + "word " * 300
     cut, whole = (fed(streams.anthropic((), (), [text], None), None).tokens for text in (start, start + '"}'))

@@ -4,6 +4,7 @@ The figures are measured: the reported output of recorded streams, less the coun
 """
 
 import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -14,6 +15,7 @@ from promptgauge.streaming.transcript import Block
 from promptgauge.text import compact_json
 
 _NS = "antml"
+_STRUCTURE = re.compile(r'\\.?|["{}\[\]:]', re.DOTALL)
 
 
 def _as_sent(name: str, arguments: str) -> list[str]:
@@ -38,6 +40,26 @@ def _as_tags(name: str, arguments: str) -> list[str]:
     return [f'<{_NS}:invoke name="{name}">\n{parameters}</{_NS}:invoke>\n']
 
 
+class ArgumentScanner:
+    """Finds a call's top-level arguments in JSON that is not yet whole."""
+
+    def __init__(self) -> None:
+        self._depth = 0
+        self._in_string = self._is_escaped = False
+
+    def begun_in(self, text: str) -> int:
+        signs = _STRUCTURE.findall("\\" + text if self._is_escaped else text)
+        self._is_escaped = signs[-1:] == ["\\"]
+        begun = 0
+        for sign in signs:
+            if sign == '"':
+                self._in_string = not self._in_string
+            elif not self._in_string:
+                self._depth += (sign in "{[") - (sign in "}]")
+                begun += sign == ":" and self._depth == 1
+        return begun
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Notation:
     ending: int = 1  # the header and stop token of an answer that was not cut short
@@ -46,7 +68,7 @@ class Notation:
     json_answer: int = 0
     citation: int = 0
     spell: Callable[[str, str], list[str]] = _as_sent  # a call's name and arguments, as the model wrote them
-    escapes_arguments: bool = True
+    tags_arguments: bool = False  # each one is written between tags, unescaped
 
     def around(self, block: Block, calls_before: int) -> int:
         """`calls_before` is how many calls come directly before the block."""
@@ -62,7 +84,7 @@ class Notation:
         return self.json_answer if block.deltas[0].startswith("{") else 0
 
 
-_CLAUDE = Notation(ending=3, calls=(15, 0), thinking=8, citation=16, spell=_as_tags, escapes_arguments=False)
+_CLAUDE = Notation(ending=3, calls=(15, 0), thinking=8, citation=16, spell=_as_tags, tags_arguments=True)
 _CLAUDE_WITH_ROLE_TOKENS = replace(_CLAUDE, ending=2, calls=(1, 0), thinking=0, citation=19)
 # A second call puts both into one call of a tool that runs them in parallel.
 _GPT_4 = Notation(ending=0, calls=(7, 24, 10), spell=_compact)

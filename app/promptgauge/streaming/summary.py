@@ -25,6 +25,8 @@ def status(counter: StreamCounter) -> str:
 
 def outcome(counter: StreamCounter) -> str:
     """One sentence, for when it is over."""
+    if counter.error and not counter.tokens:
+        return "The stream failed before any output."
     size = f"{'about ' if counter.method == 'estimated' else ''}{plural(counter.tokens, 'output token')}"
     if counter.stopped:
         sentence = f"Stopped at the cap after {size}"

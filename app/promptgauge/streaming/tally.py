@@ -1,8 +1,9 @@
 """The count of a transcript, kept up as the transcript grows."""
 
 from collections import defaultdict
+from functools import cached_property
 
-from promptgauge.streaming.notation import Notation
+from promptgauge.streaming.notation import ArgumentScanner, Notation
 from promptgauge.streaming.running import RunningCount, RunningEstimate, running_count
 from promptgauge.streaming.transcript import Block, Transcript
 from promptgauge.vocab import Vocabulary
@@ -19,6 +20,7 @@ class Tally:
         self._written = self._around = 0
         self._blocks_seen = self._arrivals_seen = 0
         self._calls_in_a_row: dict[int, int] = {}  # by choice
+        self._scanners: dict[Block, ArgumentScanner] = defaultdict(ArgumentScanner)
         self._unsettled: set[Block] = set()
         self._open_calls: set[Block] = set()
 
@@ -56,8 +58,9 @@ class Tally:
             self._resize(block, self._spelled(block.name, "") if block.kind == "call" else 0)
         elif block.kind == "call":  # parallel calls may take turns
             self._open_calls.add(block)
-        if block.kind == "call" and not self._notation.escapes_arguments:
-            text = text.replace("\\n", "\n").replace('\\"', '"')  # near enough until the call is whole
+        if block.kind == "call" and self._notation.tags_arguments:  # near enough until the call is whole
+            self._resize(block, self._sizes[block] + self._scanners[block].begun_in(text) * self._tags)
+            text = text.replace("\\n", "\n").replace('\\"', '"')
         running = self._running[block]
         before = running.tokens
         running.add(text)
@@ -84,6 +87,14 @@ class Tally:
         while self._open_calls:
             call = self._open_calls.pop()
             self._resize(call, self._spelled(call.name, "".join(call.deltas)))
+
+    @cached_property
+    def _tags(self) -> int:
+        """What an argument takes beyond its JSON."""
+        one, two = '{"a": "b"}', '{"a": "b", "c": "d"}'
+        return (
+            self._spelled("f", two) - self._spelled("f", one) - self.vocabulary.count(two) + self.vocabulary.count(one)
+        )
 
     def _spelled(self, name: str, arguments: str) -> int:
         return sum(map(self.vocabulary.measure, self._notation.spell(name, arguments)))

@@ -29,7 +29,7 @@ def explain_difference(difference: int, transcript: Transcript, tally: Tally) ->
         cause = "text that the host added, or a vocabulary other than this model's"
     causes = [f"{hidden:,} of hidden reasoning"] if hidden else []
     if rest:
-        causes.append(f"{abs(rest):,} most likely from {cause}")
+        causes.append(f"{abs(rest):,} most likely from {cause}" if hidden else f"most likely {cause}")
     way = "more" if difference > 0 else "fewer"
     size = f"{abs(difference):,} {way} {'token' if abs(difference) == 1 else 'tokens'}"
     return f"The provider reported {size} than the local count: {', and '.join(causes)}."
@@ -47,7 +47,7 @@ def warnings_of(
     if not model.id and transcript.arrivals:
         named = f"The stream's model, {model.name}, is not known" if model.name else "The stream names no model"
         warnings.append(f"{named}, so its text is estimated. Choose a model to count it with.")
-    elif vocabulary and vocabulary.method == "estimated":
+    elif transcript.arrivals and vocabulary and vocabulary.method == "estimated":
         warnings.append(vocabulary.note or f"{model.name} has no local vocabulary, so its count is an estimate.")
     if lacks_price:
         warnings.append("No price is known for this model, so the cap in dollars is not applied.")

@@ -15,7 +15,7 @@ from promptgauge.ui.hosting import chosen_model, is_hosted
 from promptgauge.ui.keys import access_fields
 
 _BOX_HEIGHT = 104
-_EXAMPLE_CAP = 300
+_EXAMPLE_CAP = 280
 _USUAL_MODELS = {"anthropic": "claude-haiku-4-5", "openai": "gpt-4o-mini"}
 
 

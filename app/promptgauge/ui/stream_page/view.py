@@ -5,6 +5,7 @@ import time
 import streamlit as st
 
 from promptgauge.display import number, plural
+from promptgauge.errors import ProviderError
 from promptgauge.streaming import summary
 from promptgauge.streaming.trace import Trace
 from promptgauge.streaming.transcript import Block
@@ -24,6 +25,7 @@ _TITLES = {"text": "Answer", "thinking": "Thinking", "call": "Tool call"}
 class View:
     def __init__(self) -> None:
         self._answer, self._details = st.empty(), st.empty()
+        self._warnings = st.empty()
         chart, text = st.columns([3, 2])
         self._chart, self._text = chart.empty(), text.empty()
         self._notes = st.empty()
@@ -31,21 +33,22 @@ class View:
 
     def update(self, trace: Trace) -> None:
         """Draw a stream that is still arriving, unless the last frame is fresh."""
-        if time.monotonic() - self._drawn_at > _FRAME_SECONDS:
+        if trace.latest.deltas and time.monotonic() - self._drawn_at > _FRAME_SECONDS:
             self._draw(trace, f"Arriving: {summary.status(trace.counter)}")
 
     def finish(self, trace: Trace) -> None:
         counter = trace.counter
+        if counter.error and not counter.tokens:
+            raise ProviderError(f"{summary.outcome(counter)} The provider said: {counter.error[:500]}")
         self._draw(trace, summary.outcome(counter))
-        with self._notes.container():
-            for warning in counter.warnings:
-                st.warning(escape(warning), icon=":material/warning:")
-            if trace.latest.deltas:
-                st.caption(
-                    f"Adding up the deltas gives {number(trace.latest.summed)}, and the heuristic "
-                    f"{number(trace.latest.heuristic)}. Hidden reasoning can't be seen until the end, so a cap "
-                    "does not replace `max_tokens`."
-                )
+        if warnings := counter.warnings:
+            self._warnings.warning("  \n".join(map(escape, warnings)), icon=":material/warning:")
+        if trace.latest.deltas:
+            self._notes.caption(
+                f"Adding up the deltas gives {number(trace.latest.summed)}, and the heuristic "
+                f"{number(trace.latest.heuristic)}. Hidden reasoning can't be seen until the end, so a cap "
+                "does not replace `max_tokens`."
+            )
 
     def _draw(self, trace: Trace, sentence: str) -> None:
         counter = trace.counter
