@@ -99,7 +99,7 @@ def test_the_text_that_is_encoded_again_does_not_grow(model, kind, monkeypatch):
     measure = vocabulary.measure
     monkeypatch.setattr(vocabulary, "measure", lambda text: sizes.append(len(text)) or measure(text))
     assert running(model, deltas_of(text, 12, 0)) == measure(text)
-    assert max(sizes) < 1000
+    assert sum(size > 1000 for size in sizes) <= 1  # a run with no break is counted whole once, at its end
 
 
 @pytest.mark.parametrize(
