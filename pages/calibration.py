@@ -14,7 +14,7 @@ from promptgauge.usage.calibration import fit_log
 from promptgauge.usage.calibration.saved import current_version
 from promptgauge.usage.reports.selection import extent
 
-page_header("Calibration", "Correct local counts with your provider's own")
+page_header("Calibration", "Correct local counts with your provider's own.")
 with st.container(), clear_errors():
     show_in_use()
 

@@ -11,7 +11,7 @@ from promptgauge.usage import UsageLog
 from promptgauge.usage.demo import demo_home
 from promptgauge.usage.reports.selection import extent
 
-page_header("Usage", "Where your logged tokens and money go")
+page_header("Usage", "Where your logged tokens and money go.")
 
 log = UsageLog()
 note = st.container()

@@ -53,9 +53,9 @@ def test_the_shares_on_the_page_equal_an_independent_calculation(log, rows, monk
         shares = [result.components[name] / result.total for result in results]
         assert shown.loc[title].to_dict() == pytest.approx(
             {
-                "Mean share": fmean(shares),
-                "p95 share": quantiles(shares, n=20, method="inclusive")[-1],
-                "Of all tokens": sum(tokens) / sum(result.total for result in results),
+                "Mean share": round(100 * fmean(shares), 1),
+                "p95 share": round(100 * quantiles(shares, n=20, method="inclusive")[-1], 1),
+                "Of all tokens": round(100 * sum(tokens) / sum(result.total for result in results), 1),
                 "Mean tokens": fmean(tokens),
                 "p95 tokens": quantiles(tokens, n=20, method="inclusive")[-1],
             }

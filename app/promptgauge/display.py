@@ -42,7 +42,7 @@ def usd(value: float | Decimal | None) -> str:
 
 
 def percent(share: float | None, *, signed: bool = False) -> str:
-    return UNKNOWN if share is None else f"{share:{'+' if signed else ''}.1%}"
+    return UNKNOWN if share is None else f"{share:{'+' if signed else ''}z.1%}"
 
 
 def plural(count: int, noun: str, many: str | None = None) -> str:

@@ -36,6 +36,13 @@ def test_every_section_of_a_sparse_log_answers_or_says_why_not(rows):
     assert len(set(answers)) >= 3  # Cost stands in for Shares where there are no components
 
 
+def test_the_table_rounds_shares_as_the_sentence_does():
+    log_of([{"model": "gpt-4o", "input_tokens": 3, **parts(system=2, history=1)}])
+    page = open_page("usage")
+    assert "66.7%" in page.subheader[0].value.replace("\\", "")
+    assert list(page.dataframe[0].value["Mean share"]) == [66.7, 0, 0, 33.3, 0]
+
+
 def test_a_log_without_components_opens_on_its_cost():
     log_of([{"model": "gpt-4o", "input_tokens": 100_000, "output_tokens": 100_000}])
     assert open_page("usage").subheader[0].value.replace("\\", "") == "1 request cost $1.25."

@@ -61,7 +61,6 @@ def count_request(
         if rejection:
             from promptgauge.cli.diagnosis import print_diagnosis
 
-            print_text()
             print_diagnosis(breakdowns[0], rejection)
     for warning in shared_warnings(breakdowns):
         say(f"Note: {warning}")

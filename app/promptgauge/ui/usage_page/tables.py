@@ -6,8 +6,8 @@ from typing import Any, Literal
 import pandas as pd
 import streamlit as st
 
-from promptgauge.display import usd
-from promptgauge.ui.widgets import table
+from promptgauge.display import UNKNOWN, usd
+from promptgauge.ui.widgets import download_csv
 from promptgauge.usage.reports.selection import UNLABELLED
 from promptgauge.usage.schema import Row
 
@@ -19,17 +19,19 @@ P95_HELP = "The 95th percentile: 19 in 20 are at or below this."
 
 def report_table(rows: Sequence[Row], columns: Columns, name: str) -> None:
     frame = pd.DataFrame({title: _cells([row[key] for row in rows], kind) for key, (title, kind) in columns.items()})
-    formats = {"number": "%,.0f", "percent": "percent"}
+    formats = {"number": "%,.0f", "percent": "%,.1f%%"}
     config = {
         title: st.column_config.NumberColumn(
             format=_usd_format(frame[title]) if kind == "usd" else formats[kind],
-            step=0.001 if kind == "percent" else None,  # one decimal
             help=P95_HELP if "p95" in title else None,
         )
         for title, kind in columns.values()
         if kind not in ("label", "text")
     }
-    table(frame, name, column_config=config)
+    # Streamlit's own percent format cuts digits off, and would disagree with the sentence above the table.
+    shown = {title: (frame[title] * 100).round(1) + 0.0 for title, kind in columns.values() if kind == "percent"}
+    st.dataframe(frame.assign(**shown), hide_index=True, placeholder=UNKNOWN, column_config=config)
+    download_csv(frame, name)
 
 
 def _cells(values: list[Any], kind: Kind) -> Any:
