@@ -112,10 +112,11 @@ class Transcript:
         if report.is_opening:
             figures.pop("output_tokens", None)
         try:
-            output = read_usage(figures).output_tokens
+            alone = read_usage(figures)
+            output = alone.output_tokens
             if output == 0 and self.characters:  # a placeholder, which some hosts put in every chunk
                 return
-            self.usage = read_usage(self.raw_usage | figures)
+            self.usage = read_usage(self.raw_usage | figures) if self.raw_usage else alone
         except InputError as error:
             self.faults = [f"{error} It was ignored."]
             return
