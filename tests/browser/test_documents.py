@@ -111,7 +111,7 @@ def test_uploaded_files_cost_what_a_calculation_by_hand_gives(visit, home):
 
 def test_many_documents_are_paged_and_their_names_stay_text(visit):
     page = visit("documents")
-    hostile = f"{MARKUP} $a$ :red[b] :smile: | www.example.org.txt"
+    hostile = f"{MARKUP} $a$ :red[b] :smile: | a@example.org.txt"
     upload(page, {f"{count:02}.txt": the(count).encode() for count in range(1, 12)} | {hostile: the(50).encode()})
     expect(page.get_by_text("12 files")).to_be_visible()
     settle(page)
@@ -152,4 +152,5 @@ class TestShared:
         expect(page.get_by_text("Add another tokenizer")).to_have_count(0)
         page.get_by_role("combobox", name="Models").fill(f"hf:{tmp_path}")
         page.get_by_role("option", name=str(tmp_path)).click()
+        page.keyboard.press("Escape")
         expect(page.get_by_role("alert")).to_contain_text("A shared dashboard loads no tokenizers by name")
