@@ -1,4 +1,4 @@
-"""A streamed call's body as a response for the log. The caller waits only for its last few events to be read."""
+"""A streamed call's body as a response for the log. The caller waits only for a look at its last few events."""
 
 import re
 from base64 import b64decode
@@ -9,6 +9,8 @@ from promptgauge.streaming.models import named_by_stream
 from promptgauge.streaming.transcript import Transcript
 
 _FIRST_EVENTS, _LAST_EVENTS = 5, 3  # which hold the id, the model, the usage and the reason for stopping
+_OUTPUT_FIGURE = re.compile(rb'"(?:output|completion)_tokens": ?[1-9]')
+_LAST_EVENT = re.compile(rb"\n(?:data: \[DONE]|event: message_stop|event: response\.completed)")
 _WRAPPED_EVENT = re.compile(rb'\{"bytes":\s*"([^"]+)"')
 
 
@@ -23,7 +25,13 @@ class LoggedStream:
             self._tail = max(body.rfind(self._mark, 0, self._tail), 0)
 
     def lacks_usage(self) -> bool:
-        return bool(self._body) and not self._read(self._body[self._tail :]).is_reported
+        tail = self._body[self._tail :]
+        # The two usual endings are told by their bytes, since reading events takes most of the millisecond allowed.
+        if _OUTPUT_FIGURE.search(tail) and _LAST_EVENT.search(tail):
+            return False
+        if not (self._is_wrapped or b'"usage' in tail):
+            return bool(tail)
+        return not self._read(tail).is_reported
 
     def model_dump(self, **_: object) -> Json:
         """The log reads this as it does an SDK's response, in the background."""
