@@ -15,7 +15,7 @@ from promptgauge.usage.importers import batch_inputs
 from promptgauge.usage.importers.anthropic_batch import AnthropicBatch
 from promptgauge.usage.importers.base import Entry, Importer, LeftOut
 from promptgauge.usage.importers.exchanges import Exchanges
-from promptgauge.usage.importers.identity import digest
+from promptgauge.usage.importers.identity import RECORD, digest
 from promptgauge.usage.importers.inbox_files import InboxFiles
 from promptgauge.usage.importers.litellm import LiteLLM
 from promptgauge.usage.importers.openai_batch import OpenAIBatch
@@ -93,8 +93,6 @@ def layout_of(source: Source) -> Layout:
 
 
 class Reading:
-    """Each row has an id, or for want of one a digest of its record."""
-
     def __init__(self, source: Source, report: FileReport, calibration: Calibration | None) -> None:
         self._source = source
         self._report = report
@@ -103,8 +101,6 @@ class Reading:
         self._left_out: Counter[str] = Counter()
         self._uncounted: Counter[str] = Counter()
         self._batch: dict[str, Row] = {}
-        self._opening = ""
-        self._filled = repr(sorted(source.options.fill.items()))
 
     def join(self, batch_input: Source) -> None:
         self._batch = batch_inputs.counted(batch_input, self._count)
@@ -115,14 +111,14 @@ class Reading:
             try:
                 if isinstance(record, str):
                     raise InputError(record)
-                for row in [self._table_row(table, record)] if table else self._log_rows(record):
-                    if isinstance(row, LeftOut):
-                        self._left_out[row.why] += 1
-                    elif isinstance(row, InputError):
-                        self._set_aside(line, row)
-                    else:
+                for row in [table.row(record)] if table else self._log_rows(record):
+                    if isinstance(row, dict):
                         self._report.rows += 1
                         yield defaults | row
+                    elif isinstance(row, LeftOut):
+                        self._left_out[row.why] += 1
+                    else:
+                        self._set_aside(line, row)
             except Ambiguous as error:
                 raise Ambiguous(f"Line {line}: {error}. Use {_CURES[error.option]}.", error.option) from None
             except (InputError, RecursionError) as error:
@@ -136,21 +132,6 @@ class Reading:
         self._report.bad += 1
         if len(self._report.bad_rows) < MOST_BAD_ROWS:
             self._report.bad_rows.append(BadRow(self._source.name, line, str(error)))
-
-    def _table_row(self, table: reader.Table, record: Json) -> Row | LeftOut:
-        row = table.row(record)
-        # With no date beside it, a row's number says nothing: next month's file starts at 1 again.
-        if not isinstance(row, LeftOut) and ("id" not in row or ("time" not in row and _is_row_number(row["id"]))):
-            # By values, so that saving the table another way changes nothing. With no time, two files may well share
-            # a row: the first row then tells them apart.
-            get = row.get
-            content = (
-                f"{get('time')!s}|{get('model')}|{get('feature')}|{get('customer')}|{get('document')}|"
-                f"{get('input_tokens')}|{get('cache_read_tokens')}|{get('output_tokens')}|{self._filled}"
-            ).lower()
-            self._opening = self._opening or content
-            row["id"] = digest(content if "time" in row else self._opening + content)
-        return row
 
     def _log_rows(self, record: Json) -> Iterator[Row | LeftOut | InputError]:
         if batch_inputs.is_request(record) and not _importer_of(record):
@@ -168,7 +149,7 @@ class Reading:
         elif entry.custom_id in self._batch:
             counted = self._batch[entry.custom_id]
             row |= counted | checked({"model": rows.model_name(counted.get("model"), row.get("model"))})
-        return row if "id" in row else row | {"id": digest(repr(record))}
+        return row if "id" in row else row | {RECORD: digest(repr(record))}
 
     def _count(self, request: Any, model: str | None = None) -> Row:
         try:
@@ -185,10 +166,6 @@ class Reading:
 
 def _importer_of(record: Json) -> type[Importer] | None:
     return next((importer for importer in IMPORTERS if importer.recognises(record)), None)
-
-
-def _is_row_number(id_: str) -> bool:
-    return id_.isdecimal() and len(id_) < 10
 
 
 def _sound_records(source: Source) -> Iterator[Json]:

@@ -1,6 +1,7 @@
 """An import. Files are read outside the lock, and their rows stored a chunk at a time."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path, PurePath
@@ -14,17 +15,19 @@ from promptgauge.errors import InputError
 from promptgauge.text import well_formed
 from promptgauge.usage import store
 from promptgauge.usage.importers import batch_inputs
-from promptgauge.usage.importers.identity import Numbering, digest
+from promptgauge.usage.importers.identity import Naming, digest
 from promptgauge.usage.importers.reading import MOST_BAD_ROWS, BadRow, FileReport, Layout, Reading, layout_of
 from promptgauge.usage.importers.sources import Source
 from promptgauge.usage.importers.table.reader import Table
 from promptgauge.usage.merging import merge
-from promptgauge.usage.tables import append, to_arrow
+from promptgauge.usage.tables import append
 from promptgauge.usage.values import now
 
-ROWS_AT_ONCE = 100_000
-_ROWS_AS_OBJECTS = 20_000
+ROWS_AT_ONCE = 122_880  # a whole row group of DuckDB's, which it then writes only once
+_ROWS_AS_OBJECTS = ROWS_AT_ONCE // 6
 _PROGRESS_STEP = 0.005
+_MEMORY_BYTES = 256 * 1024 * 1024
+_COPIES = 8  # of a step's rows, that merging may hold at once
 
 
 @dataclass
@@ -75,30 +78,38 @@ class _Import:
         self._sources = sources
         self._report = ImportReport(files=[FileReport(source.name) for source in sources])
         self._calibration = load_calibration(home)
-        self._waiting: list[pa.Table] = []
         self._batch_inputs: list[Source] = []
         self._tables: list[tuple[FileReport, str, str]] = []  # with a fingerprint of the table and of how it is read
         with store.connect(home) as connection:
             self._tables_before = connection.execute("FROM import_tables").fetchall()
 
     def run(self, progress: Callable[[float], None]) -> ImportReport:
-        files = list(zip(self._sources, self._report.files, strict=True))
-        self._batch_inputs = [source for source in self._sources if len(files) > 1 and _is_batch_input(source)]
+        self._batch_inputs = list(filter(_is_batch_input, self._sources)) if len(self._sources) > 1 else []
+        waiting: list[pa.Table] = []
+        with ThreadPoolExecutor(1) as storer:  # DuckDB stores one step while Python reads the next
+            storing: Future[None] | None = None
+            for chunk in self._all_chunks(progress):
+                waiting.append(chunk)
+                if sum(map(len, waiting)) >= ROWS_AT_ONCE:
+                    if storing:
+                        storing.result()
+                    storing, waiting = storer.submit(self._store, waiting), []
+            if storing:
+                storing.result()
+        self._store(waiting, last=True)
+        return self._report
+
+    def _all_chunks(self, progress: Callable[[float], None]) -> Iterator[pa.Table]:
         total, done, told = sum(source.size for source in self._sources) or 1, 0, -1.0
-        for source, report in files:
+        for source, report in zip(self._sources, self._report.files, strict=True):
 
             def advance(share: float, start: int = done, size: int = source.size) -> None:
                 nonlocal told
                 if (overall := (start + share * size) / total) >= told + _PROGRESS_STEP:
                     progress(told := overall)
 
-            for chunk in self._chunks(source, report, advance):
-                self._waiting.append(chunk)
-                if sum(map(len, self._waiting)) >= ROWS_AT_ONCE:
-                    self._store()
+            yield from self._chunks(source, report, advance)
             done += source.size
-        self._store(last=True)
-        return self._report
 
     def _chunks(self, source: Source, report: FileReport, progress: Callable[[float], None]) -> Iterator[pa.Table]:
         reading, named = Reading(source, report, self._calibration), 0
@@ -106,11 +117,10 @@ class _Import:
             layout = layout_of(source)
             self._prepare(source, layout, report, reading)
             rows = reading.rows(layout.table, progress)
-            with Numbering() as numbering:
+            with Naming() as naming:
                 while chunk := list(islice(rows, _ROWS_AS_OBJECTS)):
-                    numbering.name(chunk)
                     named += len(chunk)
-                    yield to_arrow(chunk)
+                    yield naming.named(chunk)
             if report.bad and not report.rows:
                 report.error = "None of its rows could be read."
         except (InputError, OSError) as error:
@@ -143,16 +153,18 @@ class _Import:
                 raise InputError(f"Import {import_id} read this table with other columns or options. Undo it first.")
         self._tables.append((report, fingerprint, reading))
 
-    def _store(self, *, last: bool = False) -> None:
+    def _store(self, chunks: list[pa.Table], *, last: bool = False) -> None:
         report = self._report
         with store.connect(self._home) as connection:
+            # Left alone, DuckDB keeps every stored id that it has looked at.
+            limit = _MEMORY_BYTES + _COPIES * sum(chunk.nbytes for chunk in chunks)
+            connection.execute(f"SET threads = 1; SET memory_limit = '{limit}B'")
             [(next_id,)] = connection.execute("SELECT last_import + 1 FROM about").fetchall()
             import_id = report.id or next_id
             with store.change(connection):
-                if self._waiting:
-                    added = merge(connection, pa.concat_tables(self._waiting, promote_options="default"), import_id)
+                if chunks:
+                    added = merge(connection, pa.concat_tables(chunks, promote_options="default"), import_id)
                     report.added, report.updated = report.added + added.new, report.updated + added.updated
-                    self._waiting = []
                 if report.added or report.updated:
                     report.id = import_id
                     self._note(connection, finished=last)

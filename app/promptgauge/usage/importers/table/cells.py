@@ -14,6 +14,7 @@ from promptgauge.usage.importers.base import is_undecoded
 from promptgauge.usage.importers.sources import DateOrder, DecimalMark, Options
 from promptgauge.usage.values import typed, utc
 
+_CELLS_KEPT = 32_768  # labels and numbers of tokens repeat
 _NOTHING = frozenset({"", "-", "–", "—", "n/a", "#n/a", "na", "nan", "nat", "null", "none", "\\n"})
 _NO_TEXT = frozenset({"", "NULL", "null", "\\N", "N/A", "n/a", "#N/A"})
 _FLAGS = dict.fromkeys(("true", "yes", "y", "t", "1", "1.0", "wahr", "vrai"), True) | dict.fromkeys(
@@ -54,7 +55,7 @@ class Cells:
         self._survey = survey
         self.readers: dict[str, tuple[Callable[[Any], Any], str]] = {
             "VARCHAR": (_text, "text"),
-            "BIGINT": (self._whole, "a whole number, 0 or more"),
+            "BIGINT": (lru_cache(_CELLS_KEPT, typed=True)(self._whole), "a whole number, 0 or more"),
             "INTEGER": (lambda cell: self._whole(cell, 2e9), "a whole number, 0 or more"),
             "DOUBLE": (self._amount, "an amount in dollars"),
             "TIMESTAMP": (self._time, "a date such as 2026-09-01 14:30"),
@@ -146,7 +147,7 @@ def is_nothing(cell: Any) -> bool:
     return cell is None or cell != cell or (isinstance(cell, str) and cell.strip().lower() in _NOTHING)
 
 
-@lru_cache(maxsize=4096, typed=True)  # labels repeat
+@lru_cache(_CELLS_KEPT, typed=True)
 def _text(cell: Any) -> str | None:
     if type(cell) is not str:
         is_whole = isinstance(cell, float) and cell.is_integer()  # pandas saves ids with gaps as floats

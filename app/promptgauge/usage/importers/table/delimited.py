@@ -28,7 +28,7 @@ def delimited_records(head: str, lines: Iterator[str]) -> Iterator[Record]:
             header_cells = cells
         elif isinstance(cells, str):
             yield line, cells
-        elif cells == header_cells or not "".join(cells).strip():  # joined files repeat the header
+        elif cells == header_cells or not any(map(str.strip, cells)):  # joined files repeat the header
             continue
         elif len(cells) > len(header) and "".join(cells[len(header) :]).strip():
             yield (

@@ -20,6 +20,7 @@ from promptgauge.usage.schema import TYPES, Row
 TITLE = "table"
 _LARGEST_WINDOW = 2_100_000
 _MOST_COLUMNS = 1000
+_ROW_NUMBER = re.compile(r"\d{1,9}")
 _TOTAL = re.compile(r"(.+ |sub)?(totals?|sum|summe|gesamt(summe|ergebnis)?)( ?:| \(.*\))?", re.IGNORECASE)
 
 
@@ -170,6 +171,8 @@ class Table:
                 raise InputError("This row has no input or output tokens.")
         if "model" in self.columns and "time" in self.columns and row.keys().isdisjoint({"model", "time", "id"}):
             raise InputError("This row has neither a model nor a time, so it may be a total.")
+        if "time" not in row and _ROW_NUMBER.fullmatch(row.get("id", "")):
+            del row["id"]  # next month's file starts at 1 again
         if self.holds_totals:
             row.setdefault("requests", None)
         if "input_tokens" not in row or ("output_tokens" not in row and "output_tokens" in self.columns):
