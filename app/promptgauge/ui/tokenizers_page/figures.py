@@ -10,6 +10,8 @@ from promptgauge.comparing.tally import Tally
 from promptgauge.display import number, usd
 from promptgauge.ui import charts
 
+_NAME_WIDTH = 18  # characters: more would leave the panels no room on a narrow screen
+
 
 def tokens_and_cost(tallies: Sequence[Tally]) -> None:
     charges = {charge.model: charge for each in tallies for charge in each.charges()}
@@ -17,9 +19,9 @@ def tokens_and_cost(tallies: Sequence[Tally]) -> None:
     rows.sort(key=lambda row: (row[0] not in charges, charges[row[0]].usd if row[0] in charges else row[1].tokens))
     priced = [charges[name] for name, _ in rows if name in charges]
     panels: list[tuple[str, Sequence[float], Callable[[float], str], str]] = [
-        ("Tokens", [each.tokens for _, each in rows], number, charts.COMPONENT_COLOURS["history"]),
-        ("× price a million", [charge.per_million for charge in priced], usd, charts.NEUTRAL_COLOUR),
-        ("= cost to read", [charge.usd for charge in priced], usd, charts.ACCENT_COLOUR),
+        ("Tokens<br>in the text", [each.tokens for _, each in rows], number, charts.COMPONENT_COLOURS["history"]),
+        ("× price<br>a million", [charge.per_million for charge in priced], usd, charts.NEUTRAL_COLOUR),
+        ("= cost<br>to read", [charge.usd for charge in priced], usd, charts.ACCENT_COLOUR),
     ]
     panels = [panel for panel in panels if panel[1]]
     figure = make_subplots(cols=len(panels), shared_yaxes=True, horizontal_spacing=0.03)
@@ -31,7 +33,7 @@ def tokens_and_cost(tallies: Sequence[Tally]) -> None:
         figure.add_bar(**bars, text=labels, textposition="outside", cliponaxis=False, row=1, col=column)
         figure.update_xaxes(range=[0, max(values) * 1.9 or 1], visible=False, row=1, col=column)
         above = {"x": 0, "y": 1, "xref": "x domain", "yref": "y domain", "xanchor": "left", "yanchor": "bottom"}
-        figure.add_annotation(**above, text=f"<b>{title}</b>", showarrow=False, row=1, col=column)
+        figure.add_annotation(**above, text=f"<b>{title}</b>", align="left", showarrow=False, row=1, col=column)
     names = [_row_name(name, each) for name, each in rows]
     figure.update_traces(textfont={"color": charts.ink(), "size": 13}, constraintext="none")
     figure.update_annotations(font_color=charts.ink())
@@ -43,12 +45,12 @@ def tokens_and_cost(tallies: Sequence[Tally]) -> None:
         showgrid=False,
         zeroline=False,
     )
-    figure.update_layout(showlegend=False, hovermode=False, margin={"r": 30})
-    charts.show(figure, alt=wording.headline(tallies), height=50 + 56 * len(rows))
+    figure.update_layout(showlegend=False, hovermode=False, margin={"r": 30, "t": 42})
+    charts.show(figure, alt=wording.headline(tallies), height=60 + 56 * len(rows))
 
 
 def _row_name(model: str, each: Tally) -> str:
-    tokenizer = charts.label(each.tokenizer.name, 24)
+    above, beneath = model, each.tokenizer.name
     if model.startswith(LOADABLE):
-        return f"<b>{tokenizer}</b>"
-    return f"<b>{charts.label(model, 24)}</b><br>{tokenizer}"
+        beneath, _, above = each.tokenizer.name.rpartition("/")
+    return f"<b>{charts.label(above, _NAME_WIDTH)}</b><br>{charts.label(beneath, _NAME_WIDTH)}"
