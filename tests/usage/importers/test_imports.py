@@ -93,6 +93,12 @@ def test_all_bad_rows_are_counted_though_not_all_are_kept(take):
     assert (report.added, report.bad, len(report.bad_rows)) == (1, 1200, reading.MOST_BAD_ROWS)
 
 
+def test_a_step_that_does_not_fit_the_memory_limit_is_stored_without_it(take, monkeypatch):
+    monkeypatch.setattr(run, "_MEMORY_BYTES", 1_000_000)
+    assert take(table(1, 2)).summary == "Added 2 rows."
+    assert sizes() == [1, 2]
+
+
 def test_undo_removes_only_its_own_rows(take, home):
     pg.UsageLog().record(None, {"prompt_tokens": 9})
     first, second = take(table(1, 2)), take(table(3))

@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path, PurePath
 from typing import Any
 
+import duckdb
 import pyarrow as pa
 
 from promptgauge.catalog.calibration import load_calibration
@@ -26,7 +27,7 @@ from promptgauge.usage.values import now
 ROWS_AT_ONCE = 122_880  # a whole row group of DuckDB's, which it then writes only once
 _ROWS_AS_OBJECTS = ROWS_AT_ONCE // 6
 _PROGRESS_STEP = 0.005
-_MEMORY_BYTES = 256 * 1024 * 1024
+_MEMORY_BYTES = 96 * 1024 * 1024
 _COPIES = 8  # of a step's rows, that merging may hold at once
 
 
@@ -154,11 +155,20 @@ class _Import:
         self._tables.append((report, fingerprint, reading))
 
     def _store(self, chunks: list[pa.Table], *, last: bool = False) -> None:
+        """Within a memory limit, or DuckDB would keep every stored id that it has looked at."""
+        report = self._report
+        before = report.id, report.added, report.updated
+        limit = _MEMORY_BYTES + _COPIES * sum(chunk.nbytes for chunk in chunks)
+        try:
+            self._store_with(f"SET threads = 1; SET memory_limit = '{limit}B'", chunks, last=last)
+        except duckdb.OutOfMemoryException:  # as when narrow rows complete wide ones; nothing was committed
+            report.id, report.added, report.updated = before
+            self._store_with("RESET memory_limit", chunks, last=last)
+
+    def _store_with(self, settings: str, chunks: list[pa.Table], *, last: bool) -> None:
         report = self._report
         with store.connect(self._home) as connection:
-            # Left alone, DuckDB keeps every stored id that it has looked at.
-            limit = _MEMORY_BYTES + _COPIES * sum(chunk.nbytes for chunk in chunks)
-            connection.execute(f"SET threads = 1; SET memory_limit = '{limit}B'")
+            connection.execute(settings)
             [(next_id,)] = connection.execute("SELECT last_import + 1 FROM about").fetchall()
             import_id = report.id or next_id
             with store.change(connection):
