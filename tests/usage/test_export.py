@@ -47,3 +47,9 @@ def test_a_folder_that_cannot_be_written_is_named(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(pg.InputError, match="Choose a folder"):
         log_of(ROWS).export(tmp_path / "file")
+
+
+def test_a_file_that_cannot_be_written_is_not_blamed_on_the_database(tmp_path):
+    (tmp_path / "month=undated" / "_draft").mkdir(parents=True)
+    with pytest.raises(pg.InputError, match="The export to"):
+        log_of([{"id": "undated"}]).export(tmp_path)

@@ -19,14 +19,13 @@ _COLUMNS = ", ".join(
 def export(home: Path, folder: Path, filters: Filters) -> list[Path]:
     """Replace the file of each month that has rows, and touch nothing else in the folder."""
     folder = folder.expanduser().absolute()
-    try:
-        with select(home, filters) as selection:
-            files = _write_months(selection, folder)
-        if files:
-            schema = {"version": VERSION, "columns": [column._asdict() for column in COLUMNS]}
-            (folder / "_schema.json").write_text(json.dumps(schema, indent=2), encoding="utf-8")
-    except (OSError, duckdb.IOException) as error:
-        raise InputError(f"The export to {folder} failed: {error}. Choose a folder that can be written.") from None
+    schema = {"version": VERSION, "columns": [column._asdict() for column in COLUMNS]}
+    with select(home, filters) as selection:
+        try:  # in here, or the store would take the failure for its own
+            if files := _write_months(selection, folder):
+                (folder / "_schema.json").write_text(json.dumps(schema, indent=2), encoding="utf-8")
+        except (OSError, duckdb.IOException) as error:
+            raise InputError(f"The export to {folder} failed: {error}. Choose a folder that can be written.") from None
     return files
 
 
