@@ -34,11 +34,13 @@ def test_tokens_are_drawn_as_the_text_that_was_typed(visit):
 
 def test_picking_a_cell_loads_its_sample(visit):
     page = visit("tokenizers")
-    for row, language in ((8, "ja"), (4, "ru")):
+    for row, title, language in ((8, "Japanese", "ja"), (4, "Russian", "ru")):
         cell = page.locator(".js-plotly-plot").last.locator(".textpoint").nth(row * 4 + 1)
         cell.scroll_into_view_if_needed()
         cell.hover(force=True)
-        cell.click(force=True, delay=50)
+        expect(page.locator(".hovertext")).to_contain_text(title)  # Plotly picks the point that it last labelled
+        page.mouse.down()
+        page.mouse.up()
         expect(page.get_by_role("textbox", name="Text", exact=True)).to_have_value(passage(language))
         settle(page)
         assert drawn(page).text_content() == passage(language)

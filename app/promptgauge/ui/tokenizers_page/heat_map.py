@@ -25,7 +25,7 @@ _CAPTIONS = {
     _COST: "To read the sample 1,000 times. Orange is dearer than the cheapest in its row.",
 }
 _DOUBLINGS = 2.2  # at which a colour is full
-_TO_TOP = "<script>document.querySelector('h1').scrollIntoView({{block: 'end', behavior: 'smooth'}}) // {}</script>"
+_TO_TOP = "<script>document.querySelector('h1').scrollIntoView({{block: 'end'}}) // {}</script>"
 
 
 class _Cell(NamedTuple):
