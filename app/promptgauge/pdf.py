@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 MAX_PAGES = 5_000
 
 _STAMP = 100  # characters
+_JOINED_HYPHEN = "\x02"  # pdfium's mark where it has joined a word that was divided between lines
 _LOCK = threading.Lock()
 
 
@@ -43,7 +44,7 @@ def _read(page: "PdfPage") -> Page:
 
     # Closed here, because the garbage collector would do it outside the lock.
     with closing(page), closing(page.get_textpage()) as text_page:
-        text = text_page.get_text_bounded().replace("\r\n", "\n")
+        text = text_page.get_text_bounded().replace("\r\n", "\n").replace(_JOINED_HYPHEN, "")
         is_scan = len(text.strip()) < _STAMP and any(page.get_objects([FPDF_PAGEOBJ_IMAGE]))
         width, height = page.get_size()
     return Page(text, width, height, is_scan)

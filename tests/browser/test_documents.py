@@ -111,7 +111,7 @@ def test_uploaded_files_cost_what_a_calculation_by_hand_gives(visit, home):
 
 def test_many_documents_are_paged_and_their_names_stay_text(visit):
     page = visit("documents")
-    hostile = f"{MARKUP} $a$ :red[b] :smile: | a@example.org.txt"
+    hostile = f"{MARKUP} $a$ :red[b] :smile: | www.example.org a@example.org.txt"
     upload(page, {f"{count:02}.txt": the(count).encode() for count in range(1, 12)} | {hostile: the(50).encode()})
     expect(page.get_by_text("12 files")).to_be_visible()
     settle(page)

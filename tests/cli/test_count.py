@@ -1,5 +1,8 @@
 import io
 import json
+import os
+import subprocess
+import sys
 
 import pytest
 
@@ -75,3 +78,10 @@ def test_one_command_attaches_a_tokenizer_to_a_whole_family(run):
     assert resolve("gemini-2.0-flash").vocabulary == resolve("gemini-2.5-pro").vocabulary == "tiktoken:cl100k_base"
     assert run("models", "attach", "gemma", "./no-such-folder")[0] == 2
     assert resolve("gemini-2.5-pro").vocabulary == "tiktoken:cl100k_base"
+
+
+def test_output_is_utf_8_whatever_the_pipe_defaults_to():
+    command = [sys.executable, "-m", "promptgauge", "count", "-", "-m", "gpt-4o"]
+    run = subprocess.run(command, input=b"Hi", capture_output=True, env={**os.environ, "PYTHONIOENCODING": "ascii"})
+    assert run.returncode == 0
+    assert "–" in run.stdout.decode()

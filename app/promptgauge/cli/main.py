@@ -1,5 +1,6 @@
 """The `promptgauge` command."""
 
+import io
 import sys
 from importlib import import_module
 
@@ -32,6 +33,8 @@ def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     if not arguments or (arguments[0].startswith("--") and arguments[0] != "--help"):
         arguments = ["dashboard", *arguments]
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe's default encoding may lack the user's characters
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         # Importing only the command that was asked for keeps `count` quick.
         build((arguments[0],) if arguments[0] in COMMANDS else COMMANDS)(arguments, prog_name="promptgauge")

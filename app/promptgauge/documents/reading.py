@@ -24,7 +24,6 @@ _UNREADABLE = {
 }
 _NOT_TEXT = "This is not a text file. PDF, DOCX, HTML and plain text of any kind can be read."
 _CHARSET = re.compile(rb"""<meta[^>]{0,200}charset\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
-_JOINED_HYPHEN = "\x02"  # pdfium's mark where it has joined a word that was divided between lines
 # What is said of a PDF when a fifth of its text is of these characters.
 _DOUBTFUL = {
     re.compile(r"[\u0590-\u0dff\ufb1d-\ufdff\ufe70-\ufefc]+"): (
@@ -99,7 +98,7 @@ def _pdf(pages: list[Page]) -> DocumentText:
     scanned = sum(page.is_scan for page in pages)
     if scanned and all(page.is_scan or not page.text.strip() for page in pages):
         raise ScannedError(len(pages))
-    text = "\n\n".join(page.text for page in pages).replace(_JOINED_HYPHEN, "")
+    text = "\n\n".join(page.text for page in pages)
     warnings = [warning for signs, warning in _DOUBTFUL.items() if sum(map(len, signs.findall(text))) > len(text) / 5]
     if scanned:
         warnings.append(

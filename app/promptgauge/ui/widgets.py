@@ -27,7 +27,7 @@ def escape(text: str) -> str:
     """Text for anything that Streamlit reads as Markdown, which includes labels, captions and dollar signs."""
     escaped = re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", " ".join(well_formed(text).split()))
     # Emoji codes and bare links are found after escapes are read. A word joiner, which is invisible, stops them.
-    return re.sub(r"\\:(?=\\/|[\w\\/+-]+\\:)|(?<=www)\\\.|\\@", "\\g<0>\u2060", escaped)
+    return re.sub(r"\\:(?=\\/|[\w\\/+-]+\\:)|[wW](?=[wW]{2}\\\.)|\\@", "\\g<0>\u2060", escaped)
 
 
 def page_header(title: str, purpose: str) -> None:
