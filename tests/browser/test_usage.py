@@ -61,7 +61,6 @@ def test_filters_and_the_section_travel_in_the_url(visit):
     page.get_by_role("option", name="search, EU").click()
     page.keyboard.press("Escape")  # an open list hides the rest of the page from roles
     expect(page.get_by_role("heading", name="Passages take the most: 100.0%")).to_be_visible()
-    page.keyboard.press("Escape")
     page.get_by_role("tab", name="Cost").click()
     settle(page)
     query = urlsplit(page.url).query
