@@ -48,7 +48,9 @@ def against_others(body):
     except ImportError:
         print("Install litellm to compare with it.")
         return
-    theirs = cold(lambda fresh: litellm.token_counter(**fresh), body, repeat=3)
+    litellm.token_counter(**conversation(3))  # loads its vocabulary
+    # It remembers texts, so each run gets a conversation that it has not seen.
+    theirs = min(seconds(partial(litellm.token_counter, **conversation(seed=seed))) for seed in (2, 3, 4))
     report("Breakdown / litellm's total", ours / theirs, 0.5, detail=f"litellm {theirs * 1000:.0f} ms")
 
 

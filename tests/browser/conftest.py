@@ -10,7 +10,7 @@ from tests.support.dashboard import CHROMIUM_FLAGS, dashboard, find_chromium, se
 expect.set_options(timeout=60_000)
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")  # no longer: while Playwright runs, no other test can start an event loop
 def browser():
     if not (chromium := find_chromium()):
         pytest.skip("Chromium is not installed. Put it on PATH, or name it in CHROMIUM.")
