@@ -29,7 +29,13 @@ def show_details(breakdowns: Sequence[Breakdown], rejection: Rejection | None) -
         show_gap(breakdowns[0], rejection)
     st.subheader("Tokens by component", anchor=False)
     show_components(breakdowns)
+    _closer_look(breakdowns, rejection)
 
+
+@st.fragment  # so that a click here does not redraw the charts above
+def _closer_look(breakdowns: Sequence[Breakdown], rejection: Rejection | None) -> None:
+    if not all(state.is_counted(breakdown.basis.model) for breakdown in breakdowns):  # a part was moved
+        st.rerun()
     by_name = {breakdown.model: breakdown for breakdown in breakdowns}
     name = st.pills("A closer look at", list(by_name), default=breakdowns[0].model, required=True, format_func=escape)
     breakdown = by_name.get(name, breakdowns[0])

@@ -11,7 +11,7 @@ from promptgauge.text import well_formed
 from promptgauge.ui import charts
 
 _EDGE = 600  # characters shown at each end of a long text
-_PIECES = 1500
+_PIECES = 400
 
 
 def show_rendered(breakdown: Breakdown) -> None:
