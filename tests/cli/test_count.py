@@ -8,22 +8,11 @@ import pytest
 
 import promptgauge as pg
 from promptgauge.catalog import resolve
-from promptgauge.cli.main import main
 from promptgauge.examples import examples
 from promptgauge.paths import DATA
 from tests.support.loopback import loopback
 
 RAG, CONTRACT = (str(DATA / "examples" / f"{name}.json") for name in ("rag", "contract"))
-
-
-@pytest.fixture
-def run(capsys):
-    def run(*arguments):
-        with pytest.raises(SystemExit) as exit_:
-            main(list(arguments))
-        return exit_.value.code, *capsys.readouterr()
-
-    return run
 
 
 def test_json_holds_the_librarys_numbers_for_each_model(run):

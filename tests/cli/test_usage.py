@@ -3,22 +3,11 @@ import json
 import pytest
 
 import promptgauge as pg
-from promptgauge.cli.main import main
 from tests.support.loopback import loopback
 from tests.support.usage_rows import log_of, parts
 
 ROW = {"model": "gpt-4o", "input_tokens": 100_000, "output_tokens": 0, "estimated_tokens": 100_000}
 SENTENCE = "The tenant shall pay the rent on the first day of each month, and keep the rooms in order. "
-
-
-@pytest.fixture
-def run(capsys):
-    def run(*arguments):
-        with pytest.raises(SystemExit) as exit_:
-            main(list(arguments))
-        return exit_.value.code, *capsys.readouterr()
-
-    return run
 
 
 @pytest.fixture
