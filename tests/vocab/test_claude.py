@@ -53,6 +53,23 @@ def test_summed_units_equal_ctok_on_the_whole_text(ctok, generation, release):
 
 
 @pytest.mark.parametrize(("generation", "release"), [("3", "3.0"), ("4.7", "4.7")])
+def test_plain_words_cost_what_ctok_says_with_any_letter_after_any_sign(ctok, generation, release):
+    vocabulary, edges = claude.load(generation), ctok.token_count(EDGE * 2, release)
+    letters = filter(str.isalpha, map(chr, range(0x530)))
+    texts = [f"so {letter}ing un{letter}ful {letter}" for letter in letters]
+    texts += [f"{lead}{chr(sign)}{word}" for lead in ("a", "7 ") for sign in range(128) for word in ("s", "Zymurgy")]
+    for text in texts:
+        assert vocabulary.count(text) == ctok.token_count(EDGE + text + EDGE, release) - edges, ascii(text)
+
+
+def test_new_plain_words_are_not_sent_through_ctok(tokenized):
+    vocabulary = claude.load("3")
+    tokenized.clear()
+    vocabulary.count("The quarterly Überprüfung found несколько unreconciled entries")
+    assert len(tokenized) == 2  # the opening, and a space
+
+
+@pytest.mark.parametrize(("generation", "release"), [("3", "3.0"), ("4.7", "4.7")])
 def test_split_joins_to_the_text_as_read_and_sums_to_the_count(ctok, generation, release):
     vocabulary = claude.load(generation)
     for text in samples():

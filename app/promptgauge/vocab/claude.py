@@ -6,13 +6,13 @@ number or an ideograph, so a text costs the sum of the short units between such 
 
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib.metadata import version
 
 from promptgauge.text import well_formed
 from promptgauge.vocab.base import Token, Vocabulary
+from promptgauge.vocab.claude_words import PlainWords
 
 _NOTE = "Claude's tokens are estimated here. For a closer count, install promptgauge on Python 3.12 or later."
 
@@ -51,6 +51,7 @@ class Claude(Vocabulary):
         self._release = generation if "." in generation else f"{generation}.0"
         self._word_size = ctok.token_count(_WORD, self._release)  # with the frame
         self._guard_size = ctok.token_count(_WORD + _GUARD, self._release) - self._word_size
+        self._words = PlainWords(ctok.pieces(self._release))
         self._sizes: dict[tuple[int, int], int] = {}  # of chunks and units
 
     def measure(self, text: str) -> int:
@@ -76,13 +77,20 @@ class Claude(Vocabulary):
         if (size := self._sizes.get(key := _key(chunk))) is None:
             if len(self._sizes) >= _REMEMBERED:
                 self._sizes.clear()
-            size = sum([self._unit_size(unit) * times for unit, times in Counter(_CUT.split(chunk)).items()])
-            self._sizes[key] = size
+            units = _CUT.split(chunk)
+            known = map(self._sizes.get, zip(map(hash, units), map(len, units), strict=True))  # `_key`, without a call
+            size = self._sizes[key] = sum(
+                [size or self._unit_size(unit) for size, unit in zip(known, units, strict=True)]
+            )
         return size
 
     def _unit_size(self, unit: str) -> int:
         if (size := self._sizes.get(key := _key(unit))) is None:
-            size = self._sizes[key] = len(self._tokenize(unit))
+            if (word := self._words.closing(unit)) in ("", _WORD):
+                size = len(self._tokenize(unit))
+            else:  # what comes before a word costs the same before any other, such as this one of one token
+                size = self._unit_size(unit.removesuffix(word) + _WORD) - 1 + self._words.size(word)
+            self._sizes[key] = size
         return size
 
     def _tokenize(self, unit: str) -> list[str]:
