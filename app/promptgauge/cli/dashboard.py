@@ -1,6 +1,8 @@
 """`promptgauge dashboard`"""
 
+import gc
 import os
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -19,6 +21,7 @@ def dashboard(
     browser: Annotated[bool, typer.Option(help="Open it in a browser.")] = True,
 ) -> None:
     """Open the dashboard."""
+    _favour_the_browser()
     from streamlit.web.cli import main as streamlit
 
     flags = [f"--server.allowedHosts={host}" for host in allow_host or []]
@@ -29,3 +32,9 @@ def dashboard(
     os.environ["PROMPTGAUGE_STARTED_IN"] = str(Path.cwd())
     os.chdir(paths.ROOT)
     streamlit(["run", str(Path(__file__).parents[1] / "ui" / "main.py"), *flags], prog_name="streamlit")
+
+
+def _favour_the_browser() -> None:
+    """Settings for a process that is all ours. Together they bring the first chart a second or so sooner."""
+    gc.set_threshold(20_000)  # loading a vocabulary makes a great many objects and no garbage
+    sys.setswitchinterval(0.0005)  # the server sends the page's scripts between turns of the counting thread

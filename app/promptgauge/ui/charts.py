@@ -40,6 +40,13 @@ def label(text: str, width: int = 40) -> str:
     return html.escape(text if len(text) <= width else text[: width - 1] + "…", quote=False)
 
 
+def show_blank(height: int) -> None:
+    """Holds a chart's place during slow work, in which time a new browser loads Plotly."""
+    hidden = {"visible": False}
+    figure = go.Figure(layout={"xaxis": hidden, "yaxis": hidden, "height": height})
+    st.plotly_chart(figure, config={"staticPlot": True}, alt="A chart is on its way")
+
+
 def show(figure: go.Figure, *, alt: str, height: int = 320, **chart_options: Any) -> Any:
     """Draw a figure. What the figure sets itself wins over these defaults."""
     own = figure.layout.to_plotly_json()

@@ -9,8 +9,8 @@ from promptgauge import display
 from promptgauge.catalog import Model
 from promptgauge.counting import Breakdown
 from promptgauge.counting.wording import confirmation, shared_warnings, summary
-from promptgauge.ui import state
-from promptgauge.ui.request_page.bars import show_bars
+from promptgauge.ui import charts, state
+from promptgauge.ui.request_page.bars import height, show_bars
 from promptgauge.ui.widgets import VERDICT_BADGES, clear_errors, escape, headline
 from promptgauge.vocab import is_loaded
 
@@ -28,6 +28,9 @@ def count_and_draw(models: Sequence[Model]) -> list[Breakdown]:
             if breakdowns:
                 with chart:
                     show_bars(breakdowns, key=f"bars_{done}")
+            elif done == 0 and not is_loaded(model.vocabulary):
+                with chart:
+                    charts.show_blank(height(models))
             waiting.progress(done / len(models), f"Counting for {escape(model.name)}")
         with clear_errors():
             breakdowns.append(state.breakdown(model))
@@ -37,6 +40,8 @@ def count_and_draw(models: Sequence[Model]) -> list[Breakdown]:
             headline(summary(breakdowns))
         with chart:
             show_bars(breakdowns, key="bars")
+    else:
+        chart.empty()
     return breakdowns
 
 
