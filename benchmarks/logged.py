@@ -23,8 +23,9 @@ _USAGE = {"input_tokens": 25, "output_tokens": 40, "prompt_tokens": 25, "complet
 def answer(request: httpx2.Request) -> httpx2.Response:
     if not json.loads(request.content).get("stream"):
         return httpx2.Response(200, json={"id": "r", "content": [], "choices": [], "usage": _USAGE})
-    api = streams.anthropic if request.url.path.endswith("/messages") else streams.openai_chat
-    events = (event.encode() for event in streams.sse(api([" word"] * 50)))
+    is_anthropic = request.url.path.endswith("/messages")
+    api, ending = (streams.anthropic, []) if is_anthropic else (streams.openai_chat, ["data: [DONE]\n\n"])
+    events = (event.encode() for event in [*streams.sse(api([" word"] * 50)), *ending])
     return httpx2.Response(200, content=events, headers={"content-type": "text/event-stream"})
 
 

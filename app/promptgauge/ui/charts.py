@@ -5,6 +5,7 @@ from typing import Any
 
 import plotly.graph_objects as go
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from promptgauge.request import Component
 from promptgauge.text import well_formed
@@ -24,6 +25,8 @@ LIMIT_COLOUR = "#D55E00"  # limits, alerts and whatever is over
 NEUTRAL_COLOUR = "#8A94A0"  # the output reserve, baselines and whatever is not a component
 ACCENT_COLOUR = "#6C6FD1"  # a series that is not a component, such as cost
 
+_HAS_PLOTLY = "has_plotly"
+
 
 def is_dark() -> bool:
     return st.context.theme.type == "dark"
@@ -40,11 +43,15 @@ def label(text: str, width: int = 40) -> str:
     return html.escape(text if len(text) <= width else text[: width - 1] + "…", quote=False)
 
 
-def show_blank(height: int) -> None:
-    """Holds a chart's place during slow work, in which time a new browser loads Plotly."""
-    hidden = {"visible": False}
-    figure = go.Figure(layout={"xaxis": hidden, "yaxis": hidden, "height": height})
-    st.plotly_chart(figure, config={"staticPlot": True}, alt="A chart is on its way")
+def first_place(height: int) -> DeltaGenerator:
+    """A place to fill or empty after slow work. In a new tab it holds a blank chart, so Plotly loads meanwhile."""
+    place = st.empty()
+    if not st.session_state.get(_HAS_PLOTLY):
+        st.session_state[_HAS_PLOTLY] = True
+        hidden = {"visible": False}
+        figure = go.Figure(layout={"xaxis": hidden, "yaxis": hidden, "height": height})
+        place.plotly_chart(figure, config={"staticPlot": True}, alt="A chart is on its way")
+    return place
 
 
 def show(figure: go.Figure, *, alt: str, height: int = 320, **chart_options: Any) -> Any:

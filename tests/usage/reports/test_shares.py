@@ -10,10 +10,14 @@ from promptgauge.request import COMPONENTS
 from tests.support.usage_rows import log_of, parts
 
 
-def test_shares_and_tokens_equal_numpys():
+@pytest.mark.parametrize("scale", [4, 400], ids=["small counts", "counts beyond 32 bits"])
+def test_shares_and_tokens_equal_numpys(scale, monkeypatch):
+    monkeypatch.setattr("promptgauge.usage.reports.shares._WORTH_THREADS", 100)
     chance = random.Random(1)
     sizes = {"chat": 333, "search": 21, "rare": 1, None: 2}
-    counts = {name: [[chance.randrange(1, 4**k + 2) for k in range(5)] for _ in range(n)] for name, n in sizes.items()}
+    counts = {
+        name: [[chance.randint(1, scale**k + 1) for k in range(5)] for _ in range(n)] for name, n in sizes.items()
+    }
     log = log_of({"feature": name, **parts(*row)} for name, rows in counts.items() for row in rows)
 
     report = log.shares(by="feature")

@@ -20,7 +20,7 @@ _CARDS_IN_A_ROW = 5
 
 def count_and_draw(models: Sequence[Model]) -> list[Breakdown]:
     """Before any slow model is counted, those so far are drawn."""
-    sentence, chart, waiting = st.empty(), st.empty(), st.empty()
+    sentence, chart, waiting = st.empty(), charts.first_place(height(models)), st.empty()
     breakdowns: list[Breakdown] = []
     for done, model in enumerate(models):
         is_long = not breakdowns or breakdowns[0].total > _LONG_REQUEST
@@ -28,9 +28,6 @@ def count_and_draw(models: Sequence[Model]) -> list[Breakdown]:
             if breakdowns:
                 with chart:
                     show_bars(breakdowns, key=f"bars_{done}")
-            elif done == 0 and not is_loaded(model.vocabulary):
-                with chart:
-                    charts.show_blank(height(models))
             waiting.progress(done / len(models), f"Counting for {escape(model.name)}")
         with clear_errors():
             breakdowns.append(state.breakdown(model))

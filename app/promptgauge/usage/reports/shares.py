@@ -5,6 +5,7 @@ sooner where there are thousands of groups.
 """
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,13 @@ from promptgauge.request import COMPONENTS, Component
 from promptgauge.usage.reports.selection import LOCAL_TOTAL, REQUESTS, Selection, group_key, group_value, order_of
 from promptgauge.usage.schema import Row
 
-Tokens = NDArray[np.int64]  # a row for each component, and a column for each request
+Tokens = NDArray[np.signedinteger]  # a row for each component, and a column for each request
 
 _COUNTED = f"(SELECT *, nullif({LOCAL_TOTAL}, 0) AS total FROM selected)"
 _LARGEST = f"(FROM {_COUNTED} WHERE total >= (SELECT quantile_cont(total, 0.95) FROM {_COUNTED}))"
 _BATCH = 65_536
+_WORTH_THREADS = 500_000  # requests
+_THREADS = 2  # each holds a share for every request
 
 
 def shares(selection: Selection, by: str | None = None, *, largest: bool = False) -> list[Row]:
@@ -28,6 +31,7 @@ def shares(selection: Selection, by: str | None = None, *, largest: bool = False
     selection.connection.execute(
         f"""CREATE OR REPLACE TEMP TABLE groups AS
             SELECT {key} AS name, coalesce(sum({REQUESTS}), 0) AS all_requests, count(total) AS counted,
+                   coalesce(max(total), 0) AS longest,
                    (row_number() OVER (ORDER BY {order_of(by, "all_requests")}))::INTEGER AS place
             FROM {source} {f"GROUP BY {key}" if by else ""}"""
     )
@@ -57,10 +61,11 @@ def leader(row: Row) -> Component:
 
 def _tokens(selection: Selection, source: str, by: str | None, groups: list[Row]) -> Iterator[Tokens]:
     """Each group's requests in turn. They arrive in batches, so that only one copy of them is ever held."""
-    columns = [f"{name}_tokens" for name in COMPONENTS] + ["place"] * bool(by)
+    bits = 32 if all(group["longest"] < 2**31 for group in groups) else 64  # half the memory, and half the time
+    columns = [f"{name}_tokens::INT{bits}" for name in COMPONENTS] + ["place"] * bool(by)
     joined = f"JOIN groups ON {group_key(by)} IS NOT DISTINCT FROM name" if by else ""
     ends = np.cumsum([0, *(group["counted"] for group in groups)])
-    tokens = np.empty((len(COMPONENTS), ends[-1]), np.int64)
+    tokens = np.empty((len(COMPONENTS), ends[-1]), f"int{bits}")
     places = np.empty(ends[-1] if by else 0, np.min_scalar_type(len(groups)))
     requests = selection.connection.sql(f"SELECT {', '.join(columns)} FROM {source} {joined} WHERE total NOT NULL")
     filled = 0
@@ -82,15 +87,18 @@ def _statistics(tokens: Tokens) -> Row:
             "shares": {name: dict.fromkeys(("mean", "p95", "of_total")) for name in COMPONENTS},
             "tokens": {name: dict.fromkeys(("mean", "p95")) for name in COMPONENTS},
         }
-    totals = tokens.sum(axis=0, dtype=float)
-    mean_total, share = float(totals.mean()), np.empty_like(totals)
-    found: Row = {"shares": {}, "tokens": {}}
-    for name, own in zip(COMPONENTS, tokens, strict=True):
-        np.divide(own, totals, out=share)
-        mean = float(own.mean())
-        found["shares"][name] = {"mean": float(share.mean()), "p95": _p95(share), "of_total": mean / mean_total}
-        found["tokens"][name] = {"mean": mean, "p95": _p95(own)}
-    return found
+    totals = tokens.sum(axis=0, dtype=tokens.dtype)
+    mean_total = float(totals.mean())
+
+    def of_component(own: Tokens) -> tuple[Row, Row]:
+        share, mean = own / totals, float(own.mean())
+        of_share = {"mean": float(share.mean()), "p95": _p95(share), "of_total": mean / mean_total}
+        return of_share, {"mean": mean, "p95": _p95(own)}
+
+    with ThreadPoolExecutor(_THREADS) as pool:
+        results = (pool.map if len(totals) > _WORTH_THREADS else map)(of_component, tokens)
+        found = dict(zip(COMPONENTS, results, strict=True))
+    return {kind: {name: found[name][at] for name in COMPONENTS} for at, kind in enumerate(("shares", "tokens"))}
 
 
 def _p95(values: NDArray[Any]) -> float:
