@@ -8,13 +8,13 @@ import sys
 import tempfile
 from functools import partial
 from pathlib import Path
+from pydoc_data.topics import topics
+from statistics import median
 
 import quicktok
 
 import promptgauge as pg
-from benchmarks.support import conversation, prose, report, seconds
-from promptgauge.catalog import resolve
-from promptgauge.vocab import load_vocabulary
+from benchmarks.support import compile_package, conversation, forget, prose, report, seconds
 
 MODELS = ("gpt-4o", "claude-sonnet-4-5", "gemini-2.5-flash", "llama-3.3-70b", "mistral-large-latest")
 _LOAD_ONLY = (
@@ -23,25 +23,36 @@ _LOAD_ONLY = (
 )
 
 
-def cold(work, body, model="gpt-4o", repeat=7):
-    """Each run gets new strings, so that not even Python has their hashes."""
-    text, fresh = json.dumps(body), []
-
-    def prepare():
-        load_vocabulary(resolve(model).vocabulary).forget()
-        fresh[:] = [json.loads(text)]
-
-    return seconds(lambda: work(fresh[0]), repeat=repeat, before=prepare)
+def cold(work, body, model="gpt-4o"):
+    """The work gets new strings, so that not even Python has their hashes."""
+    fresh = json.loads(json.dumps(body))
+    forget(model)
+    return seconds(lambda: work(fresh))
 
 
-def against_others(body):
+def compare(claim, at_most, ours, theirs, pairs=15):
+    """The two take turns, so that both meet the same changes in the machine's speed."""
+    times = [(ours(), theirs()) for _ in range(pairs)]
+    detail = " and ".join(f"{median(column) * 1000:.0f} ms" for column in zip(*times, strict=True))
+    report(claim, median(first / second for first, second in times), at_most, detail=detail)
+
+
+def manual():
+    """Messages cut from Python's own manual: a larger stock of words, and many marks that might begin a passage."""
+    text, body = " ".join(topics.values()), conversation()
+    for index, message in enumerate(body["messages"]):
+        message["content"] = text[index * 1201 % (len(text) - 1150) :][:1150]
+    return body
+
+
+def against_a_bare_pass(name, body):
     encoding = quicktok.get_encoding("o200k_base")
-    ours = cold(pg.count, body)
-    bare = cold(lambda fresh: sum(encoding.count(message["content"]) for message in fresh["messages"]), body)
-    print(f"{pg.count(body).total:,} tokens in {len(body['messages']):,} messages")
-    report("Breakdown / bare quicktok pass", ours / bare, 2, detail=f"{ours * 1000:.0f} ms and {bare * 1000:.0f} ms")
-    tenfold = cold(pg.count, conversation(17_000, seed=1), repeat=3)
-    report("Ten times the input", tenfold / ours, 12)
+    print(f"{name}: {pg.count(body).total:,} tokens in {len(body['messages']):,} messages")
+    bare = partial(cold, lambda fresh: sum(encoding.count(message["content"]) for message in fresh["messages"]), body)
+    compare("Breakdown / bare quicktok pass", 2, partial(cold, pg.count, body), bare)
+
+
+def against_litellm(body):
     os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
     try:
         import litellm
@@ -49,15 +60,18 @@ def against_others(body):
         print("Install litellm to compare with it.")
         return
     litellm.token_counter(**conversation(3))  # loads its vocabulary
-    # It remembers texts, so each run gets a conversation that it has not seen.
-    theirs = min(seconds(partial(litellm.token_counter, **conversation(seed=seed))) for seed in (2, 3, 4))
-    report("Breakdown / litellm's total", ours / theirs, 0.5, detail=f"litellm {theirs * 1000:.0f} ms")
+    unseen = (conversation(seed=seed) for seed in range(2, 99))  # it remembers texts
+
+    def theirs():
+        return cold(lambda fresh: litellm.token_counter(**fresh), next(unseen))
+
+    compare("Breakdown / litellm's total", 0.5, partial(cold, pg.count, body), theirs, pairs=7)
 
 
 def after_an_edit(body):
     for seed, model in enumerate(MODELS):
         count = partial(pg.count, model=model)
-        first = cold(count, body, model, repeat=1)
+        first = cold(count, body, model)
         edited = copy.deepcopy(body)
         edits = iter(range(100 * seed + 1, 100 * seed + 99))
 
@@ -69,6 +83,7 @@ def after_an_edit(body):
 
 
 def start_up():
+    compile_package()
     with tempfile.TemporaryDirectory() as folder:
         (file := Path(folder, "request.json")).write_text(json.dumps(conversation(3, 200)))
         commands = ([sys.executable, "-m", "promptgauge", "count", file], [sys.executable, "-c", _LOAD_ONLY])
@@ -81,5 +96,9 @@ def start_up():
 if __name__ == "__main__":
     request = conversation()
     start_up()
+    against_a_bare_pass("Plain prose", request)
+    against_a_bare_pass("A technical manual", manual())
+    tenfold = conversation(17_000, seed=1)
+    compare("Ten times the input", 12, partial(cold, pg.count, tenfold), partial(cold, pg.count, request), pairs=7)
     after_an_edit(request)
-    against_others(request)
+    against_litellm(request)

@@ -10,7 +10,7 @@ from statistics import median
 
 from playwright.sync_api import sync_playwright
 
-from benchmarks.support import conversation, report, seconds
+from benchmarks.support import compile_package, conversation, report, seconds
 from promptgauge.examples import examples
 from tests.support.dashboard import CHROMIUM_FLAGS, dashboard, find_chromium, free_port, serving, settle
 
@@ -74,10 +74,11 @@ def large_request(page):
 
 if __name__ == "__main__":
     os.environ["STREAMLIT_LOGGER_LEVEL"] = "error"
+    compile_package()
     with tempfile.TemporaryDirectory() as home, sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=find_chromium(), args=CHROMIUM_FLAGS)
         servers = (lambda: dashboard(home), lambda: empty_page(home))
-        ours, empty = map(median, zip(*([to_first_chart(chromium, s) for s in servers] for _ in range(3)), strict=True))
+        ours, empty = map(median, zip(*([to_first_chart(chromium, s) for s in servers] for _ in range(5)), strict=True))
         report("First chart, beyond an empty page's", ours - empty, 3, " s", detail=f"{ours:.1f} s and {empty:.1f} s")
         with dashboard(home) as address:
             tab = chromium.new_page(viewport={"width": 1440, "height": 1000})

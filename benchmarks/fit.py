@@ -1,18 +1,15 @@
 """Halving a long conversation, against counting it. Both start with nothing cached."""
 
 import promptgauge as pg
-from benchmarks.support import conversation, report, seconds
-from promptgauge.catalog import resolve
-from promptgauge.vocab import load_vocabulary
+from benchmarks.support import conversation, forget, report, seconds
 
 
 def halve(model: str) -> None:
     request = {**conversation(), "model": model}
-    forget = load_vocabulary(resolve(model).vocabulary).forget
     total = pg.count(request).total
     fitted = pg.fit(request, limit=total // 2)
-    counting = seconds(lambda: pg.count(request), repeat=5, before=forget)
-    fitting = seconds(lambda: pg.fit(request, limit=total // 2), repeat=5, before=forget)
+    counting = seconds(lambda: pg.count(request), repeat=5, before=lambda: forget(model))
+    fitting = seconds(lambda: pg.fit(request, limit=total // 2), repeat=5, before=lambda: forget(model))
     detail = (
         f"{len(request['messages']):,} messages, {total:,} to {fitted.breakdown.total:,} tokens, "
         f"count {counting:.3f} s, fit {fitting:.3f} s"

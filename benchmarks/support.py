@@ -1,9 +1,15 @@
 """What the benchmarks share: timing, reporting and generated text."""
 
+import compileall
 import random
 import time
 from collections.abc import Callable
 from typing import Any
+
+from promptgauge.catalog import resolve
+from promptgauge.formats import passages
+from promptgauge.paths import ROOT
+from promptgauge.vocab import load_vocabulary
 
 _WORDS = """the a of to and in that is for on with as by at from this which be are was not or shall may must will
 supplier customer agreement service order invoice delivery notice period payment report system record account request
@@ -34,6 +40,17 @@ def conversation(messages: int = 1700, characters: int = 1455, seed: int = 0) ->
         for index in range(1, messages)
     ]
     return {"model": "gpt-4o", "messages": [{"role": "system", "content": prose(400, -seed - 1)}, *turns]}
+
+
+def forget(model: str) -> None:
+    """Empty the caches that a count for `model` uses."""
+    load_vocabulary(resolve(model).vocabulary).forget()
+    passages.forget()
+
+
+def compile_package() -> None:
+    """Installing compiles the libraries that start-up is compared with, and a checkout may never be compiled."""
+    compileall.compile_dir(ROOT / "app", quiet=1)
 
 
 def seconds(work: Callable[[], object], *, repeat: int = 1, before: Callable[[], object] = lambda: None) -> float:

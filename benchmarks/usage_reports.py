@@ -10,7 +10,7 @@ import duckdb
 from playwright.sync_api import sync_playwright
 
 import promptgauge as pg
-from benchmarks.support import report, seconds
+from benchmarks.support import compile_package, report, seconds
 from promptgauge.request import COMPONENTS
 from promptgauge.usage import demo, store
 from tests.support.dashboard import CHROMIUM_FLAGS, find_chromium, free_port, serving, settle
@@ -55,8 +55,8 @@ def share_report(home: Path) -> None:
         report(claim, ours / theirs, 1.5, detail=f"{ours:.2f} s and {theirs:.2f} s")
 
 
-def first_view(home: Path) -> None:
-    """On a server that has just started, with nothing cached. Its memory is read from /proc, so on Linux."""
+def first_view(home: Path, *, by_link: bool) -> None:
+    """On a new server and in a new browser: by a link, or by a click on the page that the command opens."""
     port, pid_file = free_port(), home / "pid"
     server = [sys.executable, "-m", "promptgauge", "--port", str(port), "--no-browser"]
     command = ["sh", "-c", 'echo $$ > "$0"; exec "$@"', str(pid_file), *server]
@@ -66,7 +66,15 @@ def first_view(home: Path) -> None:
     ):
         page = playwright.chromium.launch(executable_path=find_chromium(), args=CHROMIUM_FLAGS).new_page()
         page.set_default_timeout(120_000)
-        answer = seconds(lambda: (page.goto(f"{address}/usage"), page.locator(".barlayer .point").first.wait_for()))
+        chart = page.locator(".legend").get_by_text("p95")
+        if by_link:
+            took = seconds(lambda: (page.goto(f"{address}/usage"), chart.wait_for()))
+            report("The Usage page's first view by a link, with Streamlit's own loading", took, 5, " s")
+            return
+        page.goto(address)
+        page.locator(".treemaplayer .slice").first.wait_for()
+        settle(page)
+        answer = seconds(lambda: (page.get_by_role("link", name="Usage").click(), chart.wait_for()))
         rest = seconds(lambda: page.get_by_text("The largest 5% of requests").wait_for())
         report("The Usage page's first view", answer, 5, " s", f"what is below it follows in {rest:.1f} s")
         settle(page)
@@ -75,7 +83,7 @@ def first_view(home: Path) -> None:
             took = seconds(lambda t=tab, c=chart: (t.click(), c.locator(".main-svg").first.wait_for()))
             print(f"Opening {section}: {took:.1f} s")
             settle(page)
-        status = Path(f"/proc/{pid_file.read_text().strip()}/status").read_text()
+        status = Path(f"/proc/{pid_file.read_text().strip()}/status").read_text()  # so on Linux only
         report("The server's peak memory", int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1e6, 2, " GB")
 
 
@@ -86,7 +94,9 @@ def main() -> None:
         fill(home, rows)
         print(f"{pg.UsageLog(home).risk()[0]['requests']:,} rows")
         share_report(home)
-        first_view(home)
+        compile_package()
+        first_view(home, by_link=False)
+        first_view(home, by_link=True)
 
 
 if __name__ == "__main__":

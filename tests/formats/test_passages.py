@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import promptgauge as pg
-from promptgauge.formats import read_request
+from promptgauge.formats import passages, read_request
 from promptgauge.formats.passages import find_passages
 
 A = "Pumps are inspected each spring. A seal that weeps is replaced the same day, and the old one goes to its maker."
@@ -20,7 +20,7 @@ def chat(user, system="You help plant operators."):
 
 def inner_texts(request):
     found = find_passages(read_request(request))
-    return [text.text[slice(*passage.inner)] for text, passages in found.items() for passage in passages]
+    return [text.text[slice(*passage.inner)] for text, inside in found.items() for passage in inside]
 
 
 @pytest.mark.parametrize(
@@ -121,7 +121,21 @@ PIECES += ["\nContext:", "\n## Sources\n", "\n[1] ", "\n[2] ", "\nQuestion:", "U
 @given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=14).map("".join))
 def test_passages_never_overlap_and_never_change_the_total(prompt):
     request = chat(prompt, prompt)
-    for text, passages in find_passages(read_request(request)).items():
-        edges = [edge for passage in passages for edge in (passage.start, *passage.inner, passage.end)]
+    for text, inside in find_passages(read_request(request)).items():
+        edges = [edge for passage in inside for edge in (passage.start, *passage.inner, passage.end)]
         assert [0, *edges, len(text.text)] == sorted([0, *edges, len(text.text)])
     assert pg.count(request, "gpt-4o").total == pg.count(request, "gpt-4o", passages=[]).total
+
+
+def test_a_recount_looks_for_passages_only_in_the_text_that_changed(monkeypatch):
+    before = chat(f"<context>\n{A}\n\n{B}\n</context>\n{Q}", system=LONG)
+    pg.count(before, "gpt-4o")
+    read, marked = [], passages.marked_passages
+    monkeypatch.setattr(passages, "marked_passages", lambda text, **how: read.append(text) or marked(text, **how))
+    assert inner_texts([*before, {"role": "user", "content": f"{B} {Q}"}]) == [A, B]
+    assert read == [f"{B} {Q}"]
+
+
+def test_the_same_text_is_judged_anew_in_another_role():
+    assert inner_texts(chat(Q, system=LONG)) == []
+    assert inner_texts(chat(LONG)) != []

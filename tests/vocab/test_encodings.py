@@ -165,3 +165,13 @@ def test_a_failed_download_says_what_to_do(monkeypatch):
     monkeypatch.setattr(tiktoken, "get_encoding", unreachable)
     with pytest.raises(InputError, match="could not download p50k_base"):
         load_vocabulary("tiktoken:p50k_base")
+
+
+@pytest.mark.parametrize("ending", ["", "\ud83d"], ids=["well formed", "with a lone surrogate"])
+def test_texts_counted_together_have_the_counts_that_they_have_alone(ending, monkeypatch):
+    monkeypatch.setattr("promptgauge.vocab.bundled._WORTH_THREADS", 100)
+    vocabulary, texts = load_vocabulary("bundled:o200k_base"), [well_formed(text) + ending for text in samples()]
+    vocabulary.forget()
+    vocabulary.count_ahead(texts)
+    assert bool(vocabulary._counts) == (not ending)
+    assert list(map(vocabulary.count, texts)) == list(map(vocabulary.measure, texts))

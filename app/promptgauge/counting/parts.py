@@ -31,6 +31,9 @@ from promptgauge.vocab.base import CONTEXT
 
 def tally(pieces: list[Piece], vocabulary: Vocabulary) -> dict[Node, int]:
     """Each node's tokens. They sum to the count of the whole rendering."""
+    vocabulary.count_ahead(
+        piece.text for last, piece in pairwise(pieces) if last.tokens is not None and piece.tokens is None
+    )
     sums: dict[Node, int] = {}
     before = ""
     for text, node, tokens in pieces:

@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Mapping
 from enum import Enum
+from itertools import chain
 from typing import Any
 
 from promptgauge.errors import InputError
@@ -26,21 +27,23 @@ def plain_json(value: Any) -> Any:
     """`value` within the limits, with SDK objects, tuples and bytes as the SDKs would send them."""
     level, size = [value], 0
     for _ in range(MAX_DEPTH + 1):
-        containers = {}  # by identity, or a list that holds itself twice would double with each level
+        dicts, lists = {}, {}  # by identity, or a list that holds itself twice would double with each level
         for item in level:
             kind = type(item)
             if kind is str:
                 size += len(item)
-            elif kind is dict or kind is list:
-                containers[id(item)] = item
+            elif kind is dict:
+                dicts[id(item)] = item
+            elif kind is list:
+                lists[id(item)] = item
             elif kind not in _SCALARS:
                 return plain_json(_converted(value, 0))
-        if not containers:
+        if not (dicts or lists):
             check_size(size)
             return value
-        if set(map(type, [key for item in containers.values() if type(item) is dict for key in item])) - {str}:
+        if set(map(type, chain.from_iterable(dicts.values()))) - {str}:
             return plain_json(_converted(value, 0))
-        level = [inner for item in containers.values() for inner in (item.values() if type(item) is dict else item)]
+        level = [*chain.from_iterable(map(dict.values, dicts.values())), *chain.from_iterable(lists.values())]
     raise too_deep()
 
 

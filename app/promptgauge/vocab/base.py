@@ -8,7 +8,7 @@ from typing import NamedTuple
 from promptgauge.request import Method
 
 CONTEXT = 32  # characters before a join that can change the tokens after it
-_REMEMBERED = 100_000
+REMEMBERED = 100_000
 
 
 class Token(NamedTuple):
@@ -45,10 +45,13 @@ class Vocabulary(ABC):
     def count(self, text: str) -> int:
         key = (hash(text), len(text))  # not the text, so that the cache is small and holds nobody's prompt
         if (tokens := self._counts.get(key)) is None:
-            if len(self._counts) >= _REMEMBERED:
+            if len(self._counts) >= REMEMBERED:
                 self._counts.clear()
             tokens = self._counts[key] = self.measure(text)
         return tokens
+
+    def count_ahead(self, texts: Iterable[str]) -> None:  # noqa: B027 - most have no quicker way
+        """A hint that each of these texts is about to be counted."""
 
     def count_after(self, before: str, text: str) -> int:
         """What `text` adds to the text before it. Tokens merge across the join, so this can be -1."""

@@ -1,11 +1,18 @@
 """The vocabularies inside quicktok's wheel, which need no download."""
 
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+
 import quicktok
 
 from promptgauge.text import well_formed
-from promptgauge.vocab.base import Token, Vocabulary, whole_characters
+from promptgauge.vocab.base import REMEMBERED, Token, Vocabulary, whole_characters
 
 ENCODINGS = ("o200k_base", "o200k_harmony", "cl100k_base", "llama3", "qwen3")
+
+_WORTH_THREADS = 1_000_000  # characters
+_MOST_THREADS = 4
 
 
 class Bundled(Vocabulary):
@@ -21,6 +28,13 @@ class Bundled(Vocabulary):
         except (TypeError, UnicodeError):  # quicktok refuses lone surrogates, which are too rare to look for first
             tokens = self._encoding.count(well_formed(text))
         return tokens
+
+    def count_ahead(self, texts: Iterable[str]) -> None:
+        new = {key: text for text in texts if (key := (hash(text), len(text))) not in self._counts}
+        if sum(map(len, new.values())) >= _WORTH_THREADS and len(self._counts) + len(new) < REMEMBERED:
+            with suppress(TypeError, UnicodeError):  # a lone surrogate, which `measure` deals with
+                counts = quicktok.count_batch(self._encoding, new.values(), min(os.cpu_count() or 1, _MOST_THREADS))
+                self._counts.update(zip(new, counts.tolist(), strict=True))
 
     def split(self, text: str) -> list[Token]:
         ids = self._encoding.encode_ordinary(well_formed(text))

@@ -9,7 +9,7 @@ from promptgauge.formats.passages.marked import marked_passages
 from promptgauge.formats.passages.search_results import search_results
 from promptgauge.formats.passages.stretches import MIN_PASSAGE, Passage
 from promptgauge.formats.passages.unmarked import pasted_document
-from promptgauge.request import Request, Text, ToolResult, walk
+from promptgauge.request import Message, Request, Role, Text, ToolResult, walk
 
 __all__ = ["Given", "Passage", "find_passages"]
 
@@ -20,6 +20,10 @@ _GIVEN = "Named as a passage by the caller"
 _SEARCH_TOOL = re.compile(
     r"search|retriev|knowledge|(?:^|_)(?:rag|kb)(?:_|$)|(?:lookup|query|find|get)_?(?:doc|passage|context|source)", re.I
 )
+_REMEMBERED = 20_000  # texts, so that a recount reads only what has changed
+_MOST_REMEMBERED_IN_A_TEXT = 20
+
+_recognised: dict[tuple[int, int, Role], list[Passage]] = {}
 
 
 def find_passages(request: Request, given: Given | None = None) -> dict[Text, list[Passage]]:
@@ -34,16 +38,30 @@ def find_passages(request: Request, given: Given | None = None) -> dict[Text, li
             continue
         for block in message.blocks:
             if type(block) is Text and len(block.text) >= MIN_PASSAGE:
-                passages = marked_passages(block.text, in_system=message.is_system)
-                if message.role == "user" and not passages:
-                    passages = pasted_document(block.text)
-                if passages:
-                    found[block] = passages
+                if passages := _recognise(block.text, message):
+                    found[block] = [*passages]
             elif type(block) is ToolResult and _SEARCH_TOOL.search(block.name) and not block.is_error:
                 for inner in block.blocks:
                     if isinstance(inner, Text) and (passages := search_results(inner.text)):
                         found[inner] = passages
     return found
+
+
+def forget() -> None:
+    _recognised.clear()
+
+
+def _recognise(text: str, message: Message) -> list[Passage]:
+    key = (hash(text), len(text), message.role)  # not the text, so that the cache holds nobody's prompt
+    if (passages := _recognised.get(key)) is None:
+        if len(_recognised) >= _REMEMBERED:
+            forget()
+        passages = marked_passages(text, in_system=message.is_system)
+        if message.role == "user" and not passages:
+            passages = pasted_document(text)
+        if len(passages) <= _MOST_REMEMBERED_IN_A_TEXT:
+            _recognised[key] = passages
+    return passages
 
 
 def _locate(request: Request, given: Sequence[str]) -> dict[Text, list[Passage]]:

@@ -36,22 +36,23 @@ _MATERIAL_TAG = re.compile(rf"{_MATERIAL}{_SUFFIX}(?:[_-]?\d+)?", re.I)
 _RECORD_TAG = re.compile(r"results?|item|entry|page|hit", re.I)
 _EXAMPLE_TAG = re.compile(r"examples?(?:[_-]\w+)?", re.I)
 
-_FENCES = ("```", '"""', "'''", "~~~")
-_FENCE = re.compile(r"(`{3,}|\"\"\"|'''|\n~{3,})(?:[\w+#-]{0,20}[ \t\r]*\n)?")
-_RULE = re.compile(
-    r"(?:\A|\n)[ \t]*(?:-{3,80}|={3,80}|#{3,80}|\*{3,80})(?: ?(?:BEGIN|START|END)[^\n]{0,60})?[ \t\r]*(?=\n|$)"
-)
-_MENTION = re.compile(rf"\b(?:{_MANY}|{_ONE})\b", re.I)
+_FENCE = re.compile(r"(```+|\"\"\"|'''|\n~~~+)(?:[\w+#-]{0,20}[ \t\r]*\n)?")
+_RULE = re.compile(r"[ \t]*+(?:-{3,80}|={3,80}|#{3,80}|\*{3,80})(?: ?(?:BEGIN|START|END)[^\n]{0,60})?[ \t\r]*(?=\n|$)")
+_MENTION = re.compile(rf"\b(?:{_MANY}|{_ONE})\b")  # in lower case
 _MIN_FENCED = 200
 
 # These start with a newline, which a regular expression finds far faster than the start of a line.
-_MARKED_LINE = re.compile(r"\n(?:[ \t]*+[-=#*\[]|[^\n:：]{2,50}+[:：]|\w{3,9}+ [#\[]?\d)")
+# A lookahead then turns most lines away before the long lists of words are tried.
+_LATER_RULE = re.compile(rf"\n{_RULE.pattern}")
+_MARKED_LINE = re.compile(r"\n(?:[ \t]*+[-=#*\[]|\w{3,9}+ [#\[]?\d)")
+_LABELLED_LINE = re.compile(r"\n[^\n:：]{2,50}+[:：]")
 _HEADING = re.compile(
-    rf"\n(?:(?P<level>#{{1,4}}) )?\**{_MATERIAL}{_SUFFIX}\**(?: ?[:：]\**|(?(level)[ \r]*(?=\n)|(?!)))"
-    r"|\n(?:上下文|参考资料|文档|コンテキスト|参考情報)[:：]",
+    r"\n(?=#|[\w*][\w *-]{1,70}+[:：])"
+    rf"(?:(?:(?P<level>#{{1,4}}) )?\**{_MATERIAL}{_SUFFIX}\**(?: ?[:：]\**|(?(level)[ \r]*(?=\n)|(?!)))"
+    r"|(?:上下文|参考资料|文档|コンテキスト|参考情報)[:：])",
     re.I,
 )
-_NUMBERED = re.compile(rf"\n(?:{NUMBER_LABEL})", re.I)
+_NUMBERED = re.compile(rf"\n(?=[-#*\[]|\w++ [#\[]?\d)(?:{NUMBER_LABEL})", re.I)
 _NEXT_LABEL = re.compile(
     r"\n(?:#{1,4} )?\**(?:(?:user|helpful|final|your) )?(?:question|query|answer|instructions?|task|rules|guidelines"
     r"|(?:chat|conversation) history|response|output(?: format)?|summary|frage|antwort|aufgabe|réponse|pregunta"
@@ -69,10 +70,15 @@ def marked_passages(text: str, *, in_system: bool) -> list[Passage]:
     found = list(_tagged(text, examples)) if "<" in text and "</" in text else []
     lines = "\n" + text  # a match's offset here is that of the line's first character in `text`
     # Most messages have no marks at all, which a search for one character shows many times faster.
-    has_fence = ("`" in text or '"' in text or "'" in text or "~" in text) and any(map(text.__contains__, _FENCES))
-    candidates = [_fenced(text, in_system)] if has_fence else []
-    if "\n" in text and _MARKED_LINE.search(lines):
+    has_fence = ("`" in text and "```" in text) or ("~" in text and "~~~" in text)
+    has_quotes = ('"' in text and '"""' in text) or ("'" in text and "'''" in text)
+    candidates = [_fenced(text, in_system)] if has_fence or has_quotes else []
+    if "\n" in text and (
+        _MARKED_LINE.search(lines) or ((":" in text or "：" in text) and _LABELLED_LINE.search(lines))
+    ):
         candidates = [_headed(text, lines), *candidates, _ruled(text), _numbered(text, lines)]
+    if not (found or examples or candidates):
+        return _announced(text)
     for passages in filter(None, chain(*candidates)):
         start, end = passages[0].start, passages[-1].end
         taken = [*((each.start, each.end) for each in found), *examples]
@@ -144,7 +150,7 @@ def _headed(text: str, lines: str) -> Iterator[list[Passage]]:
         end = min(ends, default=len(text))
         position = max(end, heading.end())
         start, end = trimmed(text, start, end)
-        if _FENCE.match(text, start) or _RULE.match(text[start : start + 200]) or text.startswith("You ", start):
+        if _FENCE.match(text, start) or _RULE.match(text, start) or text.startswith("You ", start):
             position = heading.end()  # its own marks say where it ends, or it describes the assistant
             continue
         yield _section(
@@ -170,9 +176,7 @@ def _fenced(text: str, in_system: bool) -> Iterator[list[Passage]]:
 
 
 def _ruled(text: str) -> Iterator[list[Passage]]:
-    if not ("---" in text or "===" in text or "###" in text or "***" in text):
-        return
-    rules = _RULE.finditer(text)
+    rules = chain(filter(None, [_RULE.match(text)]), _LATER_RULE.finditer(text))
     for opening in rules:
         if _is_introduced(text, opening.end()):
             closing = next(rules, None)
@@ -216,8 +220,8 @@ def _section_end(text: str, start: int) -> int:
 
 
 def _is_introduced(text: str, position: int) -> bool:
-    lead_in = text[max(position - 300, 0) : position].rstrip().rpartition("\n\n")[2]
-    return bool(_MENTION.search(lead_in)) and "example" not in lead_in.lower()
+    lead_in = text[max(position - 300, 0) : position].rstrip().rpartition("\n\n")[2].lower()
+    return bool(_MENTION.search(lead_in)) and "example" not in lead_in
 
 
 def _is_material(text: str, start: int, end: int) -> bool:

@@ -22,14 +22,13 @@ _ITEM_LABELS = [
 ]
 # "Summarise this:" with the document's first paragraph attached, on the same line or the next.
 _LEAD_IN = re.compile(r"[^\n]{3,100}?(?:: |：|[.:：]\r?\n)(?=[^\n]{200})(?![^\n]*[:：?？]\s*$)")
-_ASKING = re.compile(
+_ASKING = re.compile(  # for text in lower case, which is several times as quick as re.I
     r"(?:please|summari[sz]e|translate|extract|answer|explain|analy[sz]e|review|rewrite|classify|list|compare|describe"
     r"|identify|proofread|give|write|read|tell|find|use|using|respond|reply|cite|always|never|do not"
     r"|don't|keep"
     r"|you are|if you|if the (?:answer|context)|i need|i want|can you|could you|based on|given the"
     r"|here is|here's|below is|now|tl;?dr|bitte|fasse|fassen sie|übersetze|erkläre|beantworte|antworte"
-    r"|résume[zr]?|tradui(?:s|sez)|resume|resuma|traduce|por favor|riassumi)\b|请|請|以下の|次の|上記",
-    re.I,
+    r"|résume[zr]?|tradui(?:s|sez)|resume|resuma|traduce|por favor|riassumi)\b|请|請|以下の|次の|上記"
 )
 
 
@@ -77,8 +76,10 @@ def items(text: str, start: int, end: int, rule: str) -> list[Passage]:
 
 def is_instruction(paragraph: str) -> bool:
     paragraph = paragraph.strip()
-    asks = paragraph.endswith(("?", "？", "؟", ":", "：", "ください。")) or _ASKING.match(paragraph.lstrip("-*•# "))
-    return bool(asks) and len(paragraph) <= _MAX_INSTRUCTION
+    return len(paragraph) <= _MAX_INSTRUCTION and (
+        paragraph.endswith(("?", "？", "؟", ":", "：", "ください。"))
+        or bool(_ASKING.match(paragraph.lstrip("-*•# ").lower()))
+    )
 
 
 def without_opening_instructions(text: str, start: int, end: int) -> int:
