@@ -19,15 +19,17 @@ _CARDS_IN_A_ROW = 5
 
 
 def count_and_draw(models: Sequence[Model]) -> list[Breakdown]:
-    """Before any slow model is counted, those so far are drawn."""
+    """Before the first slow model, those so far are drawn. Each drawing takes time, so it is not done at every step."""
     sentence, chart, waiting = st.empty(), charts.first_place(height(models)), st.empty()
     breakdowns: list[Breakdown] = []
+    is_drawn = False
     for done, model in enumerate(models):
         is_long = not breakdowns or breakdowns[0].total > _LONG_REQUEST
         if not state.is_counted(model) and (is_long or not is_loaded(model.vocabulary)):
-            if breakdowns:
+            if breakdowns and not is_drawn:
+                is_drawn = True
                 with chart:
-                    show_bars(breakdowns, key=f"bars_{done}")
+                    show_bars(breakdowns, key="first_bars")
             waiting.progress(done / len(models), f"Counting for {escape(model.name)}")
         with clear_errors():
             breakdowns.append(state.breakdown(model))
