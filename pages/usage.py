@@ -2,7 +2,6 @@
 
 import streamlit as st
 
-from promptgauge.ui.charts import first_place
 from promptgauge.ui.usage_import import show_import
 from promptgauge.ui.usage_page import cost, drift, risk, shares, sql
 from promptgauge.ui.usage_page.filters import filtered
@@ -19,13 +18,11 @@ note = st.container()
 with st.expander("Import your usage", icon=":material/upload:"):
     show_import(log)
 
-waiting = first_place(270)
 whole = View.of(log.home)
 if not whole.get(extent)["rows"]:
     with note:
         example_note("Your log is empty, so these figures are generated. Import a file to see your own.", badge="Demo")
     whole = View.of(demo_home())
-waiting.empty()
 view = filtered(whole)
 
 sections = {"Shares": shares, "Cost": cost, "Risk": risk, "Drift": drift, "SQL": sql}

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -31,7 +32,9 @@ def dashboard(
     os.environ["PROMPTGAUGE_HOME"] = str(paths.home())
     os.environ["PROMPTGAUGE_STARTED_IN"] = str(Path.cwd())
     os.chdir(paths.ROOT)
-    streamlit(["run", str(Path(__file__).parents[1] / "ui" / "main.py"), *flags], prog_name="streamlit")
+    for stop in (signal.SIGINT, signal.SIGTERM):  # passed on once the server has stopped; exiting removes the demo log
+        signal.signal(stop, lambda *_: sys.exit(0))
+    streamlit(["run", str(Path(__file__).parents[1] / "ui" / "server.py"), *flags], prog_name="streamlit")
 
 
 def _favour_the_browser() -> None:

@@ -5,7 +5,6 @@ from typing import Any
 
 import plotly.graph_objects as go
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from promptgauge.request import Component
 from promptgauge.text import well_formed
@@ -25,8 +24,6 @@ LIMIT_COLOUR = "#D55E00"  # limits, alerts and whatever is over
 NEUTRAL_COLOUR = "#8A94A0"  # the output reserve, baselines and whatever is not a component
 ACCENT_COLOUR = "#6C6FD1"  # a series that is not a component, such as cost
 
-_HAS_PLOTLY = "has_plotly"
-
 
 def is_dark() -> bool:
     return st.context.theme.type == "dark"
@@ -43,15 +40,11 @@ def label(text: str, width: int = 40) -> str:
     return html.escape(text if len(text) <= width else text[: width - 1] + "…", quote=False)
 
 
-def first_place(height: int) -> DeltaGenerator:
-    """A place to fill or empty after slow work. In a new tab it holds a blank chart, so Plotly loads meanwhile."""
-    place = st.empty()
-    if not st.session_state.get(_HAS_PLOTLY):
-        st.session_state[_HAS_PLOTLY] = True
-        hidden = {"visible": False}
-        figure = go.Figure(layout={"xaxis": hidden, "yaxis": hidden, "height": height})
-        place.plotly_chart(figure, config={"staticPlot": True}, alt="A chart is on its way")
-    return place
+def start_plotly() -> None:
+    """A chart with nothing to see, so that a new tab sets Plotly up while the page is still being worked out."""
+    hidden = {"visible": False}
+    figure = go.Figure(layout={"xaxis": hidden, "yaxis": hidden, "height": 10})
+    st.plotly_chart(figure, config={"staticPlot": True}, alt="Charts are loading")
 
 
 def show(figure: go.Figure, *, alt: str, height: int = 320, **chart_options: Any) -> Any:

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from promptgauge.paths import DATA, ROOT
+from promptgauge.ui.charts import start_plotly
 from promptgauge.ui.widgets import clear_errors
 
 PAGES = {
@@ -31,5 +32,11 @@ page = st.navigation(
     position="top",
 )
 st.set_page_config(page_title=f"{page.title} · promptgauge")
-with clear_errors():
+body, foot = st.container(), st.empty()
+if not st.session_state.get("has_plotly"):
+    st.session_state["has_plotly"] = True
+    with foot:
+        start_plotly()
+with body, clear_errors():
     page.run()
+foot.empty()

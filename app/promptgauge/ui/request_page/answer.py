@@ -9,8 +9,8 @@ from promptgauge import display
 from promptgauge.catalog import Model
 from promptgauge.counting import Breakdown
 from promptgauge.counting.wording import confirmation, shared_warnings, summary
-from promptgauge.ui import charts, state
-from promptgauge.ui.request_page.bars import height, show_bars
+from promptgauge.ui import state
+from promptgauge.ui.request_page.bars import show_bars
 from promptgauge.ui.widgets import VERDICT_BADGES, clear_errors, escape, headline
 from promptgauge.vocab import is_loaded
 
@@ -20,7 +20,7 @@ _CARDS_IN_A_ROW = 5
 
 def count_and_draw(models: Sequence[Model]) -> list[Breakdown]:
     """Before the first slow model, those so far are drawn. Each drawing takes time, so it is not done at every step."""
-    sentence, chart, waiting = st.empty(), charts.first_place(height(models)), st.empty()
+    sentence, chart, waiting = st.empty(), st.empty(), st.empty()
     breakdowns: list[Breakdown] = []
     is_drawn = False
     for done, model in enumerate(models):
@@ -39,8 +39,6 @@ def count_and_draw(models: Sequence[Model]) -> list[Breakdown]:
             headline(summary(breakdowns))
         with chart:
             show_bars(breakdowns, key="bars")
-    else:
-        chart.empty()
     return breakdowns
 
 

@@ -1,6 +1,6 @@
 """One stacked bar a model, on a shared axis, with the output reserve and the limit."""
 
-from collections.abc import Sequence, Sized
+from collections.abc import Sequence
 
 import plotly.graph_objects as go
 
@@ -66,11 +66,7 @@ def show_bars(breakdowns: Sequence[Breakdown], key: str) -> None:
             "tickfont": {"color": charts.ink(), "size": 13},
         },
     )
-    charts.show(figure, alt="Tokens by component for each model, with its limit", height=height(rows), key=key)
-
-
-def height(rows: Sized) -> int:
-    return 90 + 52 * len(rows)
+    charts.show(figure, alt="Tokens by component for each model, with its limit", height=90 + 52 * len(rows), key=key)
 
 
 def _axis_end(breakdowns: Sequence[Breakdown]) -> float:
