@@ -29,8 +29,11 @@ _SMALL_IMAGE = 768  # pixels on the long edge
 _JSON_MISSES = 50  # each costs a pass over the text
 
 _LONG_LINE = re.compile(r"[^\n]{200,}")
+_DENSE_WORD = 60  # characters
+_LONG_FRACTION = re.compile(r"\.\d{4}")
 _DENSE = re.compile(
-    r"(?<![\w+/=-])(?:[A-Za-z0-9+/=_-]{60,}+(?:\r?\n|\\n)?)++|(?<![\d.-])(?:-?\d++\.\d{4,}+[,\s]++){30,}+"
+    rf"(?<![\w+/=-])(?:[A-Za-z0-9+/=_-]{{{_DENSE_WORD},}}+(?:\r?\n|\\n)?)++"
+    r"|(?<![\d.-])(?:-?\d++\.\d{4,}+[,\s]++){30,}+"
 )
 _INDENTED = re.compile(r"[{\[]\r?\n[ \t]+[\"{\[\d-]")
 
@@ -153,11 +156,16 @@ def _dense_text(breakdown: Breakdown) -> Iterator[_Trial]:
     def without(found: re.Match[str]) -> str:
         return "" if len(found[0]) >= 200 and len(set(found[0])) >= 10 else found[0]
 
+    def thinned(node: Text) -> str:
+        # The pattern is slow, and most texts have neither a long word nor a long fraction.
+        may_match = max(map(len, node.text.split()), default=0) >= _DENSE_WORD or _LONG_FRACTION.search(node.text)
+        return _DENSE.sub(without, node.text) if may_match else node.text
+
     advice = (
         "Encoded data and long runs of numbers cost a token every character or two. Attach the file, or leave it out."
     )
     finding = Finding("dense", "Base64 or other dense text", advice, "")
-    return _rewritten(breakdown.basis.request, lambda node: _DENSE.sub(without, node.text), finding)
+    return _rewritten(breakdown.basis.request, thinned, finding)
 
 
 def _indented_json(breakdown: Breakdown) -> Iterator[_Trial]:

@@ -27,14 +27,16 @@ _SAVINGS: Columns = {"cache_savings_usd": ("Saved by caching", "usd")}
 
 
 def show(view: View) -> None:
-    (total,) = view.get(reports.cost)
-    answer = st.container()
-    _figures(total)
+    """The sentence and the chart are drawn first, because in a large log the figures per document take seconds."""
+    answer, key_figures = st.container(), st.container()
     by = grouping(view, "cost_by", ("customer", "feature", "model", "month"))
-    rows = view.get(reports.cost, by)
+    spent = view.get(reports.spending, by)
     with answer:
-        headline(_sentence(total, rows, by))
-    figures.cost_bars(rows, by)
+        headline(_sentence(spent, by))
+    figures.cost_bars(spent, by)
+    (total,) = view.get(reports.cost)
+    with key_figures:
+        _figures(total)
     _cautions(view, total)
     columns: Columns = {
         by: (by.capitalize(), "label"),
@@ -43,20 +45,20 @@ def show(view: View) -> None:
         **(_SAVINGS if total["cache_savings_usd"] else {}),
         **(_UNPRICED if total["unpriced"] else {}),
     }
-    report_table(rows, columns, f"cost-by-{by}")
+    report_table(view.get(reports.cost, by), columns, f"cost-by-{by}")
     _documents(view, total)
     _invoice(total)
 
 
-def _sentence(total: Row, rows: list[Row], by: str) -> str:
-    if total["cost_usd"] is None:
-        return f"No cost is known for {plural(total['requests'], 'request')}."
-    spent = f"{plural(total['requests'] - total['unpriced'], 'priced request' if total['unpriced'] else 'request')}"
+def _sentence(rows: list[Row], by: str) -> str:
+    requests, unpriced, cost = (sum(row[name] or 0 for row in rows) for name in ("requests", "unpriced", "cost_usd"))
+    if all(row["cost_usd"] is None for row in rows):
+        return f"No cost is known for {plural(requests, 'request')}."
+    spent = f"{plural(requests - unpriced, 'priced request' if unpriced else 'request')} cost {usd(cost)}."
     top = max(rows, key=lambda row: row["cost_usd"] or 0)
-    if len(rows) == 1 or top[by] is None or not total["cost_usd"]:
-        return f"{spent} cost {usd(total['cost_usd'])}."
-    share = percent(top["cost_usd"] / total["cost_usd"])
-    return f"{spent} cost {usd(total['cost_usd'])}. The dearest {by} is {top[by][:60]}, with {share}."
+    if len(rows) == 1 or top[by] is None or not cost:
+        return spent
+    return f"{spent} The dearest {by} is {top[by][:60]}, with {percent(top['cost_usd'] / cost)}."
 
 
 def _figures(total: Row) -> None:

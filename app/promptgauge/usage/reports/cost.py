@@ -23,15 +23,16 @@ def _claim(name: str, column: str) -> str:
         {name}_usd / nullif(sum(cost_usd) {both}, 0) - 1 AS {name}_gap"""
 
 
+_SPENT = f"coalesce(sum({REQUESTS}), 0) AS requests, sum(cost_usd) AS cost_usd"
+_LEFT_OUT = f"coalesce(sum({REQUESTS}) FILTER {_UNPRICED}, 0) AS unpriced"
 _MEASURES = f"""
-    coalesce(sum({REQUESTS}), 0) AS requests,
-    sum(cost_usd) AS cost_usd,
+    {_SPENT},
     sum(cost_usd) FILTER (requests NOT NULL) / nullif(sum(requests) FILTER (cost_usd NOT NULL), 0) AS per_request_usd,
     sum(input_tokens) AS input_tokens,
     sum(output_tokens) AS output_tokens,
     sum(cache_read_tokens) AS cache_read_tokens,
     sum(uncached_cost_usd - cost_usd) AS cache_savings_usd,
-    coalesce(sum({REQUESTS}) FILTER {_UNPRICED}, 0) AS unpriced,
+    {_LEFT_OUT},
     sum(logged_cost_usd) AS logged_cost_usd,
     count(*) FILTER (unreported) AS unreported,
     count(*) FILTER (batch_assumed) AS batch_assumed,
@@ -50,6 +51,11 @@ def cost(selection: Selection, by: str | None = None, *, invoice: float | None =
     return rows if invoice is None else [row | {"invoice_gap": invoice_gap(row["cost_usd"], invoice)} for row in rows]
 
 
+def spending(selection: Selection, by: str) -> list[Row]:
+    """Only the `requests`, `cost_usd` and `unpriced` of `cost`, in a fraction of its time."""
+    return selection.grouped(f"{_SPENT}, {_LEFT_OUT}", by, order="sum(cost_usd)")
+
+
 def invoice_gap(total: float | None, invoice: float) -> float | None:
     """Negative where the log accounts for less than the invoice."""
     if not (math.isfinite(invoice) and invoice > 0):
@@ -60,9 +66,8 @@ def invoice_gap(total: float | None, invoice: float) -> float | None:
 def dearest(selection: Selection, by: str, most: int) -> list[Row]:
     """The first rows of `cost`, in brief, without making a row for each of a million documents."""
     return selection.rows(
-        f"""SELECT {group_key(by)} AS {by}, sum({REQUESTS}) AS requests, sum(cost_usd) AS cost_usd,
-                   sum(input_tokens) AS input_tokens, sum(output_tokens) AS output_tokens,
-                   coalesce(sum({REQUESTS}) FILTER {_UNPRICED}, 0) AS unpriced
+        f"""SELECT {group_key(by)} AS {by}, {_SPENT},
+                   sum(input_tokens) AS input_tokens, sum(output_tokens) AS output_tokens, {_LEFT_OUT}
             FROM selected WHERE {by} NOT NULL GROUP BY 1 ORDER BY 3 DESC, 1 LIMIT $most""",
         most=most,
     )
