@@ -4,6 +4,7 @@ import streamlit as st
 
 from promptgauge.paths import DATA, ROOT
 from promptgauge.ui.charts import start_plotly
+from promptgauge.ui.state import carried_to
 from promptgauge.ui.widgets import clear_errors
 
 PAGES = {
@@ -37,6 +38,6 @@ if not st.session_state.get("has_plotly"):
     st.session_state["has_plotly"] = True
     with foot:
         start_plotly()
-with body, clear_errors():
+with body, carried_to(page.title), clear_errors():
     page.run()
 foot.empty()

@@ -1,5 +1,7 @@
 """The request, models and limits that follow one browser tab from page to page. None of it goes in the URL."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -19,6 +21,7 @@ from promptgauge.ui.widgets import clear_errors
 
 MAX_MODELS = 8
 LIMIT_KEYS = ("limit", "input_limit", "max_output")
+_ON_SEVERAL_PAGES = ("models", *LIMIT_KEYS)
 
 
 @dataclass
@@ -36,6 +39,17 @@ class Source:
     @cached_property
     def request(self) -> Request:
         return read_request(self.content)
+
+
+@contextmanager
+def carried_to(page: str) -> Iterator[None]:
+    """Around a page's run. Streamlit empties a widget that the last page also had, unless it is set anew."""
+    if st.session_state.get("page") != page:
+        for key in map(str, st.session_state):
+            if key in _ON_SEVERAL_PAGES or key.startswith("address_"):
+                st.session_state[key] = st.session_state[key]
+    yield
+    st.session_state["page"] = page  # only now, as a run may be cut short before it reaches the widget
 
 
 def source() -> Source:

@@ -68,10 +68,10 @@ def _figures(total: Row) -> None:
         ("19 in 20 documents cost at most", total["per_document_p95_usd"], None),
         ("Saved by caching", total["cache_savings_usd"] or None, "Against the same requests with no caching."),
     ]
+    known = [figure for figure in shown if figure[1] is not None]
     with st.container(horizontal=True):
-        for label, amount, meaning in shown:
-            if amount is not None:
-                st.metric(label, escape(usd(amount)), help=meaning, border=True)
+        for label, amount, meaning in known:
+            st.metric(label, escape(usd(amount)), help=meaning, border=True, width="stretch" if known[2:] else 260)
 
 
 def _cautions(view: View, total: Row) -> None:
