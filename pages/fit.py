@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from promptgauge.errors import InputError
 from promptgauge.formats import TITLES
 from promptgauge.ui import state
 from promptgauge.ui.fit_page.controls import choose_model, choose_options
@@ -10,7 +11,10 @@ from promptgauge.ui.widgets import clear_errors, escape, example_note, headline,
 
 page_header("Fit", "The same request, cut down until the model will take it.")
 
-source, request = state.source(), state.request()
+try:
+    source, request = state.source(), state.request()
+except InputError as error:
+    raise InputError(f"{error} Correct it on the Request page.") from None
 if source.example:
     example_note(f"{source.example.title}. Bring your own on the Request page.")
 else:

@@ -45,5 +45,13 @@ def percent(share: float | None, *, signed: bool = False) -> str:
     return UNKNOWN if share is None else f"{share:{'+' if signed else ''}z.1%}"
 
 
+def language_name(code: str) -> str:
+    """For an ISO 639 code. Anything else comes back as it is."""
+    import pycountry
+
+    known = pycountry.languages.get(**{f"alpha_{len(code)}": code}) if len(code) in (2, 3) else None
+    return known.name.partition(" (")[0] if known else code
+
+
 def plural(count: int, noun: str, many: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else many or noun + 's'}"

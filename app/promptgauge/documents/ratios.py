@@ -3,9 +3,8 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-import pycountry
-
 from promptgauge.comparing.tally import RULE_OF_THUMB
+from promptgauge.display import language_name
 from promptgauge.documents.costs import Estimate, Quote
 from promptgauge.vocab.content import Kind
 
@@ -22,10 +21,7 @@ class Ratio(NamedTuple):
 
     @property
     def title(self) -> str:
-        if not self.language:
-            return _KINDS[self.kind]
-        known = pycountry.languages.get(**{f"alpha_{len(self.language)}": self.language})
-        return f"{known.name.partition(' (')[0] if known else self.language} prose"
+        return f"{language_name(self.language)} prose" if self.language else _KINDS[self.kind]
 
     @property
     def rule_error(self) -> float:

@@ -3,7 +3,8 @@
 import re
 
 _PROSE, _CODE, _IDEOGRAPHS, _OTHER_SCRIPTS = 4.0, 2.75, 1.5, 2.5  # characters to a token
-_CODE_SHARE = 0.07  # of signs and digits, above which text is taken for code or data
+# Of signs and digits. Between these the ratios are mixed, as a switch from one to the other would make the count fall.
+_PROSE_SHARE, _CODE_SHARE = 0.04, 0.10
 
 _SIGN = re.compile(r"[0-9{}\[\]()=<>\\/$|&_;:@^~+\"]")
 _IDEOGRAPH = re.compile("[\u2e80-\ud7ff\uf900-\U0010ffff]")  # with kana, Hangul and emoji
@@ -23,6 +24,7 @@ class Heuristic:
 
     @property
     def tokens(self) -> int:
-        ratio = _CODE if self._signs > _CODE_SHARE * self._ascii else _PROSE
-        tokens = self._ascii / ratio + self._ideographs / _IDEOGRAPHS + self._others / _OTHER_SCRIPTS
+        code = min(max((self._signs - _PROSE_SHARE * self._ascii) / (_CODE_SHARE - _PROSE_SHARE), 0), self._ascii)
+        tokens = (self._ascii - code) / _PROSE + code / _CODE
+        tokens += self._ideographs / _IDEOGRAPHS + self._others / _OTHER_SCRIPTS
         return max(round(tokens), 1) if tokens else 0

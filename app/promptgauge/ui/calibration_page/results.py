@@ -6,7 +6,7 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from promptgauge.catalog.calibration import Correction
-from promptgauge.display import percent, plural
+from promptgauge.display import language_name, percent, plural
 from promptgauge.ui import charts
 from promptgauge.ui.usage_page.tables import Columns, report_table
 from promptgauge.ui.widgets import escape, headline
@@ -70,7 +70,10 @@ def _charts(fit: Fit) -> None:
 
 
 def _terms(correction: Correction) -> str:
-    ratios = [f"× {ratio:.3f} for {content}" for content, ratio in correction.ratios.items()]
+    ratios = [
+        f"× {ratio:.3f} for {' '.join(map(language_name, content.split()))}"
+        for content, ratio in correction.ratios.items()
+    ]
     overheads = {
         "a message": correction.per_message,
         "a request": correction.per_request,

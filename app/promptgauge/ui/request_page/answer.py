@@ -16,6 +16,7 @@ from promptgauge.vocab import is_loaded
 
 _LONG_REQUEST = 50_000  # tokens, from which each model is worth a progress step
 _CARDS_IN_A_ROW = 5
+_NARROWEST_CARD = 175  # pixels
 
 
 def count_and_draw(models: Sequence[Model]) -> list[Breakdown]:
@@ -44,10 +45,10 @@ def count_and_draw(models: Sequence[Model]) -> list[Breakdown]:
 
 def show_verdicts(breakdowns: Sequence[Breakdown]) -> None:
     width = math.ceil(len(breakdowns) / math.ceil(len(breakdowns) / _CARDS_IN_A_ROW))  # rows of even length
-    for first in range(0, len(breakdowns), width):
-        for column, (index, breakdown) in zip(st.columns(width), list(enumerate(breakdowns))[first:], strict=False):
-            with column.container(border=True, height="stretch", gap="xxsmall", key=f"verdict_{index}"):
-                _card(breakdown)
+    cards = st.grid(width, min_column_width=_NARROWEST_CARD, border=True)
+    for index, breakdown in enumerate(breakdowns):
+        with cards.container(gap="xxsmall", key=f"verdict_{index}"):
+            _card(breakdown)
     if warnings := shared_warnings(breakdowns):
         st.caption("  \n".join(f":material/info: {escape(warning)}" for warning in warnings))
 

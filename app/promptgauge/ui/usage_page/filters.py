@@ -33,6 +33,8 @@ def grouping(view: View, key: str, choices: tuple[str, ...]) -> str:
     """One of the `choices` that the log has values for."""
     known = view.get(extent)
     offered = [name for name in choices if known["dated" if name == "month" else f"with_{name}"]] or ["model"]
+    if len(offered) == 1:
+        return offered[0]
     chosen = st.segmented_control(
         "Group by",
         offered,
