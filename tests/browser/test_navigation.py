@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from playwright.sync_api import expect
 
@@ -49,3 +51,55 @@ def test_limits_follow_between_the_request_and_its_fit(visit):
     expect(page.get_by_text("the window is 5,000").first).to_be_visible()
     go(page, "Fit")
     expect(window).to_have_value("5000")
+
+
+def chat(system, question="Why?", model="gpt-4o"):
+    messages = [{"role": "system", "content": " ".join(["the"] * system)}, {"role": "user", "content": question}]
+    return json.dumps({"model": model, "messages": messages})
+
+
+def test_a_move_outlasts_an_edit_elsewhere_but_not_a_new_text_in_its_place(visit):
+    page = visit()
+    part = page.get_by_role("combobox", name="Part")
+    type_into(page, "Request", chat(60))
+    expect(part).to_have_value("System prompt · 60 tokens")
+    page.get_by_role("radio", name="Passages").click()
+    expect(page.get_by_text("Moved here by you")).to_be_visible()
+    type_into(page, "Request", chat(60, "And when?"))
+    expect(page.get_by_role("heading", name="Passages take")).to_be_visible()
+    type_into(page, "Request", chat(2400))
+    expect(page.get_by_role("heading", name="System takes")).to_be_visible()
+    expect(part).to_have_value("System prompt · 2,400 tokens")
+
+
+def test_make_it_fit_opens_on_the_model_that_is_over_and_fit_keeps_it(visit):
+    page = visit()
+    type_into(page, "Request", chat(10, f"<document>{'the ' * 140_000}</document> Why?", "gpt-5.4"))
+    page.get_by_role("button", name="Make it fit").click()
+    expect(page.get_by_role("heading", name="1 passage cut")).to_be_visible()
+    settle(page)
+    for title in ("Stream", "Fit"):
+        go(page, title)
+    expect(page.get_by_role("combobox", name="Model")).to_have_value("llama-3.3-70b")
+
+
+def test_ones_own_limits_and_error_stay_with_ones_own_request(visit):
+    page = visit()
+    page.get_by_role("button", name="Limits").click()
+    page.get_by_role("spinbutton", name="Window").fill("3000")
+    page.keyboard.press("Enter")
+    settle(page)
+    page.keyboard.press("Escape")
+    type_into(page, "Request", chat(3500))
+    expect(page.get_by_text("the window is 3,000").first).to_be_visible()
+    type_into(page, "Error", "prompt is too long: 3512 tokens > 3000 maximum")
+    rejected = page.get_by_text("The input is too long")
+    expect(rejected).to_be_visible()
+
+    page.get_by_role("button", name="Examples").click()
+    page.get_by_role("button", name="twelve passages").click()
+    expect(page.get_by_text("it fits all 4 models")).to_be_visible()
+    expect(rejected).to_have_count(0)
+    page.get_by_role("button", name="Back to yours").click()
+    expect(page.get_by_text("Pasted request, read as")).to_be_visible()
+    expect(rejected).to_be_visible()

@@ -1,7 +1,7 @@
 """The request, models and limits that follow one browser tab from page to page. None of it goes in the URL."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -32,6 +32,7 @@ class Source:
     title: str
     example: Example | None = None
     passages: list[str] | None = None
+    earlier_error: str = ""  # pasted before this example was picked, so it is about another request
     moves: dict[str, Component] = field(default_factory=dict)
     counters: dict[str, Counter] = field(default_factory=dict)  # each replays one answer of a provider
     counted: dict[str, tuple[str, Breakdown]] = field(default_factory=dict)
@@ -39,6 +40,16 @@ class Source:
     @cached_property
     def request(self) -> Request:
         return read_request(self.content)
+
+    def moves_that_hold_in(self, other: "Source") -> dict[str, Component]:
+        """Those of parts that `other` has unchanged, as after an edit elsewhere. A move decides what may be cut."""
+        places = {part.path: part.node.path for _, counted in self.counted.values() for part in counted.parts}
+        held = {}
+        for path, component in self.moves.items():
+            with suppress(InputError, LookupError, TypeError):
+                if other.request.at(places[path]) == self.request.at(places[path]):
+                    held[path] = component
+        return held
 
 
 @contextmanager
@@ -69,11 +80,14 @@ def request() -> Request:
 def use(new: Source) -> None:
     """Call before the page draws its widgets, as in a callback. The request's own model goes first."""
     old = st.session_state.get("source")
-    if new.example or (old and old.example):  # an example's made-up limit must not judge anyone's real request
-        st.session_state.update(dict.fromkeys(LIMIT_KEYS), limit=new.example.limit if new.example else None)
-    if old and not (old.example or new.example) and old.title == new.title:  # an edit, so the moves still apply
-        new.moves = old.moves
+    if new.example:
+        st.session_state.update(dict.fromkeys(LIMIT_KEYS), limit=new.example.limit)
+        new.earlier_error = _pasted_error()
+    elif old and old.example and st.session_state.get("limit") == old.example.limit:
+        st.session_state["limit"] = None  # an example's made-up limit must not judge anyone's real request
+    new.moves = old.moves_that_hold_in(new) if old else {}
     st.session_state["source"] = new
+    st.session_state.pop("fit_model", None)
     chosen = [name for name in model_names() if name != st.session_state.get("added_model")]
     try:
         own = model_for(new.request, None)
@@ -92,8 +106,12 @@ def use_example(name: str) -> None:
 
 def error_text() -> str:
     """The provider's error as pasted, or the example's."""
-    example = source().example
-    return str(st.session_state.get("error_text") or "").strip() or (example.error if example else "")
+    current, pasted = source(), _pasted_error()
+    return current.example.error if current.example and pasted in ("", current.earlier_error) else pasted
+
+
+def _pasted_error() -> str:
+    return str(st.session_state.get("error_text") or "").strip()
 
 
 def rejection() -> Rejection | None:

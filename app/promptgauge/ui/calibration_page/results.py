@@ -36,6 +36,7 @@ def show_fits(fits: Sequence[Fit], name: str, *, can_apply: bool = True) -> None
                 help="Replaces these models' earlier corrections." if can_apply else "A demo cannot be applied.",
             ):
                 apply_fits(fits)
+                st.toast("Applied." if helped else "These models now have no correction.")
                 st.rerun()
         _charts(judged[model])
         if correction := judged[model].correction:

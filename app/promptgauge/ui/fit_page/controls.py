@@ -15,7 +15,8 @@ _ORDERS = {"first": "First", "last": "Last", "even": "All"}
 
 def choose_model(models: list[Model]) -> Model:
     by_name = {model.name: model for model in models}
-    return by_name[st.selectbox("Model", list(by_name), help="The models that are chosen on the Request page.")]
+    about = "The models that are chosen on the Request page."
+    return by_name[st.selectbox("Model", list(by_name), key="fit_model", help=about, persist_state="session")]
 
 
 def choose_options(model: Model) -> dict[str, Any]:

@@ -22,8 +22,9 @@ def show_details(breakdowns: Sequence[Breakdown], rejection: Rejection | None) -
         show_rejection(rejection, breakdowns[0])
     elif state.error_text():
         st.info("The pasted error is not about length, so it was not used.")
-    overflows = any(breakdown.verdict in ("over", "tight") for breakdown in breakdowns)
-    if overflows and st.button("Make it fit", type="primary", icon=":material/content_cut:"):
+    overflowing = [each.model for verdict in ("over", "tight") for each in breakdowns if each.verdict == verdict]
+    if overflowing and st.button("Make it fit", type="primary", icon=":material/content_cut:"):
+        st.session_state["fit_model"] = overflowing[0]
         st.switch_page(ROOT / "pages" / "fit.py")
     if rejection:
         show_gap(breakdowns[0], rejection)

@@ -50,6 +50,8 @@ def show_inputs() -> None:
         with st.popover("Examples", icon=":material/lightbulb:", key="examples_open", on_change="rerun"):
             for name, example in examples().items():
                 st.button(example.title, type="tertiary", on_click=_use_example, args=(name,))
+        if state.source().example and (st.session_state["pasted"].strip() or st.session_state.get("upload")):
+            st.button("Back to yours", icon=":material/undo:", on_click=_use_pasted)
 
 
 def limits_popover() -> None:

@@ -50,6 +50,9 @@ def show_parts(breakdown: Breakdown) -> None:
     with detail:
         largest = {_name(part): part for part in sorted(parts, key=lambda part: -part.tokens)[:_LISTED]}
         titles = {name: well_formed(f"{part.label} · {part.tokens:,} tokens") for name, part in largest.items()}
+        # Set anew each time, or the box would keep the title, and so the count, that the part had when it was picked.
+        before = st.session_state.get("part")
+        st.session_state["part"] = before if before in largest else next(iter(largest), None)
         if picked := st.selectbox("Part", list(largest), format_func=titles.__getitem__, key="part"):
             _show_part(largest[picked])
 

@@ -34,7 +34,8 @@ def text() -> tuple[str, Sample | None]:
 
 def load(sample: Sample | None) -> None:
     """Call before the text box is drawn, as in a callback."""
-    st.session_state["text"] = sample.text if sample else ""
+    if sample:  # Escape clears the list, and should not take the text with it
+        st.session_state["text"] = sample.text
 
 
 def add_tokenizer() -> None:

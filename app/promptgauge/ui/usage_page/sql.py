@@ -13,14 +13,14 @@ from promptgauge.usage.sql.starters import STARTERS
 
 
 def show(view: View) -> None:
-    starter = st.selectbox("Start from", list(STARTERS), key="starter", persist_state="page", width=320)
+    starter = st.selectbox("Start from", list(STARTERS), key="starter", persist_state="session", width=320)
     with st.form("sql", border=False):
         query = st.text_area(
             "One SELECT on the table `usage`, in DuckDB's SQL. The filters above don't apply.",
             STARTERS[starter],
             height="content",
             key=f"query {starter}",
-            persist_state="page",
+            persist_state="session",
         )
         st.form_submit_button("Run", type="primary", icon=":material/play_arrow:")
     answer = _last_answer(view, query)
