@@ -99,6 +99,6 @@ if __name__ == "__main__":
     against_a_bare_pass("Plain prose", request)
     against_a_bare_pass("A technical manual", manual())
     tenfold = conversation(17_000, seed=1)
-    compare("Ten times the input", 12, partial(cold, pg.count, tenfold), partial(cold, pg.count, request), pairs=7)
+    compare("Ten times the input", 12, partial(cold, pg.count, tenfold), partial(cold, pg.count, request))
     after_an_edit(request)
     against_litellm(request)

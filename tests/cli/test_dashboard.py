@@ -13,10 +13,11 @@ from tests.support.dashboard import dashboard, free_port
 def test_every_page_tells_the_browser_where_plotly_is(home):
     with dashboard(home) as address, httpx2.Client(base_url=address, trust_env=False, timeout=60) as client:
         for page in ("/", "/usage"):
-            (path,) = re.findall(r"<\.(\S+)>; rel=modulepreload", client.get(page).headers["link"])
-            script = client.get(path)
-            assert "javascript" in script.headers["content-type"]
-            assert "link" not in script.headers
+            paths = re.findall(r"<\.(\S+)>; rel=modulepreload", client.get(page).headers["link"])
+            assert "Plotly" in paths[0] and len(paths) > 1
+            for script in map(client.get, paths):
+                assert "javascript" in script.headers["content-type"]
+                assert "link" not in script.headers
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Sends POSIX signals.")

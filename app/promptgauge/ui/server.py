@@ -3,8 +3,9 @@
 Left to itself the browser asks for those 5 MB only on meeting a chart, when the server is busy counting.
 """
 
+import re
 import webbrowser
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 from threading import Thread
@@ -14,17 +15,27 @@ from starlette.datastructures import MutableHeaders
 from starlette.middleware import Middleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-_PLOTLY = sorted(Path(st.__file__).parent.glob("static/static/js/PlotlyChart.*.js"))
+_SCRIPTS = Path(st.__file__).parent / "static" / "static" / "js"
+_IMPORT = re.compile(r'from"\./([\w.-]+)"')
 _EVERY_ADDRESS = ("0.0.0.0", "::")
 
 
+def _plotly_scripts() -> Iterator[str]:
+    """With those that it imports. Should Streamlit rename it there are none, and charts only come later."""
+    for script in _SCRIPTS.glob("PlotlyChart.*.js"):
+        with script.open(encoding="utf-8") as source:
+            yield from (script.name, *_IMPORT.findall(source.read(2000)))
+
+
 def _preloading(inner: ASGIApp) -> ASGIApp:
+    links = ", ".join(f"<./static/js/{name}>; rel=modulepreload; crossorigin" for name in _plotly_scripts())
+
     async def serve(scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_link(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
-                for script in _PLOTLY if headers.get("content-type", "").startswith("text/html") else []:
-                    headers.append("Link", f"<./static/js/{script.name}>; rel=modulepreload; crossorigin")
+                if links and headers.get("content-type", "").startswith("text/html"):
+                    headers.append("Link", links)
             await send(message)
 
         await inner(scope, receive, send_with_link)

@@ -23,7 +23,7 @@ _SEARCH_TOOL = re.compile(
 _REMEMBERED = 20_000  # texts, so that a recount reads only what has changed
 _MOST_REMEMBERED_IN_A_TEXT = 20
 
-_recognised: dict[tuple[int, int, Role], list[Passage]] = {}
+_recognised: dict[tuple[int, int, Role], tuple[Passage, ...]] = {}
 
 
 def find_passages(request: Request, given: Given | None = None) -> dict[Text, list[Passage]]:
@@ -38,8 +38,8 @@ def find_passages(request: Request, given: Given | None = None) -> dict[Text, li
             continue
         for block in message.blocks:
             if type(block) is Text and len(block.text) >= MIN_PASSAGE:
-                if passages := _recognise(block.text, message):
-                    found[block] = [*passages]
+                if recognised := _recognise(block.text, message):
+                    found[block] = [*recognised]
             elif type(block) is ToolResult and _SEARCH_TOOL.search(block.name) and not block.is_error:
                 for inner in block.blocks:
                     if isinstance(inner, Text) and (passages := search_results(inner.text)):
@@ -51,14 +51,13 @@ def forget() -> None:
     _recognised.clear()
 
 
-def _recognise(text: str, message: Message) -> list[Passage]:
+def _recognise(text: str, message: Message) -> tuple[Passage, ...]:
     key = (hash(text), len(text), message.role)  # not the text, so that the cache holds nobody's prompt
     if (passages := _recognised.get(key)) is None:
         if len(_recognised) >= _REMEMBERED:
             forget()
-        passages = marked_passages(text, in_system=message.is_system)
-        if message.role == "user" and not passages:
-            passages = pasted_document(text)
+        marked = marked_passages(text, in_system=message.is_system)
+        passages = tuple(pasted_document(text) if message.role == "user" and not marked else marked)
         if len(passages) <= _MOST_REMEMBERED_IN_A_TEXT:
             _recognised[key] = passages
     return passages
