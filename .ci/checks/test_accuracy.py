@@ -3,7 +3,10 @@
 import runpy
 from pathlib import Path
 
+import pytest
+
 accuracy = runpy.run_path(str(Path(__file__).parents[1] / "accuracy.py"))
+left_out = runpy.run_path(str(Path(__file__).parents[1] / "left_out.py"))
 
 # The least share of hits, the most mean error, the least share in range, the most median width.
 REACHED = {
@@ -19,10 +22,16 @@ REACHED = {
     "qwen": (0.814, 0.088, 0.908, 0.33),
     "deepseek": (0.752, 0.237, 0.976, 0.29),
 }
+LEFT_OUT = {"anthropic": 0.968, "openai": 0.956, "gemini": 0.888, "mistral": 0.766, accuracy["LONG"]: 0.893}
 
 
-def test_no_group_falls_below_what_was_reached(subtests):
-    groups, summary = accuracy["scored"]()
+@pytest.fixture(scope="module")
+def scored():
+    return accuracy["scored"]()
+
+
+def test_no_group_falls_below_what_was_reached(scored, subtests):
+    groups, summary = scored
     for group, (hits, error, in_range, width) in REACHED.items():
         with subtests.test(group):
             figures = summary(groups[group])
@@ -30,3 +39,10 @@ def test_no_group_falls_below_what_was_reached(subtests):
             assert figures["error"] <= error
             assert figures["in range"] >= in_range
             assert figures["width"] <= width
+
+
+def test_most_hits_rest_on_rules_that_another_source_confirms(scored):
+    groups, summary = scored
+    shares = left_out["hits_left"](groups)
+    for group, least in LEFT_OUT.items():
+        assert least <= shares[group] < summary(groups[group])["hit"], group

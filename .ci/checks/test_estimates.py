@@ -2,6 +2,7 @@
 
 import json
 import lzma
+import os
 from statistics import mean
 
 import pytest
@@ -12,7 +13,8 @@ from promptgauge.request import Text, walk
 from promptgauge.vocab import load_vocabulary
 from promptgauge.vocab.estimate import RATIOS, Estimate, load
 
-CLAUDE = ["claude-3", "claude-4.7"]
+GEMMA = os.environ.get("GEMMA_TOKENIZER")  # a folder or Hub id; it is gated, so it cannot be assumed
+VOCABULARIES = ["gemma", "claude-3", "claude-4.7"]
 MAJOR = 10_000_000  # speakers
 
 
@@ -22,6 +24,8 @@ def documents(shared):
 
 
 def real(name):
+    if name == "gemma":
+        return load_vocabulary(f"hf:{GEMMA}") if GEMMA else pytest.skip("Name Gemma 3's tokenizer in GEMMA_TOKENIZER.")
     pytest.importorskip("ctok")
     return load_vocabulary(name.replace("-", ":"))
 
@@ -53,9 +57,9 @@ def test_documents_left_out_of_the_fit(documents, name, code_error):
     assert error < 0.09
 
 
-@pytest.mark.parametrize("name", CLAUDE)
+@pytest.mark.parametrize("name", VOCABULARIES)
 def test_the_second_half_of_each_major_language(documents, name):
-    """The documents have only whole counts, so halves need a tokenizer at hand, which Gemma's is not."""
+    """The documents have only whole counts, so halves need a tokenizer at hand."""
     count = real(name).count
     firsts = [
         each._replace(text=(half := each.text[: len(each.text) // 2]), counts={name: count(half)})
@@ -70,7 +74,7 @@ def test_the_second_half_of_each_major_language(documents, name):
     assert in_range > 0.98
 
 
-@pytest.mark.parametrize("name", CLAUDE)
+@pytest.mark.parametrize("name", VOCABULARIES)
 def test_the_range_covers_real_prompts(shared, name):
     with lzma.open(shared / "recorded/text.jsonl.xz", "rt", encoding="utf-8") as lines:
         messages = [message for line in lines for message in read_request(json.loads(line)["request"]).messages]
