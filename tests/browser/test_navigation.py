@@ -1,9 +1,11 @@
 import json
+import re
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.dashboard import settle, type_into
+from tests.support.usage_rows import log_of, parts
 
 pytestmark = pytest.mark.browser
 
@@ -103,3 +105,54 @@ def test_ones_own_limits_and_error_stay_with_ones_own_request(visit):
     page.get_by_role("button", name="Back to yours").click()
     expect(page.get_by_text("Pasted request, read as")).to_be_visible()
     expect(rejected).to_be_visible()
+
+
+def test_an_upload_outlasts_other_pages_and_an_example_until_it_is_cleared(visit):
+    page = visit()
+    upload = {"name": "mine.json", "mimeType": "application/json", "buffer": REQUEST.encode()}
+    mine = page.get_by_text("mine.json, read as")
+    page.locator("input[type=file]").set_input_files(upload)
+    expect(mine).to_be_visible()
+    for title in ("Stream", "Request"):
+        go(page, title)
+    page.get_by_role("button", name="Examples").click()
+    page.get_by_role("button", name="twelve passages").click()
+    page.get_by_role("button", name="Back to yours").click()
+    expect(mine).to_be_visible()
+
+    page.locator("input[type=file]").set_input_files(upload)
+    type_into(page, "Error", "prompt is too long: 3512 tokens > 3000 maximum")
+    page.get_by_role("button", name=re.compile("Clear$")).click()
+    expect(page.get_by_text("Paste or upload your own above")).to_be_visible()
+    settle(page)
+    expect(page.get_by_text("mine.json")).to_have_count(0)
+    expect(page.get_by_role("textbox", name="Error")).to_have_value("")
+    expect(page.get_by_role("button", name="Back to yours")).to_have_count(0)
+
+
+@pytest.mark.parametrize("elsewhere", ["Request", "Calibration"])
+def test_the_usage_filters_are_still_set_on_coming_back(visit, elsewhere):
+    log_of([{"feature": "chat", **parts(system=10, history=30)}, {"feature": "search", **parts(passages=50)}])
+    page = visit("usage")
+    page.get_by_role("combobox", name="Feature").click()
+    page.get_by_role("option", name="search").click()
+    page.keyboard.press("Escape")
+    settle(page)
+    for title in (elsewhere, "Usage"):
+        go(page, title)
+    expect(page.get_by_role("heading", name="Passages take the most: 100.0%")).to_be_visible(timeout=5000)
+    assert page.url.endswith("usage?feature=search")
+
+
+def test_what_was_typed_in_a_section_of_usage_outlasts_a_look_at_another(visit):
+    page = visit("usage")
+    typed = {"Cost": ("invoice", "1234.00"), "Drift": ("Alert at", "12.0")}
+    for section, (label, value) in typed.items():
+        page.get_by_role("tab", name=section).click()
+        page.get_by_role("spinbutton", name=label).fill(value)
+        page.keyboard.press("Enter")
+        settle(page)
+    for section, (label, value) in typed.items():
+        page.get_by_role("tab", name=section).click()
+        settle(page)
+        expect(page.get_by_role("spinbutton", name=label)).to_have_value(value, timeout=5000)

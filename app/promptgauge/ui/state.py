@@ -67,7 +67,7 @@ def source() -> Source:
     if "next_source" in st.session_state:
         use(st.session_state.pop("next_source"))
     if "source" not in st.session_state:
-        use_example(next(iter(examples())))
+        start_over()
     current: Source = st.session_state["source"]
     return current
 
@@ -85,8 +85,10 @@ def use(new: Source) -> None:
         new.earlier_error = _pasted_error()
     elif old and old.example and st.session_state.get("limit") == old.example.limit:
         st.session_state["limit"] = None  # an example's made-up limit must not judge anyone's real request
-    new.moves = old.moves_that_hold_in(new) if old else {}
+    new.moves |= old.moves_that_hold_in(new) if old else {}
     st.session_state["source"] = new
+    if not new.example:
+        st.session_state["own_source"] = new  # an uploader forgets its file when the page is left
     st.session_state.pop("fit_model", None)
     chosen = [name for name in model_names() if name != st.session_state.get("added_model")]
     try:
@@ -102,6 +104,16 @@ def use(new: Source) -> None:
 def use_example(name: str) -> None:
     example = examples()[name]
     use(Source(example.request, example.title, example))
+
+
+def own_source() -> Source | None:
+    """What the user last brought, even while an example is shown."""
+    return st.session_state.get("own_source")
+
+
+def start_over() -> None:
+    st.session_state.pop("own_source", None)
+    use_example(next(iter(examples())))
 
 
 def error_text() -> str:

@@ -41,7 +41,7 @@ def show_inputs() -> None:
         placeholder="If it was rejected, paste the provider's message",
         persist_state="session",
     )
-    upload.file_uploader("Or a file", key="upload", max_upload_size=MAX_BYTES // 2**20, on_change=_use_upload)
+    upload.file_uploader("Or a file", key=_upload_key(), max_upload_size=MAX_BYTES // 2**20, on_change=_use_upload)
     with st.container(horizontal=True, vertical_alignment="top"):
         state.model_picker(label_visibility="collapsed", wrap=True)
         limits_popover()
@@ -50,8 +50,10 @@ def show_inputs() -> None:
         with st.popover("Examples", icon=":material/lightbulb:", key="examples_open", on_change="rerun"):
             for name, example in examples().items():
                 st.button(example.title, type="tertiary", on_click=_use_example, args=(name,))
-        if state.source().example and (st.session_state["pasted"].strip() or st.session_state.get("upload")):
-            st.button("Back to yours", icon=":material/undo:", on_click=_use_pasted)
+        if not state.source().example:
+            st.button("Clear", icon=":material/close:", help="Remove your request and its error", on_click=_clear)
+        elif own := state.own_source():
+            st.button("Back to yours", icon=":material/undo:", on_click=state.use, args=(own,))
 
 
 def limits_popover() -> None:
@@ -78,12 +80,23 @@ def _use_pasted() -> None:
 
 
 def _use_upload() -> None:
-    if file := st.session_state.get("upload"):
+    if file := st.session_state.get(_upload_key()):
         state.use(state.Source(file.getvalue(), file.name))
     elif st.session_state.get("pasted", "").strip():
         _use_pasted()
     else:
-        state.use_example(next(iter(examples())))
+        state.start_over()
+
+
+def _clear() -> None:
+    boxes = ["pasted", "error_text", *(f"form_{name}" for name in _FORM_BOXES)]
+    st.session_state.update(dict.fromkeys(boxes, ""), upload_key=f"{_upload_key()}+")
+    state.start_over()
+
+
+def _upload_key() -> str:
+    """A new key is the way to empty an uploader."""
+    return str(st.session_state.get("upload_key", "upload"))
 
 
 @st.dialog("Build a request", width="large")

@@ -97,7 +97,12 @@ def _documents(view: View, total: Row) -> None:
 def _invoice(total: Row) -> None:
     st.markdown("#### Against the invoice", anchors=False)
     invoice = st.number_input(
-        "The invoice's total for the same period, in US dollars", min_value=0.01, value=None, key="invoice", width=380
+        "The invoice's total for the same period, in US dollars",
+        min_value=0.01,
+        value=None,
+        key="invoice",
+        persist_state="session",
+        width=380,
     )
     if invoice:
         gap = reports.invoice_gap(total["cost_usd"], invoice)
