@@ -38,17 +38,17 @@ def show_import(log: UsageLog) -> None:
 
 
 def _chosen_sources() -> list[Source]:
-    round_ = st.session_state.setdefault("import_round", 0)  # a new key is the way to empty an uploader
+    key = widgets.upload_key("import")
     files = st.file_uploader(
         "A CSV table with a column of input or output tokens, or your logs as they are",
         accept_multiple_files=True,
-        key=f"import_files_{round_}",
+        key=key,
         help="A CSV, Parquet or JSON Lines table; exchange logs; provider responses; batch results with their input "
         "file; LiteLLM logs; OpenTelemetry spans. The format is recognised, and importing again adds nothing.",
     )
     if files or is_hosted():
         return [importers.uploaded(file.name, file.getvalue()) for file in files]
-    path = st.text_input("Or a file or folder on this computer", key=f"import_path_{round_}").strip().strip("\"'")
+    path = st.text_input("Or a file or folder on this computer", key=f"{key}_path").strip().strip("\"'")
     typed = os.path.expanduser(path)  # noqa: PTH111 - Path's raises for an unknown user
     return importers.find_sources([Path(os.environ.get("PROMPTGAUGE_STARTED_IN", ""), typed)]) if path else []
 
@@ -78,13 +78,13 @@ def _offer_import(log: UsageLog, sources: list[Source]) -> None:
         ]
         with widgets.progress("Importing") as advance:
             st.session_state["import_report"] = importers.import_sources(log.home, chosen, advance)
-        st.session_state["import_round"] += 1
+        widgets.empty_upload("import")
         st.rerun()
 
 
 def _match_columns(source: Source, guessed: Table) -> Options | None:
     """How the user wants this table read. None while something is missing."""
-    key = f"import_{st.session_state['import_round']}_{hash(tuple(guessed.header))}"
+    key = f"{widgets.upload_key('import')}_{hash(tuple(guessed.header))}"
     with st.container(border=True):
         st.markdown(f"**{escape(source.name)}** is a table. Check which column holds what.")
         boxes = st.container(horizontal=True)

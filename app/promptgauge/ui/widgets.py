@@ -69,6 +69,15 @@ def progress(text: str) -> Iterator[Callable[[float], None]]:
         bar.empty()
 
 
+def upload_key(name: str) -> str:
+    """A new key is the only way to empty an uploader, so this one changes with each `empty_upload`."""
+    return f"{name}_upload_{st.session_state.get(f'{name}_emptied', 0)}"
+
+
+def empty_upload(name: str) -> None:
+    st.session_state[f"{name}_emptied"] = st.session_state.get(f"{name}_emptied", 0) + 1
+
+
 def table(frame: "pd.DataFrame", name: str, **dataframe_options: Any) -> Any:
     """A table with its download. `name` is the file's, and must be the only one of its kind on the page."""
     shown = st.dataframe(frame, **{"hide_index": True, "placeholder": "unknown", **dataframe_options})

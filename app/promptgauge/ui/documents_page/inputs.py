@@ -16,14 +16,14 @@ from promptgauge.documents.tasks import own_task, task_like
 from promptgauge.errors import InputError
 from promptgauge.ui import state
 from promptgauge.ui.hosting import is_hosted
-from promptgauge.ui.widgets import clear_errors, escape
+from promptgauge.ui.widgets import clear_errors, empty_upload, escape, upload_key
 
 _OWN, _REQUEST = "My own instructions", "The request on the Request page"
 
 
 def files() -> list[File]:
     """Uploads are moved out of the widget, which would list hundreds of them and forget them on another page."""
-    key = f"upload_{st.session_state.setdefault('uploads', 0)}"
+    key = upload_key("documents")
     st.file_uploader(
         "Drop in files or a folder",
         accept_multiple_files=True,
@@ -118,7 +118,7 @@ def _keep_uploads(key: str) -> None:
         st.session_state["documents"] = with_uploads(st.session_state.get("documents", []), added)
     except InputError as error:
         st.session_state["upload_refusal"] = str(error)
-    st.session_state["uploads"] += 1
+    empty_upload("documents")
     # Streamlit would hold every upload until the tab closes, even one that was refused or removed.
     if (context := get_script_run_ctx()) and isinstance(context.uploaded_file_mgr, MemoryUploadedFileManager):
         for upload in uploads:

@@ -6,7 +6,7 @@ from promptgauge.examples import examples
 from promptgauge.formats.bounds import MAX_BYTES
 from promptgauge.formats.compose import compose
 from promptgauge.ui import state
-from promptgauge.ui.widgets import clear_errors
+from promptgauge.ui.widgets import clear_errors, empty_upload, upload_key
 
 _BOX_HEIGHT = 122
 _FORM_BOXES = {
@@ -41,7 +41,9 @@ def show_inputs() -> None:
         placeholder="If it was rejected, paste the provider's message",
         persist_state="session",
     )
-    upload.file_uploader("Or a file", key=_upload_key(), max_upload_size=MAX_BYTES // 2**20, on_change=_use_upload)
+    upload.file_uploader(
+        "Or a file", key=upload_key("request"), max_upload_size=MAX_BYTES // 2**20, on_change=_use_upload
+    )
     with st.container(horizontal=True, vertical_alignment="top"):
         state.model_picker(label_visibility="collapsed", wrap=True)
         limits_popover()
@@ -80,7 +82,7 @@ def _use_pasted() -> None:
 
 
 def _use_upload() -> None:
-    if file := st.session_state.get(_upload_key()):
+    if file := st.session_state.get(upload_key("request")):
         state.use(state.Source(file.getvalue(), file.name))
     elif st.session_state.get("pasted", "").strip():
         _use_pasted()
@@ -90,13 +92,9 @@ def _use_upload() -> None:
 
 def _clear() -> None:
     boxes = ["pasted", "error_text", *(f"form_{name}" for name in _FORM_BOXES)]
-    st.session_state.update(dict.fromkeys(boxes, ""), upload_key=f"{_upload_key()}+")
+    st.session_state.update(dict.fromkeys(boxes, ""))
+    empty_upload("request")
     state.start_over()
-
-
-def _upload_key() -> str:
-    """A new key is the way to empty an uploader."""
-    return str(st.session_state.get("upload_key", "upload"))
 
 
 @st.dialog("Build a request", width="large")
