@@ -119,6 +119,9 @@ def test_a_product_manager_sees_what_changed_sets_a_budget_and_sends_a_report(vi
     answer = shared.get_by_role("heading", name="On gpt-4o-mini, these requests would have cost about $2.88")
     expect(answer).to_contain_text("against $48.00 as logged")
     assert downloaded(shared, 0)[0]["Its input tokens"] == "19200000"
+    with shared.expect_download() as download:
+        shared.get_by_role("button", name="Download a report with this model").click()
+    assert "would have cost about $2.88" in Path(download.value.path()).read_text(encoding="utf-8")
 
 
 def test_a_filter_chosen_on_the_demo_does_not_hide_the_first_real_requests(visit):

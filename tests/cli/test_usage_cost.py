@@ -75,3 +75,4 @@ def test_another_model_has_the_same_figures_as_text_and_as_json(run, log):
     assert "On gpt-4o-mini, these requests would have cost about $1.98 (" in out
     assert "33 requests would no longer fit" in out
     assert "Answers are assumed to be alike" in out
+    assert "would have cost about $1.98 (" in run("usage", "summary", "--as", "gpt-4o-mini")[1]

@@ -25,6 +25,9 @@ from promptgauge.usage.schema import Row
 
 app = typer.Typer()
 
+_AsModel = Annotated[
+    str | None, typer.Option("--as", metavar="MODEL", help="What the same requests would have cost on this model.")
+]
 _SPENT: PrintedColumns = {
     "requests": ("Requests", number),
     "cost_usd": ("Cost", usd_total),
@@ -61,9 +64,7 @@ _BUDGET: PrintedColumns = {
 @app.command()
 def cost(
     by: GroupBy = None,
-    as_model: Annotated[
-        str | None, typer.Option("--as", metavar="MODEL", help="What the same requests would have cost on this model.")
-    ] = None,
+    as_model: _AsModel = None,
     invoice: Annotated[float | None, typer.Option(metavar="USD", help="Compare the total with an invoice.")] = None,
     budget: Annotated[
         float | None,
@@ -147,6 +148,7 @@ def budget(
 @app.command()
 def summary(
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a report to send round.")] = None,
+    as_model: _AsModel = None,
     since: Since = None,
     until: Until = None,
     model: Models = None,
@@ -160,7 +162,8 @@ def summary(
 
     Example: promptgauge usage summary --html march.html --since 2026-03-01 --until 2026-03-31
     """
-    (found,) = UsageLog().summary(html=html, **chosen(since, until, model, feature, customer, run, label))
+    filters = chosen(since, until, model, feature, customer, run, label)
+    (found,) = UsageLog().summary(html=html, as_model=as_model, **filters)
     total, changed = found["total"], found["change"]
     if as_json:
         print_json([found])
@@ -171,6 +174,8 @@ def summary(
         _print_paragraph(found["cautions"])
         _print_paragraph([change.describe_change(changed), change.describe_causes(changed)] if changed else [])
         _print_paragraph(found["alerts"])
+        if moved := found["other_model"]:
+            _print_move_in_words(moved["total"], moved["notes"])
     if html:
         say(f"The report is in {html}.")
 
@@ -222,6 +227,10 @@ def _print_move(log: UsageLog, target: Model, by: Sequence[str], filters: Filter
         print_text()
         lines = [row | {"as": wording.money_range(row)} for row in _with_total(rows, total, by)]
         print_rows(lines, by, {"cost_usd": ("As logged", usd_total), "as": (f"On {target.name}", str), **_EFFECTS})
+    _print_move_in_words(total, notes)
+
+
+def _print_move_in_words(total: Row, notes: Sequence[str]) -> None:
     _print_paragraph([wording.describe_move(total), *wording.describe_effects(total)])
     _print_paragraph([wording.ASSUMPTION, *wording.move_cautions(total), *notes])
 

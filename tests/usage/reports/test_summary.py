@@ -74,3 +74,14 @@ def test_every_total_says_how_many_requests_have_a_cost_note(log):
 def test_a_file_that_cannot_be_written_is_a_plain_error(tmp_path):
     with pytest.raises(pg.InputError, match="cannot be written"):
         pg.UsageLog().summary(html=tmp_path / "missing" / "report.html")
+
+
+def test_a_report_can_price_another_model(log, tmp_path):
+    (moved,) = log.cost(as_model="gpt-4o-mini")
+    (found,) = log.summary(as_model="gpt-4o-mini")
+    assert found["other_model"]["total"]["as_cost_usd"] == pytest.approx(moved["as_cost_usd"])
+    (section,) = written(log, tmp_path / "report.html", as_model="gpt-4o-mini").xpath("//*[h2='On another model']")
+    assert f"would have cost about ${moved['as_cost_usd']:.2f} (" in section.text_content()
+    assert "Answers are assumed to be alike" in section.text_content()
+    assert MARKUP in section.xpath(".//td/text()")
+    assert log.summary(as_model="gpt-4o-mini", customer="nobody")[0]["other_model"] is None

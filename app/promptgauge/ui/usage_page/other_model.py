@@ -6,6 +6,7 @@ from promptgauge.catalog import DASHBOARD_MODELS, known_models
 from promptgauge.ui.hosting import chosen_model
 from promptgauge.ui.usage_page import cost_figures
 from promptgauge.ui.usage_page.filters import grouping
+from promptgauge.ui.usage_page.report import report_button
 from promptgauge.ui.usage_page.tables import Columns, group_columns, report_table
 from promptgauge.ui.usage_page.view import LogView
 from promptgauge.ui.widgets import clear_errors, escape, headline
@@ -29,14 +30,18 @@ _COLUMNS: Columns = {
 def show(view: LogView) -> None:
     """Compare the filtered requests' cost with their cost on a chosen model."""
     names = list(dict.fromkeys([_FIRST_CHOICE, *(model.name for model in known_models())]))
-    name = st.selectbox(
+    choice = st.container(horizontal=True, vertical_alignment="bottom")
+    name = choice.selectbox(
         "Price the same requests on", names, key="as", bind="query-params", accept_new_options=True, width=340
     )
     answer = st.container()
     by = grouping(view, "as_by", ("feature", "customer", "model", "month"))
     with clear_errors():
-        rows, notes = view.get(comparison, chosen_model(name or _FIRST_CHOICE), by)
+        model = chosen_model(name or _FIRST_CHOICE)
+        rows, notes = view.get(comparison, model, by)
         total = overall(rows)
+        with choice:
+            report_button(view, model)
         with answer:
             headline(wording.describe_move(total))
             st.markdown(escape(" ".join(wording.describe_effects(total))))

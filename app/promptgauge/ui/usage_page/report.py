@@ -2,15 +2,17 @@
 
 import streamlit as st
 
+from promptgauge.catalog import Model
 from promptgauge.errors import InputError
 from promptgauge.ui.usage_page.view import LogView
 from promptgauge.usage.reports.saved_budgets import load_budgets
 from promptgauge.usage.reports.selection import select
+from promptgauge.usage.reports.summary import summary
 from promptgauge.usage.reports.summary_page import summary_page
 
 
-def report_button(view: LogView) -> None:
-    """The report is worked out only when the button is clicked."""
+def report_button(view: LogView, other: Model | None = None) -> None:
+    """Offer the report, which with `other` also prices that model. It is worked out only on a click."""
     try:
         saved, obstacle = load_budgets(view.home), None
     except InputError:
@@ -18,10 +20,10 @@ def report_button(view: LogView) -> None:
 
     def content() -> str:
         with select(view.home, view.filters) as selection:
-            return summary_page(selection, saved, demo=view.is_demo)
+            return summary_page(selection, saved, summary(selection, saved, other), demo=view.is_demo)
 
     st.download_button(
-        "Download a report",
+        "Download a report with this model" if other else "Download a report",
         content,
         "usage-report.html",
         "text/html",

@@ -66,17 +66,20 @@ class Reports:
                 figures["invoice_gap"] = cost.invoice_gap(figures["cost_usd"], invoice)
         return selection.grouping.named(groups)
 
-    def summary(self, *, html: str | os.PathLike[str] | None = None, **filters: Unpack[Filters]) -> list[Row]:
+    def summary(
+        self, *, html: str | os.PathLike[str] | None = None, as_model: str | None = None, **filters: Unpack[Filters]
+    ) -> list[Row]:
         """Give one row: the spend, what changed and why, the largest customers and features, budgets and alerts.
 
-        With `html`, also write it to that file, as a page that prints well and fetches nothing.
+        With `html`, also write it to that file, as a page that prints well and fetches nothing. With `as_model`,
+        `other_model` holds what the same requests would have cost on that model.
         """
         from promptgauge.usage.reports.summary import summary
         from promptgauge.usage.reports.summary_page import summary_page
 
         saved = saved_budgets.load_budgets(self.home)
         with select(self.home, filters) as selection:
-            found = summary(selection, saved)
+            found = summary(selection, saved, None if as_model is None else resolve(as_model))
             page = "" if html is None else summary_page(selection, saved, found)
         if html is not None:
             try:

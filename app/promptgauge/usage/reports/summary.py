@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
+from promptgauge.catalog import Model
 from promptgauge.display import plural
 from promptgauge.errors import InputError
 from promptgauge.usage.reports import budgets, cost, drift, risk
 from promptgauge.usage.reports.change import change
 from promptgauge.usage.reports.filters import describe_names, names_chosen
+from promptgauge.usage.reports.other_model import comparison, overall
 from promptgauge.usage.reports.periods import logged_period
 from promptgauge.usage.reports.saved_budgets import SavedBudget, budget_for
 from promptgauge.usage.reports.selection import Selection, rounding_note
@@ -18,8 +20,11 @@ _LARGEST = 10
 _MOST_ALERTS = 5  # of each kind
 
 
-def summary(selection: Selection, saved: Sequence[SavedBudget]) -> Row:
-    """Give the spend, its change, the largest customers and features, the shares, the budgets and the alerts."""
+def summary(selection: Selection, saved: Sequence[SavedBudget], other: Model | None = None) -> Row:
+    """Give the spend, its change, the largest customers and features, the shares, the budgets and the alerts.
+
+    With `other`, it also gives what the same requests would have cost on that model.
+    """
     (total,) = cost.cost(selection)
     logged = logged_period(selection)
     standing = saved_standing(selection, _that_apply(selection, saved))
@@ -38,7 +43,13 @@ def summary(selection: Selection, saved: Sequence[SavedBudget]) -> Row:
         "budgets": standing,
         "alerts": _alerts(selection, standing, jumped) if total["requests"] else [],
         "cautions": [*cost.cautions(total), *notes, *([rounded] if rounded else [])],
+        "other_model": _on_model(selection, other) if other and total["requests"] else None,
     }
+
+
+def _on_model(selection: Selection, model: Model) -> Row:
+    features, notes = comparison(selection, model, "feature")
+    return {"total": overall(features), "features": features[:_LARGEST], "notes": notes}
 
 
 def saved_standing(selection: Selection, saved: Sequence[SavedBudget]) -> list[Row]:

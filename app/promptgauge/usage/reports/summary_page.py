@@ -8,24 +8,20 @@ from typing import Any
 
 from promptgauge import html_report
 from promptgauge.display import COMPONENT_COLOURS, COMPONENT_TITLES, SERIES_COLOURS
-from promptgauge.usage.reports import budgets, change
+from promptgauge.usage.reports import budgets, change, other_model_wording
 from promptgauge.usage.reports.filters import describe_names
 from promptgauge.usage.reports.grouping import UNLABELLED
 from promptgauge.usage.reports.periods import describe_day, describe_days
 from promptgauge.usage.reports.saved_budgets import SavedBudget, budget_for
 from promptgauge.usage.reports.selection import Selection
-from promptgauge.usage.reports.summary import summary
 from promptgauge.usage.reports.trend import Trend, next_step, trend
 from promptgauge.usage.schema import Row
 
 _DATES_NAMED = 6
 
 
-def summary_page(
-    selection: Selection, saved: Sequence[SavedBudget], found: Row | None = None, *, demo: bool = False
-) -> str:
-    """Write the page. `found` is the `summary`, if it is at hand. A page of the `demo` log says that it is one."""
-    found = found or summary(selection, saved)
+def summary_page(selection: Selection, saved: Sequence[SavedBudget], found: Row, *, demo: bool = False) -> str:
+    """Write the selection's `summary`, which is `found`, as a page. One of the `demo` log says that it is."""
     by = "feature" if any(row["feature"] for row in found["features"]) else "model"
     changed = found["change"]
     return html_report.render(
@@ -38,6 +34,7 @@ def summary_page(
         by=by,
         projection=budgets.describe_outlook(budgets.outlook(selection)),
         is_broken=budgets.is_broken,
+        move=other_model_wording,
         component_titles=COMPONENT_TITLES,
         component_colours=COMPONENT_COLOURS,
         unlabelled=UNLABELLED,
