@@ -63,3 +63,12 @@ def test_applying_on_the_page_saves_the_calibration_and_removing_deletes_it():
     assert pg.count(request, calibration=pg.load_calibration()).total == pg.count(request).total + 25
     next(button for button in page.button if button.label.startswith("Remove")).click().run()
     assert pg.load_calibration() is None
+
+
+def test_headlines_say_when_they_rest_on_only_some_of_the_requests():
+    limits = {"context_limit": 100, "input_room": 100}
+    log_of([{"feature": "a", "input_tokens": 3, **parts(system=3), **limits}, {"feature": "b", "input_tokens": 9}])
+    assert "of the counted input tokens" in open_page("usage").subheader[0].value
+    risk = open_page("usage", section="Risk")
+    assert risk.subheader[0].value.startswith("Of 1 request with a known limit")
+    assert list(risk.dataframe[0].value["Near the limit"].isna()) == [False, True]

@@ -15,6 +15,7 @@ from promptgauge.display import COMPONENT_TITLES, number, percent, plural
 from promptgauge.usage import UsageLog
 from promptgauge.usage.reports import drift as drifts
 from promptgauge.usage.reports.grouping import UNLABELLED, Grouping, noun
+from promptgauge.usage.reports.risk import as_shown
 from promptgauge.usage.sql import CUT_SHORT, run_query
 
 app = typer.Typer(help="Import logged usage, and report on it.", no_args_is_help=True)
@@ -99,9 +100,9 @@ def risk(
     say_if_approximate(rows)
     if as_json:
         return print_json(rows)
-    return (
-        print_rows(rows, Grouping.of(by).names, _RISK_COLUMNS) if any(row["requests"] for row in rows) else say(NO_ROWS)
-    )
+    if not any(row["requests"] for row in rows):
+        return say(NO_ROWS)
+    return print_rows(as_shown(rows), Grouping.of(by).names, _RISK_COLUMNS)
 
 
 @app.command()

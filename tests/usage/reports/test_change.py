@@ -104,3 +104,10 @@ def test_the_chart_keeps_every_dollar_and_has_the_period_before():
     assert [title for title, _ in drawn.series] == ["(none)", "c7", "c6", "c5", "c4", "Every other customer"]
     assert sum(sum(costs.values()) for _, costs in drawn.series) == pytest.approx(log.cost()[0]["cost_usd"])
     assert drawn.before == {date(2026, 3, 3): 36, date(2026, 3, 4): 36}
+
+
+def test_days_with_no_requests_are_not_passed_off_as_a_fall():
+    whole = daily("2026-03-01", 60)
+    assert "check that none are missing" not in describe_causes(report(log_of(whole), change))
+    found = report(log_of(daily("2026-05-28", 1)), change)
+    assert "requests on 2 days of this period and 30 of the one before" in describe_causes(found)

@@ -8,7 +8,7 @@ from promptgauge.ui.usage_page.filters import grouping
 from promptgauge.ui.usage_page.tables import Columns, group_columns, report_table
 from promptgauge.ui.usage_page.view import LogView
 from promptgauge.ui.widgets import headline
-from promptgauge.usage.reports.risk import NEAR, fullest, fullness_bands, risk
+from promptgauge.usage.reports.risk import NEAR, as_shown, fullest, fullness_bands, risk
 from promptgauge.usage.schema import Row
 
 _FULLEST_LISTED = 200
@@ -41,7 +41,7 @@ def show(view: LogView) -> None:
     st.markdown(" ".join(_details(total)))
     by = grouping(view, "risk_by", ("feature", "model", "customer"))
     columns: Columns = {**group_columns(by), **_COLUMNS, **(_DROPPED if total["fitted"] else {})}
-    report_table(view.get(risk, by), columns, f"risk-by-{by}")
+    report_table(as_shown(view.get(risk, by)), columns, f"risk-by-{by}")
     if total["near_limit"]:
         listing = st.expander("The fullest requests", key="risk_detail", on_change="rerun")
         if listing.open:
@@ -55,7 +55,10 @@ def _sentence(total: Row) -> str:
         return f"No limit is known for these requests, and {rejected}."
     if total["near_limit"] or total["rejected"]:
         return f"{plural(total['near_limit'], 'request')} used {NEAR:.0%} or more of the room, and {rejected}."
-    return f"No request came near its limit: the fullest used {percent(total['fullness_max'])} of its room."
+    subject = "No request"
+    if total["with_limit"] < total["requests"]:
+        subject = f"Of {plural(total['with_limit'], 'request')} with a known limit, none"
+    return f"{subject} came near its limit: the fullest used {percent(total['fullness_max'])} of its room."
 
 
 def _details(total: Row) -> list[str]:

@@ -40,14 +40,15 @@ def show(view: LogView) -> None:
         return
     first = leader(total)
     share, title = total["shares"][first], COMPONENT_TITLES[first]
+    is_whole = total["with_components"] == total["requests"]
     headline(
         f"{title} {'take' if title.endswith('s') else 'takes'} the most: {percent(share['mean'])} of the average "
-        f"request, and {percent(share['of_total'])} of all input tokens."
+        f"request, and {percent(share['of_total'])} of {'all' if is_whole else 'the counted'} input tokens."
     )
+    counted = f"{total['with_components']:,} of {plural(total['requests'], 'request')} have components."
+    st.markdown(f":gray[{counted}]" if is_whole else f"{counted} :gray[{WHY_NO_COMPONENTS}]")
     figures.share_bars(total["shares"])
     report_table(_by_component(with_p95(total, view.get(p95_tokens))), _COLUMNS, "shares")
-    counted = f"{total['with_components']:,} of {plural(total['requests'], 'request')} have components."
-    st.caption(counted if total["with_components"] == total["requests"] else f"{counted} {WHY_NO_COMPONENTS}")
     _groups(view)
     _over_time(view)
     _largest(view, total)

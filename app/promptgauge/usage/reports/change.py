@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 
-from promptgauge.display import COMPONENT_TITLES, percent, usd_total
+from promptgauge.display import COMPONENT_TITLES, percent, plural, usd_total
 from promptgauge.parts import COMPONENTS
 from promptgauge.usage.reports.causes import PIECES, split
 from promptgauge.usage.reports.cost import SPENT, requests_where
@@ -21,6 +21,7 @@ _CELL = f"""
     {", ".join(f"sum({name}_tokens) FILTER (WHERE {LOCAL_TOTAL} > 0) AS {name}" for name in COMPONENTS)}"""
 _MOST_FEATURES = 200  # beyond this, features are more likely ids, and the log is explained as a whole
 _WORTH_NAMING = 0.01  # of all the pieces' sizes
+_LIKE_DAYS = 0.7  # weekends and holidays move the days with requests by less
 
 
 def change(selection: Selection) -> Row | None:
@@ -41,6 +42,7 @@ def change(selection: Selection) -> Row | None:
         "pieces": {name: sum(each["pieces"][name] for each in features) for name in PIECES},
         "components": {name: sum(each["components"][name] for each in features) for name in COMPONENTS},
         "features": sorted(features, key=lambda each: -abs(each["change_usd"])),
+        "days_logged": [_days_logged(selection, each) for each in (period.before(), period)],
         "log_starts": logged.since.date().isoformat() if logged and logged.since > period.before().since else None,
     }
 
@@ -66,8 +68,14 @@ def describe_causes(found: Row) -> str:
     top = found["features"][0]
     if pieces and len(found["features"]) > 1 and top["feature"]:
         sentences.append(f"The feature that changed most is {top['feature']} ({signed_usd(top['change_usd'])}).")
+    days_before, days = found["days_logged"]
     if found["log_starts"]:
         sentences.append(f"The log starts on {describe_day(found['log_starts'])}, so the earlier period is incomplete.")
+    elif min(days, days_before) < _LIKE_DAYS * max(days, days_before):
+        sentences.append(
+            f"The log has requests on {plural(days, 'day')} of this period and {days_before} of the one before, "
+            "so check that none are missing."
+        )
     if found["before"]["unpriced"] or found["after"]["unpriced"]:
         sentences.append("Unpriced requests are left out of both periods.")
     return " ".join(sentences)
@@ -105,6 +113,10 @@ def signed_usd(usd: float) -> str:
 
 def _cells(selection: Selection, period: Period) -> list[Row]:
     return selection.between(*period).by(["feature", "model"]).report(_CELL)
+
+
+def _days_logged(selection: Selection, period: Period) -> int:
+    return len(selection.between(*period).rows("SELECT DISTINCT day_of(time) FROM selected"))
 
 
 def _totals(cells: Sequence[Row], period: Period) -> Row:

@@ -37,6 +37,11 @@ def risk(selection: Selection, by: By = None) -> list[Row]:
     return selection.by(by).report(_MEASURES, order="rejected DESC, near_limit DESC, fullness_p95", source=_FILLED)
 
 
+def as_shown(rows: list[Row]) -> list[Row]:
+    """Give `risk`'s rows for a table, where a group with no known limit must not seem to have none near it."""
+    return [row if row["with_limit"] else row | {"near_limit": None} for row in rows]
+
+
 def rejected(selection: Selection) -> int:
     """Count the requests that were refused for their length."""
     return int(selection.rows(f"SELECT count(*) AS n FROM selected WHERE {_TOO_LONG}")[0]["n"])
