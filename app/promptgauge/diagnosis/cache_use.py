@@ -31,27 +31,28 @@ class CachingOffer(NamedTuple):
 
 def marked_prefixes(breakdown: Breakdown) -> list[MarkedPrefix]:
     """List the request's marks, shortest prefix first. Empty on a model whose cache takes no marks."""
-    if not breakdown.basis.request.cache_marks:
-        return []
-    own = [each for each in lay_out(breakdown).checkpoints if each.path]
+    return _marked_in(lay_out(breakdown)) if breakdown.basis.request.cache_marks else []
+
+
+def _marked_in(prompt: CacheablePrompt) -> list[MarkedPrefix]:
+    own = [each for each in prompt.checkpoints if each.path]
     return [MarkedPrefix(show_path(each.path or ()), each.tokens, each.lifetime, each.is_too_short) for each in own]
 
 
 def mark_warnings(breakdown: Breakdown) -> list[str]:
     """Warn of marks that do nothing, and of long instructions that no mark covers. The provider does not."""
     rules = rules_for(breakdown.basis.model)
-    if rules is None:
+    if rules is None or not (rules.instructions_last or breakdown.basis.request.cache_marks):
         return []
+    prompt = lay_out(breakdown)
     warnings = [
         f"The cache mark at {mark.path} does nothing on {breakdown.model}: "
         f"its prefix is about {mark.tokens:,} tokens, and the minimum is {rules.minimum:,}."
-        for mark in marked_prefixes(breakdown)
+        for mark in _marked_in(prompt)
         if mark.is_too_short
     ]
-    if not rules.instructions_last:
-        return warnings
-    uncached = sum(segment.tokens for segment in lay_out(breakdown).uncached)
-    if uncached >= rules.minimum:
+    uncached = sum(segment.tokens for segment in prompt.uncached)
+    if rules.instructions_last and uncached >= rules.minimum:
         warnings.append(
             f"{breakdown.model} puts the request's instructions after the conversation, so their {uncached:,} tokens "
             "are never cached. Send the fixed ones as a developer message at the start."
