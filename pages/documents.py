@@ -12,7 +12,7 @@ from promptgauge.ui.documents_page import figures, inputs, tables
 from promptgauge.ui.widgets import escape, example_note, headline, page_header, progress
 
 page_header("Documents", "What each document costs on each model, and what a month of them will cost.")
-controls, answer = st.columns([1, 2], gap="medium")
+controls, answer = st.container(key="answer_first").columns([1, 2], gap="medium")
 
 with controls:
     own_files = inputs.files()

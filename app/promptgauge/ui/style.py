@@ -15,6 +15,13 @@ def add_style() -> None:
         _repaint("fill", charts.PAPER, f"light-dark({light}, {dark})"),
         # Beside buttons on a phone, the box of models would shrink until no name could be read.
         ".st-key-models {min-width: min(100%, 20rem) !important}",
+        # In a narrow column, it would hide the last of them.
+        ".st-key-models [data-testid=stMultiSelectTagsContainer] {max-height: none}",
+        # A phone's first screen must have room for the answer.
+        "@media (max-width: 640px) {",
+        ".stTextArea textarea:placeholder-shown:not(:focus) {height: 4.2rem !important; min-height: 0}",
+        ".st-key-answer_first .stHorizontalBlock:has(.st-key-models) {flex-wrap: wrap-reverse}",
+        "}",
     ]
     st.html(f"<style>{' '.join(rules)}</style>")
 

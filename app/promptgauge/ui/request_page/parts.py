@@ -17,6 +17,7 @@ from promptgauge.ui import charts, state
 from promptgauge.ui.widgets import download_csv, escape, table
 
 _TILES = 60  # for each component; the smaller parts share one tile
+_SMALLEST_NAMED = 0.02  # of all tokens; a smaller tile has room only for its figure
 _LISTED = 2000
 _SHOWN_CHARACTERS = 20_000
 
@@ -75,6 +76,7 @@ def _treemap(parts: list[Part]) -> go.Figure:
             label = display.plural(len(rest), "smaller part")
             tiles.append((f"{component} rest", component, label, sum(part.tokens for _, part in rest), colour))
     ids, parents, labels, values, colours = zip(*tiles, strict=True) if tiles else [()] * 5
+    named_from = _SMALLEST_NAMED * sum(part.tokens for part in parts)
     treemap = go.Treemap(
         ids=ids,
         parents=parents,
@@ -83,7 +85,7 @@ def _treemap(parts: list[Part]) -> go.Figure:
         branchvalues="total",
         marker={"colors": colours, "cornerradius": 3, "depthfade": False},
         textfont_color=[charts.INK_ON[colour] for colour in colours],
-        texttemplate="%{label}<br>%{value:,}",
+        texttemplate=["%{label}<br>%{value:,}" if value >= named_from else "%{value:,}" for value in values],
         hovertemplate="%{label}<br>%{value:,} tokens<extra></extra>",
         pathbar_visible=False,
     )
@@ -122,6 +124,7 @@ def _show_part(part: Part) -> None:
             on_change=lambda: state.source().moves.update({part.path: st.session_state[key]}),
         )
     if text := part.text:
-        st.code(well_formed(text[:_SHOWN_CHARACTERS]), language=None, wrap_lines=True, height=220)
+        with st.container(border=True, height=220, key="part_text"):  # st.code would load 1.5 MB to colour nothing
+            st.text(well_formed(text[:_SHOWN_CHARACTERS]))
         if len(text) > _SHOWN_CHARACTERS:
             st.caption(f"The first {_SHOWN_CHARACTERS:,} of {len(text):,} characters.")

@@ -14,17 +14,20 @@ from promptgauge.ui.compare_page.inputs import open_comparison
 from promptgauge.ui.run_page.timeline import open_call
 from promptgauge.ui.widgets import escape, table
 
-_LONG_NAME, _NAME_WIDTH = 45, 520  # characters, and the pixels that such names get
+_CHARACTER_WIDTH, _WIDEST_NAME = 7, 620  # pixels
 
 
 def show_costliest(run: Run) -> None:
-    """List the parts, the tools' results, the unused tools and the repeated reads."""
+    """List the parts, the tools' results, the unused tools and the repeated reads.
+
+    Cost comes first, since on a phone a long name takes the whole width.
+    """
     is_priced = run.cost_usd is not None
     st.caption("Each part's cost as input, over all the calls that carried it, at the rate that each call paid for it.")
     rows: list[dict[str, Any]] = [
         {
-            "Part": part.label,
             "Cost": part.cost_usd if is_priced else None,
+            "Part": part.label,
             "Tokens": part.tokens,
             "From call": part.first_call,
             "Calls": part.calls,
@@ -48,9 +51,9 @@ def show_costliest(run: Run) -> None:
         st.markdown("**Defined and never called**")
         rows = [
             {
-                "Tool": part.label.removeprefix("Tool: "),
-                "Tokens": part.tokens,
                 "Cost": part.cost_usd if is_priced else None,
+                "Tokens": part.tokens,
+                "Tool": part.label.removeprefix("Tool: "),
             }
             for part in run.unused_tools
         ]
@@ -148,7 +151,7 @@ def show_calls(run: Run) -> None:
 
 def _totals(totals: list[ToolTotal], label: str, times: str, is_priced: bool) -> list[dict[str, Any]]:
     return [
-        {label: each.label, times: each.results, "Tokens": each.tokens, "Cost": each.cost_usd if is_priced else None}
+        {"Cost": each.cost_usd if is_priced else None, "Tokens": each.tokens, times: each.results, label: each.label}
         for each in totals
     ]
 
@@ -161,9 +164,9 @@ def _table(rows: list[dict[str, Any]], name: str, if_empty: str = "The log shows
         [{key: well_formed(cell) if isinstance(cell, str) else cell for key, cell in row.items()} for row in rows]
     )
     formats = {column: st.column_config.NumberColumn(format="localized") for column in frame.select_dtypes("number")}
-    for column in {"Part", "Call"} & set(frame.select_dtypes(exclude="number")):  # these may hold a file's path
-        if frame[column].str.len().max() > _LONG_NAME:
-            formats[column] = st.column_config.TextColumn(width=_NAME_WIDTH)
+    for column in {"Part", "Call", "Tool"} & set(frame.select_dtypes(exclude="number")):  # else long names are cut
+        longest = int(frame[column].str.len().max())
+        formats[column] = st.column_config.TextColumn(width=min(_CHARACTER_WIDTH * (longest + 4), _WIDEST_NAME))
     table(
         frame.dropna(axis="columns", how="all"),
         name,

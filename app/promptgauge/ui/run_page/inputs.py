@@ -78,7 +78,7 @@ def show_inputs() -> None:
                 persist_state="session",
             )
         model_box("Model for calls without usage", "run_model", "The log's own")
-        st.button("Clear", type="tertiary", disabled=shown_log().content is None, on_click=_bring, args=[None])
+        st.button("Clear", icon=":material/close:", disabled=shown_log().content is None, on_click=_bring, args=[None])
 
 
 def model_box(label: str, key: str, placeholder: str) -> str | None:

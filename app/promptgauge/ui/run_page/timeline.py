@@ -11,7 +11,7 @@ from promptgauge.runs import Call, Run
 from promptgauge.runs.wording import CAUSE_TITLES, UNSEEN
 from promptgauge.ui import charts, state
 
-_MOST_BARS = 120  # beyond this the bars would be thinner than their gaps, so they are drawn as areas
+_MOST_BARS = 60  # beyond this the gaps between bars would be under a pixel wide, so calls are drawn as areas
 _REACH = 3.5  # a limit further out than this many contexts would squash the chart, so it is named instead
 _MOST_LABELS = 4
 _COST_SHARES = {
@@ -51,7 +51,8 @@ def show_context(run: Run) -> None:
         figure.add_scatter(name="Limit", x=edges, y=[*limits, limits[-1]], mode="lines", line=line, hoverinfo="skip")
     elif nearest:
         text = f"Limit: {nearest:,} ↑"
-        figure.add_annotation(text=text, x=0, y=1, xref="paper", yref="paper", showarrow=False, xanchor="left")
+        corner = {"x": 0, "y": 1, "xref": "paper", "yref": "paper", "xanchor": "left"}
+        figure.add_annotation(text=text, showarrow=False, bgcolor=charts.PAPER, **corner)
     compacted = [call for call in calls if call.follows_compaction]
     _add_markers(
         figure, "Compaction", "triangle-down", charts.INK, {call.call: call.tokens + top / 25 for call in compacted}

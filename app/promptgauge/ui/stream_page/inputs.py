@@ -92,7 +92,7 @@ def show_inputs() -> None:
             shown.is_new = True
         with st.popover("Live request", icon=":material/cloud:", key="stream_live_open", on_change="rerun"):
             request = _live_fields()
-        st.button("Clear", type="tertiary", disabled=shown.is_example, on_click=_clear)
+        st.button("Clear", icon=":material/close:", disabled=shown.is_example, on_click=_clear)
     if request:
         _send(*request)
 

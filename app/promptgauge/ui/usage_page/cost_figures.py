@@ -20,6 +20,7 @@ from promptgauge.usage.schema import Row
 
 _DOLLARS = {"tickprefix": "$", "rangemode": "tozero"}
 _HOVER = "%{customdata}"
+_CHARACTER_WIDTH = 8  # pixels, to keep room for the longest bar's figure at any width
 
 
 def spend_over_time(trend: Trend, by: str, monthly_usd: float | None) -> None:
@@ -62,20 +63,21 @@ def cost_bars(rows: Sequence[Row], by: str) -> None:
     """Draw the dearest groups, or the latest months in their order."""
     rows = rows[-MOST_BARS:] if by == "month" else rows[:MOST_BARS]
     costs = [row["cost_usd"] or 0 for row in rows]
+    written = [describe_cost(row) for row in rows]
     figure = go.Figure()
     figure.add_bar(
         x=costs,
         y=list(range(len(rows))),
         orientation="h",
         marker_color=ACCENT_COLOUR,
-        text=[describe_cost(row) for row in rows],
+        text=written,
         textposition="outside",
         cliponaxis=False,
         hoverinfo="skip",
     )
-    figure.update_xaxes(range=[0, max(costs) * 1.25 or 1], visible=False)
-    figure.update_layout(margin_t=0)
-    name_bars(figure, [charts.label(row[by] or UNLABELLED, 32) for row in rows])
+    figure.update_xaxes(range=[0, max(costs) or 1], visible=False)
+    figure.update_layout(margin_t=0, margin_r=_CHARACTER_WIDTH * (len(written[costs.index(max(costs))]) + 1))
+    name_bars(figure, [charts.label(row[by] or UNLABELLED, 28) for row in rows])
     charts.show(figure, alt=f"Cost by {noun(by)}", height=bars_height(len(rows)) - 55)
 
 

@@ -59,6 +59,7 @@ def share_bars(shares: Mapping[str, Row]) -> None:
 def stacked_shares(names: Sequence[str | None], means: Sequence[Row], *, alt: str) -> None:
     labels = [charts.label(name or UNLABELLED, 28) for name in names]
     figure = go.Figure(layout={"barmode": "stack", "uniformtext": {"minsize": 11, "mode": "hide"}})
+    figure.update_layout(showlegend=False, margin_t=0)
     for component, title in COMPONENT_TITLES.items():
         shares = [row[component] for row in means]
         figure.add_bar(
@@ -77,7 +78,8 @@ def stacked_shares(names: Sequence[str | None], means: Sequence[Row], *, alt: st
         )
     figure.update_xaxes(_SHARE_AXIS)
     name_bars(figure, labels)
-    charts.show(figure, alt=alt, height=bars_height(len(means)))
+    charts.legend([("█", COMPONENT_COLOURS[component], title) for component, title in COMPONENT_TITLES.items()])
+    charts.show(figure, alt=alt, height=bars_height(len(means)) - 35)
 
 
 def shares_over_time(rows: Sequence[Row], period: str) -> None:
