@@ -31,6 +31,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.installed: requirements.txt pyproject.toml | $(BIN)/python
+	@echo "Installing promptgauge and its packages. The first time takes a few minutes."
 	$(BIN)/python -m pip install --quiet -r requirements.txt -e .
 	touch $@
 

@@ -52,7 +52,7 @@ def test_the_examples_window_does_not_return_and_an_error_stays_with_its_model(v
     page.keyboard.press("Escape")
     settle(page)
     type_into(page, "Request", CONTRACT.request)
-    type_into(page, "Error", "prompt is too long: 8236 tokens > 8000 maximum")
+    type_into(page, "Error", "prompt is too long: 10470 tokens > 8000 maximum")
     own, *others = limits(page).items()
     assert own[1] == "8,000, from the error" and all(limit.endswith("the model's own") for _, limit in others)
     click(page, "button", f"Remove {own[0]}")
@@ -67,7 +67,7 @@ def test_the_examples_window_does_not_return_and_an_error_stays_with_its_model(v
 def test_a_request_above_a_rate_limit_is_fitted_to_it(visit):
     page = visit()
     type_into(page, "Request", CONTRACT.request)
-    type_into(page, "Error", "Request too large on tokens per min (TPM): Limit 6000, Requested 9260.")
+    type_into(page, "Error", "Request too large on tokens per min (TPM): Limit 6000, Requested 11494.")
     click(page, "button", "Fit it to the rate limit")
     assert 4700 < pg.count(download(page)).high <= 6000 - 1024
     page.get_by_text("Fit to the rate limit of 6,000").click()

@@ -72,7 +72,7 @@ def test_a_part_picked_in_the_treemap_shows_its_text_and_can_be_moved(visit):
     click(page, "button", "A question with twelve passages")
     before = totals(page)
     page.locator(".treemaplayer .slice", has_text="Passage 3").locator("path").click(force=True)
-    expect(page.get_by_test_id("stCode")).to_contain_text("There is no direct restore")
+    expect(page.locator(".st-key-part_text")).to_contain_text("There is no direct restore")
     click(page, "radio", "System")
     expect(page.get_by_text("Moved here by you")).to_be_visible()
     assert totals(page) == before
@@ -118,7 +118,7 @@ def test_history_is_split_by_kind_and_cache_marks_are_shown_and_offered(visit):
 class TestConfirming:
     @pytest.fixture
     def provider(self):
-        with loopback(lambda call: {"input_tokens": 9240}) as server:
+        with loopback(lambda call: {"input_tokens": 11474}) as server:
             yield server
 
     @pytest.fixture
@@ -137,7 +137,7 @@ class TestConfirming:
         settle(page)
         assert provider.calls == []
         click(page, "button", "Confirm with the provider")
-        expect(page.get_by_text("The provider counts 9,240; the local count is").first).to_be_visible()
+        expect(page.get_by_text("The provider counts 11,474; the local count is").first).to_be_visible()
         other = visit()
         click(other, "tab", "Confirm")
         expect(other.get_by_role("textbox", name="API key", exact=True)).to_have_value("")
@@ -145,9 +145,9 @@ class TestConfirming:
         assert not any(b"sk-typed" in file.read_bytes() for file in home.rglob("*") if file.is_file())
 
         click(page, "button", "Make it fit")
-        expect(page.get_by_role("heading", name="From 9,240 to")).to_be_visible()
+        expect(page.get_by_role("heading", name="From 11,474 to")).to_be_visible()
         settle(page)
-        hidden = 9240 - pg.count(examples()["contract"].request).total
+        hidden = 11474 - pg.count(examples()["contract"].request).total
         assert pg.count(download(page)).total + hidden <= 8192 - 1024 and len(provider.calls) == 1
 
 

@@ -9,8 +9,8 @@ from tests.support.dashboard import settle, type_into
 
 pytestmark = pytest.mark.browser
 
-CARD = 2  # o200k's, after Claude's two vocabularies
-TOKENIZERS = 5
+CARD = 1  # o200k's, after Claude's
+TOKENIZERS = 4
 
 
 def drawn(page):
@@ -19,7 +19,7 @@ def drawn(page):
 
 def test_tokens_are_drawn_as_the_text_that_was_typed(visit):
     page = visit("tokenizers")
-    expect(page.get_by_text("Reconstruction", exact=True)).to_have_count(2)
+    expect(page.get_by_text("Reconstruction", exact=True)).to_have_count(1)
     expect(page.get_by_text("Its tokens cannot be shown")).to_be_visible()
     text = 'Hello <img src="/x"> **b** &amp;\n    indented\t🦜\n\nمرحبا بالعالم'
     type_into(page, "Text", text)

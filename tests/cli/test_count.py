@@ -35,10 +35,10 @@ def test_over_the_limit_on_any_model_exits_1(run):
 
 
 def test_an_error_brings_its_limit_and_the_providers_count(run):
-    status, out, _ = run("count", CONTRACT, "--error", "prompt is too long: 8236 tokens > 5000 maximum")
+    status, out, _ = run("count", CONTRACT, "--error", "prompt is too long: 10470 tokens > 5000 maximum")
     assert status == 1
     assert "5,000" in out
-    assert "8,236" in out
+    assert "10,470" in out
 
 
 @pytest.mark.parametrize("arguments", [["missing.json"], [RAG, "-m", "nonsense"], [RAG, "--limit", "0"], [str(DATA)]])

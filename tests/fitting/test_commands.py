@@ -29,8 +29,8 @@ def test_fit_prints_only_the_request_on_stdout(run, arguments):
 
 
 def test_fit_leaves_room_for_what_only_the_provider_counted(run):
-    hidden = 9000 - pg.count(CONTRACT.read_bytes()).total
-    _, out, err = run("fit", "--error", "prompt is too long: 9000 tokens > 8192 maximum")
+    hidden = 11234 - pg.count(CONTRACT.read_bytes()).total
+    _, out, err = run("fit", "--error", "prompt is too long: 11234 tokens > 8192 maximum")
     assert 6900 < pg.count(out).total + hidden <= 8192 - 1024 and "margin is widened" in err
 
 
@@ -56,7 +56,7 @@ def test_count_offers_no_larger_model_for_a_rate_limit(run):
 
 
 def test_fit_brings_a_request_under_a_rate_limit(run):
-    status, out, err = run("fit", "--error", "Request too large on tokens per min (TPM): Limit 6000, Requested 9260")
+    status, out, err = run("fit", "--error", "Request too large on tokens per min (TPM): Limit 6000, Requested 11494")
     assert status == 0 and 4700 < pg.count(out).high <= 6000 - 1024 and "rate limit of 6,000" in err
 
 
