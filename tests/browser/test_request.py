@@ -180,3 +180,8 @@ def test_the_bars_can_be_read_on_a_phone_and_after_a_change_of_theme(visit):
     page.wait_for_function("document.querySelector('.nsewdrag').getBoundingClientRect().width < 390")
     assert page.locator(".nsewdrag").first.bounding_box()["width"] > 300
     assert page.locator(".st-key-models").bounding_box()["width"] >= 300
+    page.wait_for_function("document.querySelector('.st-key-gap_rejected .main-svg').clientWidth < 390")
+    settle(page)
+    gap = page.locator(".st-key-gap_rejected")
+    chart, total = gap.bounding_box(), gap.locator(".annotation-text", has_text="11,494").bounding_box()
+    assert total["x"] + total["width"] <= chart["x"] + chart["width"]

@@ -12,7 +12,7 @@ from tests.support.usage_rows import daily, log_of, parts
 
 pytestmark = pytest.mark.browser
 
-MARKUP = "=![a](/pixel.png) <b>:red[x]</b>"
+MARKUP = "=![a](/pixel) <b>:red[x]</b>"  # short enough for a chart to show it whole
 
 
 def downloaded(page, place):

@@ -30,12 +30,18 @@ ACCENT_COLOUR = "#6C6FD1"  # a series that is not a component, such as cost
 # put the theme's own in place of these two.
 INK, PAPER = "#1B2431", "#FFFFFE"
 _LEGEND_GAP = "\u2003"
+_CHARACTER_WIDTH = 8  # pixels
 
 
 def label(text: str, width: int = 40) -> str:
     """Users' text for a chart, where Plotly would read tags in it."""
     text = well_formed(" ".join(text.split()))
     return html.escape(text if len(text) <= width else text[: width - 1] + "…", quote=False)
+
+
+def room_for(figure_text: str) -> int:
+    """Give the pixels of margin that a figure needs beyond the longest bar. A share of the axis fails on a phone."""
+    return _CHARACTER_WIDTH * (len(figure_text) + 1)
 
 
 def legend(keys: list[tuple[str, str, str]]) -> None:

@@ -127,8 +127,9 @@ def _waterfall(gap: Gap) -> go.Figure:
             x=gap.limit, y=1, yref="paper", yanchor="bottom", showarrow=False, text=f"Limit {gap.limit:,}"
         )
     figure.update_layout(
-        xaxis={"range": [0, reach * 1.12], "title_text": "Tokens", "tickformat": ",d"},
+        xaxis={"range": [0, reach * 1.01], "title_text": "Tokens", "tickformat": ",d"},
         yaxis={"autorange": "reversed"},
+        margin_r=charts.room_for(max(figures, key=len)),
         showlegend=False,
     )
     return figure

@@ -29,6 +29,11 @@ _FITS = {
     "over": "red[too long]",
     "unknown": "gray[limit unknown]",
 }
+_METHOD_MEANINGS = {
+    "exact": "The **maker's template** is the model's own rules, which the companies that host it may alter.",
+    "modelled": "A **modelled** count uses rules checked against the maker's counts.",
+    "estimated": "An **estimated** count uses a stand-in for the model's tokenizer, so it is the least sure.",
+}
 _WRAP_NAMES = "<style>.st-key-each_document tr > :first-child p {overflow-wrap: anywhere; min-width: 9rem}</style>"
 _WAY_ICONS = ("content_cut", "account_tree", "open_in_full")
 
@@ -91,11 +96,8 @@ def by_model(estimate: Quotation) -> None:
         for each in estimate.summaries
     ]
     st.table(pd.DataFrame(shown), hide_index=True, border="horizontal", alt="Mean, p95, total and monthly cost.")
-    st.caption(
-        "The **maker's template** is the model's own rules, which the companies that host it may alter. A **modelled** "
-        "count uses rules checked against the maker's counts, and an **estimated** one uses a stand-in, so it is the "
-        "least sure."
-    )
+    methods = {each.method for each in estimate.summaries}
+    st.caption(" ".join(meaning for method, meaning in _METHOD_MEANINGS.items() if method in methods))
     download_csv(pd.DataFrame(map(_summary_record, estimate.summaries)), "totals")
 
 

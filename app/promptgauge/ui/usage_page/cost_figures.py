@@ -20,7 +20,6 @@ from promptgauge.usage.schema import Row
 
 _DOLLARS = {"tickprefix": "$", "rangemode": "tozero"}
 _HOVER = "%{customdata}"
-_CHARACTER_WIDTH = 8  # pixels, to keep room for the longest bar's figure at any width
 
 
 def spend_over_time(trend: Trend, by: str, monthly_usd: float | None) -> None:
@@ -76,7 +75,7 @@ def cost_bars(rows: Sequence[Row], by: str) -> None:
         hoverinfo="skip",
     )
     figure.update_xaxes(range=[0, max(costs) or 1], visible=False)
-    figure.update_layout(margin_t=0, margin_r=_CHARACTER_WIDTH * (len(written[costs.index(max(costs))]) + 1))
+    figure.update_layout(margin_t=0, margin_r=charts.room_for(written[costs.index(max(costs))]))
     name_bars(figure, [charts.label(row[by] or UNLABELLED, 28) for row in rows])
     charts.show(figure, alt=f"Cost by {noun(by)}", height=bars_height(len(rows)) - 55)
 
