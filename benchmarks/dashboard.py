@@ -12,7 +12,7 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks.support import compile_package, conversation, report, seconds
 from promptgauge.examples import examples
-from tests.support.dashboard import CHROMIUM_FLAGS, dashboard, find_chromium, free_port, serving, settle
+from tests.support.dashboard import CHROMIUM_FLAGS, dashboard, find_chromium, free_port, serving, settle, type_into
 
 _EMPTY_PAGE = "import plotly.graph_objects as go, streamlit as st\nst.plotly_chart(go.Figure(go.Bar(y=[1, 2])))"
 _BAR = ".barlayer .point"
@@ -48,10 +48,11 @@ def until_new_numbers(page, action):
 
 def editing(page):
     box, times = page.get_by_role("textbox", name="Request", exact=True), []
-    for edit in range(6):
+    type_into(page, "Request", examples()["rag"].request)  # its own model is the fifth
+    for edit in range(1, 6):
         box.fill(examples()["rag"].request.replace("two hours ago", "two hours ago, " + "or more, " * edit))
         times.append(until_new_numbers(page, box.blur))
-    report("New numbers after an edit", median(times[1:]), 1, " s")
+    report("New numbers after an edit", median(times), 1, " s")
 
 
 def large_request(page):
