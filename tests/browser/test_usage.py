@@ -12,7 +12,7 @@ from tests.support.usage_rows import daily, log_of, parts
 
 pytestmark = pytest.mark.browser
 
-MARKUP = "=![a](/pixel) <b>:red[x]</b>"  # short enough for a chart to show it whole
+MARKUP = "=![a](/pixel.png) <b>:red[x]</b>"
 
 
 def downloaded(page, place):
@@ -43,7 +43,7 @@ def test_an_uploaded_table_replaces_the_demo_and_gives_cost_per_customer_and_doc
     expect(answer).to_contain_text(f"The dearest customer is {MARKUP}, with 75.0%.")
     settle(page)
     expect(page.get_by_text("these figures are generated")).to_have_count(0)
-    expect(page.locator(".ytick", has_text="pixel")).to_have_text(MARKUP)
+    expect(page.locator(".ytick", has_text="pixel")).to_have_text(f"{MARKUP[:27]}…")
     assert page.locator("img[src*=pixel]").count() == 0
     by_customer, by_document = downloaded(page, 0), downloaded(page, 1)
     assert [(row["Customer"], round(float(row["Cost"]), 6)) for row in by_customer] == [
