@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 from promptgauge.vocab import load_vocabulary
 from promptgauge.vocab.content import stretches
 from promptgauge.vocab.estimate import RATIOS, RatioFit, as_read, group_of
-from promptgauge.vocab.shapes import shape_of, tokens_in
+from promptgauge.vocab.shapes import token_shape, tokens_in
 
 SOURCE = (
     "Fitted on the Universal Declaration of Human Rights, MultiPL-E and Rosetta Code, "
@@ -127,7 +127,7 @@ def numbered(names: Sequence[str]) -> tuple[NDArray[np.str_], NDArray[np.intp]]:
     return np.array(list(places)), np.array([places[name] for name in names])
 
 
-_shape_of = cache(shape_of)
+_token_shape = cache(token_shape)
 
 
 @cache
@@ -135,7 +135,7 @@ def features_of(text: str) -> Features:
     found: Features = defaultdict(float)
     for stretch, content in stretches(text):
         for token, times in tokens_in(stretch).items():
-            script, features, _ = _shape_of(*token, content.is_foreign)
+            script, features, _ = _token_shape(*token, content.is_foreign)
             group = group_of(content, script)
             found[group, TOKEN] += times
             for name, amount in features.items():

@@ -16,7 +16,7 @@ from typing import NamedTuple, TypedDict
 from promptgauge.paths import DATA
 from promptgauge.vocab.base import CONTEXT, Vocabulary
 from promptgauge.vocab.content import Content, describe, stretches
-from promptgauge.vocab.shapes import LATIN, NO_SCRIPT, STAND_IN, SYMBOLS, After, shape_of, token_sequence, tokens_in
+from promptgauge.vocab.shapes import LATIN, NO_SCRIPT, STAND_IN, SYMBOLS, After, token_sequence, token_shape, tokens_in
 
 RATIOS = DATA / "ratios.json"
 
@@ -131,7 +131,7 @@ class EstimatedVocabulary(Vocabulary):
         return weight
 
     def _weigh(self, token_id: int, after: After, is_foreign: bool) -> tuple[str, float, bool]:
-        script, features, is_in_capitals = shape_of(token_id, after, is_foreign)
+        script, features, is_in_capitals = token_shape(token_id, after, is_foreign)
         weights = self._fit["weights"]
         weight = 1 + sum([weights.get(name, 0) * amount for name, amount in features.items() if amount])
         return script, max(weight, 0), is_in_capitals

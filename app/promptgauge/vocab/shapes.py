@@ -46,7 +46,7 @@ def is_frequent_word(word: str) -> bool:
     return len(ids) == 1 and ids[0] < _FREQUENT
 
 
-def shape_of(token_id: int, after: After, is_foreign: bool) -> TokenShape:
+def token_shape(token_id: int, after: After, is_foreign: bool) -> TokenShape:
     """Describe a token.
 
     A rare English word is in most vocabularies and a rare foreign one is not, so the two are weighed apart.
