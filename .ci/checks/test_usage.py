@@ -47,7 +47,7 @@ def test_the_shares_on_the_page_equal_an_independent_calculation(log, rows, monk
     shown = next(table.value for table in page.dataframe if "Mean share" in table.value).set_index("Component")
 
     results = [result for result in counted(rows) if result.total]
-    assert f"{len(results):,} of 7,017 requests have components" in " ".join(line.value for line in page.caption)
+    assert f"{len(results):,} of 7,017 requests have components" in " ".join(line.value for line in page.markdown)
     for name, title in COMPONENT_TITLES.items():
         tokens = [result.components[name] for result in results]
         shares = [result.components[name] / result.total for result in results]
