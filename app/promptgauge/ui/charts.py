@@ -39,7 +39,7 @@ def label(text: str, width: int = 40) -> str:
     return html.escape(text if len(text) <= width else text[: width - 1] + "…", quote=False)
 
 
-def room_for(figure_text: str) -> int:
+def pixels_for(figure_text: str) -> int:
     """Give the pixels of margin that a figure needs beyond the longest bar. A share of the axis fails on a phone."""
     return _CHARACTER_WIDTH * (len(figure_text) + 1)
 

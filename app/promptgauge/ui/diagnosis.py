@@ -129,7 +129,7 @@ def _waterfall(gap: Gap) -> go.Figure:
     figure.update_layout(
         xaxis={"range": [0, reach * 1.01], "title_text": "Tokens", "tickformat": ",d"},
         yaxis={"autorange": "reversed"},
-        margin_r=charts.room_for(max(figures, key=len)),
+        margin_r=charts.pixels_for(max(figures, key=len)),
         showlegend=False,
     )
     return figure

@@ -75,7 +75,7 @@ def cost_bars(rows: Sequence[Row], by: str) -> None:
         hoverinfo="skip",
     )
     figure.update_xaxes(range=[0, max(costs) or 1], visible=False)
-    figure.update_layout(margin_t=0, margin_r=charts.room_for(written[costs.index(max(costs))]))
+    figure.update_layout(margin_t=0, margin_r=charts.pixels_for(written[costs.index(max(costs))]))
     name_bars(figure, [charts.label(row[by] or UNLABELLED, 28) for row in rows])
     charts.show(figure, alt=f"Cost by {noun(by)}", height=bars_height(len(rows)) - 55)
 
