@@ -20,10 +20,11 @@ import pyarrow as pa
 
 import promptgauge as pg
 from benchmarks.support import report
-from promptgauge.parts import COMPONENTS
-from promptgauge.usage import demo, store
-from promptgauge.usage.clickhouse.address import STORE
-from promptgauge.usage.schema import TYPES
+from promptgauge.core.parts import COMPONENTS
+from promptgauge.recording.schema import TYPES
+from promptgauge.reports import demo
+from promptgauge.store import opening as store
+from promptgauge.store.clickhouse.address import STORE
 
 ROWS_AT_ONCE = 500_000
 TOTAL = f"nullif({' + '.join(f'{name}_tokens' for name in COMPONENTS)}, 0)"

@@ -11,12 +11,12 @@ from pathlib import Path
 import httpx2
 
 from benchmarks.support import report
-from promptgauge.usage import UsageLog
+from promptgauge.usage_log import UsageLog
 from tests.support.collector import as_protobuf, collecting, export, span
 
 BATCH = 512
 BATCHES = 600
-MOST_SECONDS = 180
+MAX_SECONDS = 180
 _BLANK = "ab" * 12  # in a batch's ids, to be replaced for each sending
 
 
@@ -47,7 +47,7 @@ def measure(media_type: str, template: bytes) -> None:
     with tempfile.TemporaryDirectory() as home, collecting(home) as collector:
         start = time.perf_counter()
         with httpx2.Client(headers={"content-type": media_type}, trust_env=False, timeout=60) as client:
-            while len(peaks) < BATCHES and time.perf_counter() - start < MOST_SECONDS:
+            while len(peaks) < BATCHES and time.perf_counter() - start < MAX_SECONDS:
                 fresh = chance.randbytes(12)
                 body = template.replace(_BLANK.encode(), fresh.hex().encode()).replace(bytes.fromhex(_BLANK), fresh)
                 client.post(f"{collector.url}/v1/traces", content=body).raise_for_status()

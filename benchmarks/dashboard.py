@@ -11,7 +11,7 @@ from statistics import median
 from playwright.sync_api import sync_playwright
 
 from benchmarks.support import compile_package, conversation, report, seconds
-from promptgauge.examples import examples
+from promptgauge.core.examples import examples
 from tests.support.dashboard import CHROMIUM_FLAGS, dashboard, find_chromium, free_port, serving, settle, type_into
 
 _EMPTY_PAGE = "import plotly.graph_objects as go, streamlit as st\nst.plotly_chart(go.Figure(go.Bar(y=[1, 2])))"

@@ -7,10 +7,10 @@ from itertools import accumulate
 
 from benchmarks.support import report, seconds
 from promptgauge.catalog import DEFAULT_MODELS, resolve
-from promptgauge.comparing.disagreement import disagreements
-from promptgauge.comparing.spans import spans, windows
-from promptgauge.comparing.tally import tally, tokenizers_of
 from promptgauge.documents import Corpus, File, Workload, estimate, presets
+from promptgauge.tokenizers.disagreement import disagreements
+from promptgauge.tokenizers.spans import spans, windows
+from promptgauge.tokenizers.tally import tally, tokenizers_of
 from tests.support.documents import pdf
 
 PAGES, WORDS_A_PAGE = 10, 500

@@ -13,7 +13,7 @@ import openai
 
 import promptgauge as pg
 from benchmarks.support import conversation, report
-from promptgauge.usage.background import flush
+from promptgauge.recording.background import flush
 from tests.streaming import streams
 
 _PAIRS = 200

@@ -3,7 +3,7 @@
 import time
 
 from benchmarks.support import report
-from promptgauge.formats import passages, read_request
+from promptgauge.inputs import passages, read_request
 
 LINE = "The night shift logs the tank level hourly, and reports any drop to the duty engineer at once."
 REPEATED = {

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from typing import Any
 
 from promptgauge.catalog import resolve
-from promptgauge.formats import passages
-from promptgauge.paths import ROOT
+from promptgauge.core.paths import ROOT
+from promptgauge.inputs import passages
 from promptgauge.vocab import load_vocabulary
 
 _WORDS = """the a of to and in that is for on with as by at from this which be are was not or shall may must will

@@ -13,10 +13,10 @@ from playwright.sync_api import sync_playwright
 import promptgauge as pg
 from benchmarks.support import compile_package, report, seconds
 from promptgauge.catalog import resolve
-from promptgauge.parts import COMPONENTS
-from promptgauge.usage import demo, store
-from promptgauge.usage.reports import budgets, change, cost, other_model, saved_budgets, summary_page, trend
-from promptgauge.usage.reports.selection import select
+from promptgauge.core.parts import COMPONENTS
+from promptgauge.reports import budgets, change, cost, demo, other_model, saved_budgets, summary_page, trend
+from promptgauge.reports.selection import select
+from promptgauge.store import opening as store
 from tests.support.dashboard import CHROMIUM_FLAGS, choose_page, find_chromium, free_port, serving, settle
 
 TOTAL = " + ".join(f"{name}_tokens" for name in COMPONENTS)

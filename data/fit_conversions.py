@@ -20,8 +20,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from data import fit_ratios
-from promptgauge.formats import read_request
-from promptgauge.request import Text, walk
+from promptgauge.core.request import Text, walk
+from promptgauge.inputs import read_request
 from promptgauge.vocab import load_vocabulary
 from promptgauge.vocab.content import describe
 from promptgauge.vocab.conversion import ANY, CONVERSIONS, FOREIGN, UNIT, group_of

@@ -40,7 +40,7 @@ KNOWN_WEIGHTS = {
 TOKEN = "token"  # the feature that every token has, whose weight stays 1
 ROUNDS = 15
 WEIGHT_PULL, RATIO_PULL = 0.008, 0.005  # towards "the same as the stand-in", where there is little evidence
-LEAST_EVIDENCE = 0.2  # documents' worth of text, for a group to get a ratio
+MIN_EVIDENCE = 0.2  # documents' worth of text, for a group to get a ratio
 
 Array = NDArray[np.float64]
 Features = dict[tuple[str, str], float]  # by group and feature
@@ -107,7 +107,7 @@ def fit(documents: Sequence[Document], vocabulary: str) -> RatioFit:
         weights = solve(by_feature, (features == TOKEN) * 1.0, features != TOKEN, pull)
         by_group = table(group_at, amounts * weights[feature_at])
         # English prose is the unit that the other ratios are relative to.
-        has_ratio = (by_group.sum(axis=0) >= LEAST_EVIDENCE) & (groups != "prose")
+        has_ratio = (by_group.sum(axis=0) >= MIN_EVIDENCE) & (groups != "prose")
         ratios = solve(by_group, np.ones(len(groups)), has_ratio, np.full(len(groups), RATIO_PULL))
     say = by_group[:, has_ratio].clip(0).T * importance
     spreads = np.sqrt(say @ (by_group @ ratios - 1) ** 2 / say.sum(axis=1))

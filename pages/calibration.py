@@ -2,17 +2,17 @@
 
 import streamlit as st
 
-from promptgauge import paths
+from promptgauge.calibration import fit_log
+from promptgauge.calibration.saved import current_version
+from promptgauge.core import paths
+from promptgauge.reports import demo
+from promptgauge.reports.selection import extent
 from promptgauge.ui.calibration_page.in_use import show_in_use
 from promptgauge.ui.calibration_page.results import show_fits
 from promptgauge.ui.calibration_page.samples import show_samples
 from promptgauge.ui.usage_page.filters import filtered
 from promptgauge.ui.usage_page.view import LogView
 from promptgauge.ui.widgets import clear_errors, example_note, page_header
-from promptgauge.usage import demo
-from promptgauge.usage.calibration import fit_log
-from promptgauge.usage.calibration.saved import current_version
-from promptgauge.usage.reports.selection import extent
 
 page_header("Calibration", "Correct local counts with your provider's own.")
 with st.container(), clear_errors():

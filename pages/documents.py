@@ -3,7 +3,7 @@
 import streamlit as st
 
 from promptgauge.catalog.calibration import load_calibration
-from promptgauge.display import plural
+from promptgauge.core.display import plural
 from promptgauge.documents import Corpus, estimate, wording
 from promptgauge.documents.files import example_files
 from promptgauge.documents.report import as_html

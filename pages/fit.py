@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from promptgauge.errors import InputError, UnreadableRequestError
-from promptgauge.formats import TITLES
+from promptgauge.apis import TITLES
+from promptgauge.core.errors import InputError, UnreadableRequestError
 from promptgauge.ui import state
 from promptgauge.ui.fit_page.controls import choose_model, choose_options
 from promptgauge.ui.fit_page.outcome import fitted, show_cuts, show_dropped, show_outcome, snippet

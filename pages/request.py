@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from promptgauge.errors import UnreadableRequestError
-from promptgauge.formats import TITLES
+from promptgauge.apis import TITLES
+from promptgauge.core.errors import UnreadableRequestError
 from promptgauge.ui import state
 from promptgauge.ui.request_page.answer import count_and_draw, show_verdicts
 from promptgauge.ui.request_page.inputs import offer_plain_text, show_inputs, show_set_aside

@@ -2,15 +2,15 @@
 
 import streamlit as st
 
-from promptgauge.display import plural
-from promptgauge.text import well_formed
+from promptgauge.core.display import plural
+from promptgauge.core.text import well_formed
 from promptgauge.ui.run_page.details import show_calls, show_costliest, show_misses
 from promptgauge.ui.run_page.inputs import choose_run, show_inputs, shown_log, shown_runs
 from promptgauge.ui.run_page.timeline import open_call, show_context, show_costs
 from promptgauge.ui.run_page.what_if import show_what_if
 from promptgauge.ui.widgets import escape, example_note, headline, page_header
 
-MOST_PROBLEMS = 200
+MAX_PROBLEMS = 200
 
 page_header("Run", "Where an agent's tokens and money went, and what the cache did.")
 show_inputs()
@@ -24,7 +24,7 @@ if runs.problems:
     with st.expander(
         f"{plural(len(runs.problems), 'problem')} in the log. The rest was read.", icon=":material/warning:"
     ):
-        st.text(well_formed("\n".join(runs.problems[:MOST_PROBLEMS])))
+        st.text(well_formed("\n".join(runs.problems[:MAX_PROBLEMS])))
 run = choose_run(runs)
 if picked := st.session_state.pop("run_picked_call", None):
     open_call(run, picked)

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from promptgauge.comparing import wording
-from promptgauge.comparing.tally import tally, tokenizers_of
-from promptgauge.display import plural
+from promptgauge.core.display import plural
+from promptgauge.tokenizers import wording
+from promptgauge.tokenizers.tally import tally, tokenizers_of
 from promptgauge.ui import state
 from promptgauge.ui.tokenizers_page import figures, heat_map, inputs, splits
 from promptgauge.ui.widgets import escape, example_note, headline, page_header, progress

@@ -2,15 +2,15 @@
 
 import streamlit as st
 
+from promptgauge.reports.demo import demo_home
+from promptgauge.reports.selection import extent, rounding_note
 from promptgauge.ui.usage_import import show_import, show_import_status
 from promptgauge.ui.usage_page import budget, cost, drift, other_model, risk, shares, sql
 from promptgauge.ui.usage_page.filters import filtered
 from promptgauge.ui.usage_page.report import report_button
 from promptgauge.ui.usage_page.view import LogView
 from promptgauge.ui.widgets import example_note, page_header
-from promptgauge.usage import UsageLog
-from promptgauge.usage.demo import demo_home
-from promptgauge.usage.reports.selection import extent, rounding_note
+from promptgauge.usage_log import UsageLog
 
 top = st.container(horizontal=True, vertical_alignment="bottom")
 with top:

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from promptgauge.paths import ROOT
+from promptgauge.core.paths import ROOT
 from tests.support.loopback import Reply, loopback
 
 DOCS = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]

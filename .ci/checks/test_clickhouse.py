@@ -6,17 +6,17 @@ import sys
 import httpx2
 import pytest
 
-from promptgauge.paths import ROOT
-from promptgauge.usage.clickhouse.address import STORE
+from promptgauge.core.paths import ROOT
+from promptgauge.store.clickhouse.address import STORE
 from tests.support.collector import collecting, export, span
 
 TESTS = [
-    "tests/usage/reports",
-    "tests/usage/importers/test_imports.py",
-    "tests/usage/importers/test_identity.py",
-    "tests/usage/importers/test_totals.py",
-    "tests/usage/test_export.py",
-    "tests/usage/test_pages.py",
+    "tests/reports",
+    "tests/importing/test_imports.py",
+    "tests/importing/test_identity.py",
+    "tests/importing/test_totals.py",
+    "tests/store/test_export.py",
+    "tests/ui/test_usage_pages.py",
 ]
 
 

@@ -8,8 +8,8 @@ from statistics import mean
 import pytest
 
 from data import fit_ratios
-from promptgauge.formats import read_request
-from promptgauge.request import Text, walk
+from promptgauge.core.request import Text, walk
+from promptgauge.inputs import read_request
 from promptgauge.vocab import load_vocabulary
 from promptgauge.vocab.estimate import RATIOS, EstimatedVocabulary, load
 

@@ -7,8 +7,9 @@ import random
 import pytest
 
 import promptgauge as pg
-from promptgauge.formats import API_NAMED, read_request
-from tests.formats.test_accounting import keys_in, renamed
+from promptgauge.apis import API_NAMED
+from promptgauge.inputs import read_request
+from tests.apis.test_accounting import keys_in, renamed
 
 
 @pytest.fixture(scope="module")
@@ -19,7 +20,7 @@ def rows(shared):
 
 def test_few_recorded_text_requests_are_open_or_warn(rows):
     requests = [read_request(row["request"]) for row in rows]
-    troubled = [request.unseen + request.warnings for request in requests if request.unseen or request.warnings]
+    troubled = [request.notices for request in requests if request.notices]
     assert len(troubled) < 0.005 * len(rows), troubled
 
 

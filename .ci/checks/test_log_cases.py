@@ -4,7 +4,7 @@ import pytest
 from pytest import approx
 
 import promptgauge as pg
-from promptgauge.usage import importers
+from promptgauge import importing
 
 
 @pytest.mark.parametrize(
@@ -23,7 +23,7 @@ from promptgauge.usage import importers
     ],
 )
 def test_a_log_imports_with_the_right_figures(shared, tmp_path, name, columns, expected):
-    report = importers.import_sources(tmp_path, importers.find_sources([shared / "cases" / "usage" / name]))
+    report = importing.import_sources(tmp_path, importing.find_sources([shared / "cases" / "usage" / name]))
     assert report.bad == 0
     rows = pg.UsageLog(tmp_path).sql(f"SELECT {columns} FROM usage ORDER BY ALL")
     assert [tuple(row.values()) for row in rows] == expected

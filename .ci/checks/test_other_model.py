@@ -7,7 +7,7 @@ import pytest
 
 import promptgauge as pg
 from data import fit_conversions, fit_ratios
-from promptgauge.usage.rows import request_columns
+from promptgauge.recording.rows import request_columns
 from promptgauge.vocab import conversion
 from tests.support.usage_rows import log_of
 

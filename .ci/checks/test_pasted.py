@@ -3,8 +3,8 @@
 import pytest
 
 import promptgauge as pg
+from promptgauge.core.errors import UnreadableRequestError
 from promptgauge.documents import read_document
-from promptgauge.errors import UnreadableRequestError
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,8 @@ from decimal import Decimal
 import genai_prices
 import pytest
 
+from promptgauge.apis import read_response
 from promptgauge.catalog import prices
-from promptgauge.formats import read_response
 
 WHEN = datetime(2026, 12, 1, 12, tzinfo=UTC)
 MAKERS = {

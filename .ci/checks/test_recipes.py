@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from promptgauge.usage import UsageLog
+from promptgauge.usage_log import UsageLog
 from tests.support.collector import collecting
 from tests.support.loopback import Reply, loopback
 

@@ -3,14 +3,14 @@
 import pytest
 from pytest import approx
 
-from promptgauge.usage import importers
+from promptgauge import importing
 from tests.support.exchanges import stored
 
 
 @pytest.fixture
 def take(shared, home):
     def take(name):
-        report = importers.import_sources(home, importers.find_sources([shared / "cases" / f"{name}.csv"]))
+        report = importing.import_sources(home, importing.find_sources([shared / "cases" / f"{name}.csv"]))
         assert (report.files[0].error, report.bad_rows) == (None, [])
         return report
 
@@ -42,5 +42,5 @@ def test_a_sheet_gives_the_right_rows_and_adds_nothing_again(take, names, figure
 def test_undoing_the_first_of_two_overlapping_sheets_keeps_the_second_whole(take, home):
     first = take("sheets/undo-overlap-a")
     assert "overlaps import 1" in take("sheets/undo-overlap-b").overlap
-    importers.undo(home, first.id)
+    importing.undo(home, first.id)
     assert stored("input_tokens") == [(100,), (200,)]

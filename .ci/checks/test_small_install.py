@@ -6,11 +6,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-from promptgauge.usage import UsageLog
+from promptgauge.usage_log import UsageLog
 from tests.support.collector import collecting
 
 CHECKOUT = Path(__file__).parents[2]
-MOST_BYTES = 200 * 10**6
+MAX_BYTES = 200 * 10**6
 LEFT_OUT = ("streamlit", "pandas", "pyarrow", "transformers", "duckdb")
 SERVICE = """
 import base64, io, json
@@ -41,7 +41,7 @@ def test_it_counts_fits_records_and_sends_as_the_full_install_does(tmp_path):
         subprocess.run([venv / "bin/pip", "install", "-q", *arguments], cwd=CHECKOUT, check=True)
     size = sum(file.lstat().st_blocks * 512 for file in venv.rglob("*"))
     print(f"The environment takes {size / 1e6:.0f} MB.")
-    assert size < MOST_BYTES
+    assert size < MAX_BYTES
     assert [name for name in LEFT_OUT if any(venv.glob(f"lib/*/site-packages/{name}*"))] == []
 
     def run(*command, **settings):

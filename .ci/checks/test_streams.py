@@ -6,7 +6,7 @@ import lzma
 import pytest
 
 import promptgauge as pg
-from promptgauge.formats.stream_ends import read_ends
+from promptgauge.apis.streams.stream_ends import read_ends
 
 MAKERS_HOSTS = ("api.openai.com", "api.anthropic.com")
 

@@ -11,8 +11,8 @@ from streamlit.testing.v1 import AppTest
 
 import promptgauge as pg
 from promptgauge.cli.main import main
-from promptgauge.display import COMPONENT_TITLES
-from promptgauge.paths import ROOT
+from promptgauge.core.display import COMPONENT_TITLES
+from promptgauge.core.paths import ROOT
 
 
 @pytest.fixture(scope="module")

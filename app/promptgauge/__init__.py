@@ -7,17 +7,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from promptgauge.catalog.calibration import load_calibration
+from promptgauge.core.errors import InputError
 from promptgauge.counting import Breakdown, count
-from promptgauge.errors import InputError
 
 if TYPE_CHECKING:
-    from promptgauge.clients import logged, provider_counter
+    from promptgauge.clients import provider_counter
     from promptgauge.diffing import diff
     from promptgauge.fitting import FixedCostError, assemble, fit, room_for
-    from promptgauge.formats.rejections import read_rejection
+    from promptgauge.inputs.rejections import read_rejection
+    from promptgauge.recording.wrappers.client import logged
     from promptgauge.runs import read_runs
     from promptgauge.streaming import StreamCounter, replay, watch
-    from promptgauge.usage import UsageLog
+    from promptgauge.usage_log import UsageLog
 
 __all__ = [
     "Breakdown",
@@ -43,11 +44,12 @@ __all__ = [
 _PACKAGES = {
     "diffing": ("diff",),
     "fitting": ("FixedCostError", "assemble", "fit", "room_for"),
-    "formats.rejections": ("read_rejection",),
-    "clients": ("logged", "provider_counter"),
+    "inputs.rejections": ("read_rejection",),
+    "clients": ("provider_counter",),
+    "recording.wrappers.client": ("logged",),
     "runs": ("read_runs",),
     "streaming": ("StreamCounter", "replay", "watch"),
-    "usage": ("UsageLog",),
+    "usage_log": ("UsageLog",),
 }
 
 if not TYPE_CHECKING:  # a type checker would otherwise accept any misspelt name

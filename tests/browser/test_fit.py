@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 import promptgauge as pg
-from promptgauge.examples import examples
+from promptgauge.core.examples import examples
 from tests.support.dashboard import go, settle, type_into
 
 pytestmark = pytest.mark.browser

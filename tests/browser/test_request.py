@@ -8,8 +8,8 @@ from playwright.sync_api import expect
 
 import promptgauge as pg
 from promptgauge.catalog import DASHBOARD_MODELS
-from promptgauge.examples import examples
-from promptgauge.paths import DATA
+from promptgauge.core.examples import examples
+from promptgauge.core.paths import DATA
 from tests.browser.test_fit import download
 from tests.support.dashboard import dashboard, go, settle, type_into
 from tests.support.loopback import loopback

@@ -3,7 +3,7 @@ import base64
 import pytest
 from playwright.sync_api import expect
 
-from promptgauge.comparing.samples import passage
+from promptgauge.tokenizers.samples import passage
 from promptgauge.vocab import load_vocabulary
 from tests.support.dashboard import settle, type_into
 

@@ -5,7 +5,7 @@ import pytest
 import promptgauge as pg
 from promptgauge.caching import PromptSeries, lay_out, layout
 from promptgauge.catalog import resolve
-from promptgauge.formats import read_request
+from promptgauge.inputs import read_request
 from tests.support.agents import loop, step
 
 MODELS = "claude-sonnet-4-5 claude-opus-5 gpt-4o gpt-5 gpt-oss-120b gemini-2.5-flash gemini-3-flash deepseek-v4-flash"

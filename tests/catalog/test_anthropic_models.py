@@ -3,7 +3,7 @@ import pytest
 import promptgauge as pg
 from promptgauge.catalog import known_models, resolve
 from promptgauge.catalog.prices import cost
-from promptgauge.response import Usage
+from promptgauge.core.response import Usage
 
 CLAUDES = [model.id for model in known_models() if model.maker == "Anthropic"]
 UNPRICED = ("claude-1", "claude-instant-1", "claude-mythos-5", "claude-mythos-preview", "claude-mythos-5-1")

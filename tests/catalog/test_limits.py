@@ -4,7 +4,7 @@ import promptgauge as pg
 from promptgauge.catalog import DASHBOARD_MODELS, resolve
 from promptgauge.catalog.files import catalog
 from promptgauge.catalog.limits import limits_of
-from promptgauge.ranges import Range
+from promptgauge.core.ranges import Range
 
 
 def inputs(*texts):

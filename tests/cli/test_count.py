@@ -8,8 +8,8 @@ import pytest
 
 import promptgauge as pg
 from promptgauge.catalog import resolve
-from promptgauge.examples import examples
-from promptgauge.paths import DATA
+from promptgauge.core.examples import examples
+from promptgauge.core.paths import DATA
 from tests.support.loopback import loopback
 
 RAG, CONTRACT = (str(DATA / "examples" / f"{name}.json") for name in ("rag", "contract"))

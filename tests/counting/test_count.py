@@ -4,10 +4,10 @@ import sys
 import pytest
 
 import promptgauge as pg
-from promptgauge import display
+from promptgauge.core import display
+from promptgauge.core.examples import examples
+from promptgauge.core.spreadsheet import to_csv
 from promptgauge.counting.parts import apportion
-from promptgauge.examples import examples
-from promptgauge.spreadsheet import to_csv
 from promptgauge.vocab import load_vocabulary
 
 

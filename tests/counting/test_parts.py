@@ -78,6 +78,6 @@ def test_a_fingerprint_sees_an_edit_and_reordered_keys():
 
 
 def test_a_fingerprint_is_the_same_in_another_process():
-    code = "from promptgauge.parts import Text, fingerprint; print(fingerprint(Text((), 'Answer briefly.')))"
+    code = "from promptgauge.core.parts import Text, fingerprint; print(fingerprint(Text((), 'Answer briefly.')))"
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert printed.strip() == fingerprints(REQUEST)[1]

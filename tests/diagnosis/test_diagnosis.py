@@ -5,6 +5,7 @@ import random
 import pytest
 
 import promptgauge as pg
+from promptgauge.core.examples import examples
 from promptgauge.diagnosis import (
     BASELINES,
     explain_gap,
@@ -15,7 +16,6 @@ from promptgauge.diagnosis import (
     rate_limits_from,
 )
 from promptgauge.diagnosis.cache_use import caching_offer, mark_warnings, marked_prefixes
-from promptgauge.examples import examples
 from promptgauge.vocab import load_vocabulary
 from tests.fitting import conversations as c
 

@@ -7,14 +7,14 @@ from pytest import approx
 
 import promptgauge as pg
 from promptgauge.catalog import prices, resolve
+from promptgauge.core.request import Text
+from promptgauge.core.response import Usage
 from promptgauge.documents import Corpus, File, Workload, estimate, presets, wording
 from promptgauge.documents.files import example_files
 from promptgauge.documents.rates import rates_used
 from promptgauge.documents.ratios import ratios
 from promptgauge.documents.tasks import own_task, task_like
 from promptgauge.documents.ways_out import ways_out
-from promptgauge.request import Text
-from promptgauge.response import Usage
 from tests.support.documents import pdf
 
 pytestmark = pytest.mark.usefixtures("own_models")

@@ -1,8 +1,8 @@
 import pytest
 from streamlit.testing.v1 import AppTest
 
+from promptgauge.core.paths import ROOT
 from promptgauge.documents import File, corpus
-from promptgauge.paths import ROOT
 from promptgauge.ui.documents_page import inputs
 
 

@@ -7,9 +7,9 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import pytest
 
 from promptgauge import InputError
+from promptgauge.core.pdf import Page
 from promptgauge.documents import File, files, find_files, read_document, reading
 from promptgauge.documents import word as word_reader
-from promptgauge.pdf import Page
 from tests.support.documents import pdf, word
 
 NAMESPACES = (

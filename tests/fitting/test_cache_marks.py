@@ -4,9 +4,9 @@ import random
 import pytest
 
 import promptgauge as pg
+from promptgauge.core.request import Text
 from promptgauge.fitting.stubs import STUB
-from promptgauge.formats import read_request
-from promptgauge.request import Text
+from promptgauge.inputs import read_request
 from tests.fitting import conversations as c
 
 MARK = {"type": "ephemeral", "ttl": "1h"}

@@ -4,8 +4,8 @@ import pytest
 
 import promptgauge as pg
 from promptgauge.cli.main import main
-from promptgauge.examples import examples
-from promptgauge.paths import DATA
+from promptgauge.core.examples import examples
+from promptgauge.core.paths import DATA
 
 CONTRACT = DATA / "examples" / "contract.json"
 TOO_LONG = examples()["contract"].error

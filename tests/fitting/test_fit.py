@@ -6,11 +6,11 @@ from dataclasses import replace
 import pytest
 
 import promptgauge as pg
+from promptgauge.apis.editing.edits import OMITTED
 from promptgauge.catalog import resolve
-from promptgauge.errors import ProviderError
+from promptgauge.core.errors import ProviderError
 from promptgauge.fitting.confirmed import KnownCount
 from promptgauge.fitting.shortening import TRUNCATED
-from promptgauge.formats.editing import OMITTED
 from tests.fitting import conversations as c
 
 

@@ -7,11 +7,11 @@ import random
 import pytest
 
 import promptgauge as pg
+from promptgauge.core.request import ToolCall, ToolResult
 from promptgauge.diagnosis import find_savings
 from promptgauge.fitting.shortening import TRUNCATED
 from promptgauge.fitting.stubs import STUB
-from promptgauge.formats import read_request
-from promptgauge.request import ToolCall, ToolResult
+from promptgauge.inputs import read_request
 from tests.fitting import conversations as c
 from tests.support.forms import FORMS, QUESTION, RESULT, RULES
 

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from promptgauge.fitting.stubs import STUB
-from promptgauge.formats import read_request
+from promptgauge.inputs import read_request
 from tests.fitting import conversations as c
 from tests.support.stubs import with_stubs
 

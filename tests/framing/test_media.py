@@ -9,9 +9,9 @@ from PIL import Image
 
 import promptgauge as pg
 from promptgauge.catalog import known_models
+from promptgauge.core.pdf import read_pages
 from promptgauge.framing.media import files
 from promptgauge.framing.media.rules import _rules
-from promptgauge.pdf import read_pages
 from tests.support.documents import pdf
 
 PAGE = "\n".join(["The quarterly budget was spent on rent and on wages."] * 30)

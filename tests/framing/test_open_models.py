@@ -8,10 +8,11 @@ import pytest
 import quicktok
 
 import promptgauge as pg
+from promptgauge.apis import write_request
 from promptgauge.catalog import known_models, resolve
 from promptgauge.catalog.prices import cost
-from promptgauge.formats import read_request, write_request
-from promptgauge.response import Usage
+from promptgauge.core.response import Usage
+from promptgauge.inputs import read_request
 from tests.support.chats import AGENT_RUN, CLOCK, WEATHER, call, chat, rendered, reply, result, system, tokens_of, user
 
 ONE_OF_EACH = [

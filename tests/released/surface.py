@@ -17,7 +17,7 @@ import typer
 
 import promptgauge as pg
 from promptgauge.cli.main import build, main
-from promptgauge.paths import DATA, ROOT
+from promptgauge.core.paths import DATA, ROOT
 
 CONTRACT = DATA / "examples" / "contract.json"
 STREAM = DATA / "examples" / "stream.sse"
@@ -36,7 +36,7 @@ JSON_COMMANDS = {
     "models": ["models"],
     "stream": ["stream"],
     "calibrate": ["calibrate"],
-    "usage import": ["usage", "import", str(ROOT / "tests/usage/store/version_1/imported.csv")],
+    "usage import": ["usage", "import", str(ROOT / "tests/store/version_1/imported.csv")],
     "usage imports": ["usage", "imports"],
     "usage report": ["usage", "report", "--by", "feature"],
     "usage cost": ["usage", "cost", "--by", "feature"],

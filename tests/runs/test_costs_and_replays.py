@@ -1,7 +1,7 @@
 import pytest
 
 import promptgauge as pg
-from promptgauge.formats import read_request
+from promptgauge.inputs import read_request
 from promptgauge.runs.example import example_log
 from tests.support import transcripts
 from tests.support.agents import HOUR_MARK, log, loop, tool

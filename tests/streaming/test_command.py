@@ -7,7 +7,7 @@ import pytest
 
 import promptgauge as pg
 from promptgauge.cli.main import main
-from promptgauge.paths import DATA
+from promptgauge.core.paths import DATA
 from tests.streaming import streams
 from tests.streaming.streams import chunk, raw
 

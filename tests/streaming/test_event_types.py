@@ -12,9 +12,9 @@ from openai.types.chat.chat_completion_chunk import ChoiceDelta
 from openai.types.responses import ResponseStreamEvent
 
 import promptgauge as pg
-from promptgauge.formats import read_response
-from promptgauge.formats.transcript import fold
-from promptgauge.response import Usage
+from promptgauge.apis import read_response
+from promptgauge.apis.streams.transcript import fold
+from promptgauge.core.response import Usage
 from tests.streaming import streams
 
 WORDS = "rent is due monthly " * 50

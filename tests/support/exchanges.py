@@ -53,7 +53,7 @@ def message(number=1, **usage):
 
 def stored(columns, home=None):
     """These columns of every row, as sorted tuples."""
-    from promptgauge.usage import store
+    from promptgauge.store import opening as store
 
     with store.connect(pg.UsageLog(home).home) as opened, store.editing(opened, lambda: {"usage": "true"}) as duck:
         return duck.execute(f"SELECT {columns} FROM usage ORDER BY ALL").fetchall()

@@ -6,7 +6,7 @@ from hashlib import sha256
 
 import pytest
 
-from promptgauge.usage.clickhouse.address import STORE
+from promptgauge.store.clickhouse.address import STORE
 
 
 @pytest.fixture(scope="session")
@@ -44,7 +44,7 @@ def chosen_store(request):
     if not request.config.getoption("clickhouse", False):
         yield
         return
-    from promptgauge.usage import store
+    from promptgauge.store import opening as store
 
     shared = store.address
 

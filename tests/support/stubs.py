@@ -1,8 +1,8 @@
 """Stubs put straight into a body, to check the replays and the edits that `fit` uses against."""
 
+from promptgauge.apis.editing.edits import Edits
+from promptgauge.apis.editing.moved_marks import keep_marks
 from promptgauge.fitting.stubs import STUB, older_results
-from promptgauge.formats.editing import Edits
-from promptgauge.formats.moved_marks import keep_marks
 
 
 def with_stubs(request, keep):

@@ -6,8 +6,8 @@ from itertools import count
 import pyarrow as pa
 
 import promptgauge as pg
-from promptgauge.parts import COMPONENTS
-from promptgauge.usage import store
+from promptgauge.core.parts import COMPONENTS
+from promptgauge.store import opening as store
 
 _ids = count()
 

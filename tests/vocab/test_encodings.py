@@ -11,7 +11,7 @@ import tiktoken
 from tiktoken_ext import openai_public
 
 from promptgauge import InputError
-from promptgauge.text import well_formed
+from promptgauge.core.text import well_formed
 from promptgauge.vocab import load_vocabulary
 
 FRAGMENTS = [

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from promptgauge.caching.prefixes import CacheablePrompt, Prefix, Segment
-from promptgauge.text import shared_opening
+from promptgauge.core.text import shared_opening
 
 Cause = Literal["model", "tools", "system", "settings", "messages", "expired", "lookback", "too_short", "unexplained"]
 

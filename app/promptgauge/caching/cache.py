@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from promptgauge.caching.prefixes import CacheablePrompt, Prefix
 from promptgauge.caching.rules import CacheRules
-from promptgauge.text import shared_opening
+from promptgauge.core.text import shared_opening
 from promptgauge.vocab import load_vocabulary
 
 

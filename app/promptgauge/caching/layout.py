@@ -11,13 +11,14 @@ from promptgauge.caching.rules import CacheRules, rules_for
 from promptgauge.caching.segments import Divider
 from promptgauge.caching.settings import contents_of, settings_of
 from promptgauge.catalog import Model
+from promptgauge.core.notices import Path
+from promptgauge.core.parts import least_sure
+from promptgauge.core.request import Block, Message, Other, Request, Tool, ToolResult, walk
 from promptgauge.counting import Breakdown, count
 from promptgauge.framing.prompt import PREAMBLE
-from promptgauge.parts import least_sure
-from promptgauge.request import Block, Message, Other, Path, Request, Tool, ToolResult, walk
 from promptgauge.vocab import load_vocabulary
 
-_MOST_MARKS = 4
+_MAX_MARKS = 4
 _NO_RULES = CacheRules(minimum=0, lifetime=0)
 
 
@@ -184,7 +185,7 @@ class PromptSeries:
         if rules.marks_the_end and request.automatic_caching:
             checkpoints.append(prompt.checkpoint(prompt.end, request.cache_lifetime))
         checkpoints.sort(key=lambda checkpoint: checkpoint.prefix.length)
-        return replace(prompt, checkpoints=tuple(checkpoints[-_MOST_MARKS:] if rules.marks_the_end else checkpoints))
+        return replace(prompt, checkpoints=tuple(checkpoints[-_MAX_MARKS:] if rules.marks_the_end else checkpoints))
 
     def _misplaced(self, breakdown: Breakdown) -> tuple[int, int]:
         """Count the hidden text of the head that stands after the head, and that stands after the last block."""

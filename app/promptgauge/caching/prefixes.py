@@ -6,9 +6,10 @@ from typing import Any, Literal
 
 from promptgauge.caching.rules import CacheRules
 from promptgauge.catalog import Model
+from promptgauge.core.notices import Path, show_path
+from promptgauge.core.parts import Method, Part
+from promptgauge.core.request import Block, Tool, walk
 from promptgauge.framing.prompt import PRIMING
-from promptgauge.parts import Method, Part
-from promptgauge.request import Block, Path, Tool, show_path, walk
 
 Section = Literal["model", "settings", "tools", "system", "messages"]
 

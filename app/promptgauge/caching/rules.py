@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from promptgauge.catalog import Model
-from promptgauge.paths import DATA
+from promptgauge.core.paths import DATA
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -4,10 +4,10 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from promptgauge.caching.prefixes import Section, Segment
+from promptgauge.core.parts import Node, Part, fingerprint
+from promptgauge.core.request import Block, Document, Message, Tool, ToolResult, walk
 from promptgauge.counting import Breakdown
 from promptgauge.counting.parts import outside_messages, piece_sizes
-from promptgauge.parts import Node, Part, fingerprint
-from promptgauge.request import Block, Document, Message, Tool, ToolResult, walk
 from promptgauge.vocab import load_vocabulary
 
 

@@ -1,7 +1,7 @@
 """The settings of a request that a cached prefix depends on, by the names that data/caching.toml uses."""
 
-from promptgauge.parts import fingerprint
-from promptgauge.request import Document, Media, Message, Request, walk
+from promptgauge.core.parts import fingerprint
+from promptgauge.core.request import Document, Media, Message, Request, walk
 
 
 def settings_of(request: Request, contents: frozenset[str]) -> dict[str, object]:

@@ -9,9 +9,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from promptgauge import paths
-from promptgauge.errors import InputError
-from promptgauge.text import decode
+from promptgauge.core import paths
+from promptgauge.core.errors import InputError
+from promptgauge.core.text import decode
 
 VERSION = 1
 _FILE = "calibration.json"

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from promptgauge.catalog import names
 from promptgauge.catalog.model import Model
 from promptgauge.catalog.traits import read_traits
-from promptgauge.paths import DATA
+from promptgauge.core.paths import DATA
 
 
 class Listing(NamedTuple):

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from promptgauge.catalog.model import Model
-from promptgauge.errors import InputError
-from promptgauge.ranges import Range
+from promptgauge.core.errors import InputError
+from promptgauge.core.ranges import Range
 
 Verdict = Literal["fits", "tight", "over", "unknown"]
 

@@ -5,7 +5,7 @@ from typing import Any
 from promptgauge.catalog import names, user_models
 from promptgauge.catalog.lookup import resolve
 from promptgauge.catalog.model import Model
-from promptgauge.errors import InputError
+from promptgauge.core.errors import InputError
 
 
 def known_model(name: str | None) -> Model | None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from promptgauge.catalog import names, shipped, user_models
 from promptgauge.catalog.model import Model
-from promptgauge.errors import InputError
+from promptgauge.core.errors import InputError
 
 _MAX_NAME = 2048  # Bedrock's limit on an ARN
 _find_shipped = lru_cache(maxsize=1024)(shipped.find)

@@ -10,7 +10,7 @@ from promptgauge.catalog.model import Model
 from promptgauge.catalog.price_lists import PriceList, price_list
 from promptgauge.catalog.tariffs import Terms, tariff
 from promptgauge.catalog.units import buckets, units
-from promptgauge.response import Response, Usage
+from promptgauge.core.response import Response, Usage
 
 UNREAD_NOTE = "This usage is not understood, so it is left out: {}."
 

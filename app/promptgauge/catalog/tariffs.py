@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from promptgauge.catalog.price_lists import PriceList
 from promptgauge.catalog.units import Unit, units
-from promptgauge.paths import DATA
+from promptgauge.core.paths import DATA
 
 DOCUMENTED = DATA / "prices.toml"
 

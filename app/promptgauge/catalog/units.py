@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Any, Literal, NamedTuple
 
-from promptgauge.response import USAGE_UNITS, Usage
+from promptgauge.core.response import USAGE_UNITS, Usage
 
 Share = Literal["cache_read", "cache_write", "input", "output", "fees"]
 

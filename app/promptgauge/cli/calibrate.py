@@ -5,18 +5,18 @@ from typing import Annotated
 
 import typer
 
-from promptgauge import paths
+from promptgauge import calibration
+from promptgauge.calibration import CorrectionFit
+from promptgauge.calibration.samples import PER_MINUTE, REQUESTS
 from promptgauge.catalog import resolve
 from promptgauge.cli.options import AsJson
 from promptgauge.cli.output import print_json, print_table, print_text, progress, say
 from promptgauge.cli.usage_filters import Customers, Features, Models, Since, Until
-from promptgauge.display import number, percent, plural
+from promptgauge.core import paths
+from promptgauge.core.display import number, percent, plural
+from promptgauge.core.errors import InputError
 from promptgauge.documents import find_files
-from promptgauge.errors import InputError
-from promptgauge.usage import calibration
-from promptgauge.usage.calibration import CorrectionFit
-from promptgauge.usage.calibration.samples import PER_MINUTE, REQUESTS
-from promptgauge.usage.reports.filters import Filters
+from promptgauge.store.filters import Filters
 
 app = typer.Typer()
 

@@ -9,9 +9,9 @@ import typer
 
 from promptgauge.cli.options import AsJson, InputLimit, Limit, MaxOutput
 from promptgauge.cli.output import BAD_INPUT, OVER, print_json, print_table, print_text, say
+from promptgauge.core.errors import InputError
 from promptgauge.diffing import gate_report
 from promptgauge.diffing.gate import SUFFIXES, GateRules, check
-from promptgauge.errors import InputError
 
 app = typer.Typer()
 

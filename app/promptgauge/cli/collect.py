@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from promptgauge import paths
 from promptgauge.cli.output import say
+from promptgauge.core import paths
 
 app = typer.Typer()
 
@@ -22,9 +22,9 @@ def collect(
     ] = "127.0.0.1",
 ) -> None:
     """Take usage from services, as OpenTelemetry spans or lines."""
-    from promptgauge.usage.collector import server
-    from promptgauge.usage.collector.intake import Intake
-    from promptgauge.usage.sending import routes
+    from promptgauge.collector import server
+    from promptgauge.collector.intake import Intake
+    from promptgauge.recording.sending import routes
 
     logging.basicConfig(format="%(asctime)s %(message)s")
     for stop in (signal.SIGINT, signal.SIGTERM):  # passed on once the server has stopped

@@ -4,11 +4,11 @@ from typing import Annotated, Any
 
 import typer
 
-from promptgauge import display
 from promptgauge.catalog import Model
 from promptgauge.catalog.calibration import load_calibration
 from promptgauge.cli.options import AsJson, InputLimit, Limit, MaxOutput, PlainText, RequestFile, read_request_file
 from promptgauge.cli.output import OVER, print_json, print_table, print_text, say
+from promptgauge.core import display
 from promptgauge.counting import Breakdown, ProviderCounter, count, model_for
 from promptgauge.counting.wording import confirmation, method, shared_warnings
 
@@ -44,7 +44,7 @@ def count_request(
     rejection = None
     if error is not None:
         from promptgauge.diagnosis import limits_from
-        from promptgauge.formats.rejections import read_rejection
+        from promptgauge.inputs.rejections import read_rejection
 
         if (rejection := read_rejection(error)) is None:
             say("That error is not about length, so it was not used.")

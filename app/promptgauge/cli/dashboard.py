@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from promptgauge import paths
+from promptgauge.core import paths
 
 app = typer.Typer()
 

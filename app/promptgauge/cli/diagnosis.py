@@ -1,11 +1,11 @@
 """What `count --error` says about a rejected request."""
 
 from promptgauge.cli.output import print_table, print_text
+from promptgauge.core.display import number, usd
 from promptgauge.counting import Breakdown
 from promptgauge.counting.wording import method
 from promptgauge.diagnosis import explain_gap, explain_rejection, find_savings, has_document, models_that_fit
-from promptgauge.display import number, usd
-from promptgauge.formats.rejections import Rejection
+from promptgauge.inputs.rejections import Rejection
 
 
 def print_diagnosis(breakdown: Breakdown, rejection: Rejection) -> None:

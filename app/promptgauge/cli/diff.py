@@ -7,11 +7,11 @@ import typer
 from promptgauge.catalog.calibration import load_calibration
 from promptgauge.cli.options import AsJson, InputLimit, Limit, MaxOutput, PlainText, read_request_file
 from promptgauge.cli.output import print_json, print_table, print_text, say
+from promptgauge.core.display import COMPONENT_TITLES
+from promptgauge.core.errors import InputError
 from promptgauge.counting.wording import method
 from promptgauge.diffing import Diff, diff, wording
 from promptgauge.diffing.words import as_text
-from promptgauge.display import COMPONENT_TITLES
-from promptgauge.errors import InputError
 
 app = typer.Typer()
 

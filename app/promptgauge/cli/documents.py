@@ -10,17 +10,17 @@ from promptgauge.catalog import DEFAULT_MODELS, resolve
 from promptgauge.catalog.calibration import load_calibration
 from promptgauge.cli.options import AsJson, read_input
 from promptgauge.cli.output import BAD_INPUT, OVER, print_json, print_table, print_text, progress, say
+from promptgauge.core.display import percent
+from promptgauge.core.errors import InputError
+from promptgauge.core.spreadsheet import to_csv
+from promptgauge.core.text import decode
 from promptgauge.counting import count
-from promptgauge.display import percent
 from promptgauge.documents import Corpus, Quotation, Task, Workload, estimate, find_files, presets, wording
 from promptgauge.documents.rates import rates_used
 from promptgauge.documents.ratios import ratios
 from promptgauge.documents.report import as_html
 from promptgauge.documents.tasks import own_task, task_like
 from promptgauge.documents.ways_out import ways_out
-from promptgauge.errors import InputError
-from promptgauge.spreadsheet import to_csv
-from promptgauge.text import decode
 
 app = typer.Typer()
 

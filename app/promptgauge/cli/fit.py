@@ -8,13 +8,13 @@ import typer
 from promptgauge.catalog.calibration import load_calibration
 from promptgauge.cli.options import InputLimit, Limit, MaxOutput, PlainText, RequestFile, read_request_file
 from promptgauge.cli.output import OVER, say
+from promptgauge.core.display import percent
 from promptgauge.counting import count, model_for
 from promptgauge.diagnosis import fit_limits_from, rate_limits_from
-from promptgauge.display import percent
 from promptgauge.fitting import FixedCostError, fit, margin_after
 from promptgauge.fitting.fitter import HISTORY_SHARE, MARGIN
 from promptgauge.fitting.planning import Order
-from promptgauge.formats.rejections import read_rejection
+from promptgauge.inputs.rejections import read_rejection
 
 app = typer.Typer()
 

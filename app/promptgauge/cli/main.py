@@ -6,8 +6,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from promptgauge.cli.output import BAD_INPUT, say
-from promptgauge.errors import InputError, ProviderError
-from promptgauge.install import explaining_missing_packages
+from promptgauge.core.errors import InputError, ProviderError
+from promptgauge.core.install import explaining_missing_packages
 
 if TYPE_CHECKING:
     import typer

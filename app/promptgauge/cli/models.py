@@ -4,11 +4,11 @@ from typing import Annotated
 
 import typer
 
-from promptgauge import display
 from promptgauge.catalog import known_models, prices, user_models
 from promptgauge.cli.options import AsJson
 from promptgauge.cli.output import print_json, print_table, say
-from promptgauge.response import Usage
+from promptgauge.core import display
+from promptgauge.core.response import Usage
 from promptgauge.vocab.attaching import attach_tokenizer
 
 app = typer.Typer(help="List the known models, or attach a real tokenizer to estimated ones.")

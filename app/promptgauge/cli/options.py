@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
-from promptgauge.errors import InputError, UnreadableRequestError
-from promptgauge.formats import read_request
-from promptgauge.formats.bounds import MAX_BYTES
-from promptgauge.formats.pasted import as_plain_text
-from promptgauge.request import Request
+from promptgauge.core.bounds import MAX_BYTES
+from promptgauge.core.errors import InputError, UnreadableRequestError
+from promptgauge.core.request import Request
+from promptgauge.inputs import read_request
+from promptgauge.inputs.pasted import as_plain_text
 
 RequestFile = Annotated[str, typer.Argument(metavar="FILE", help="A request in any form, or - for standard input.")]
 Limit = Annotated[int | None, typer.Option(min=1, metavar="N", help="Override the model's window.")]

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from decimal import Decimal
 from typing import Any
 
-from promptgauge.text import well_formed
+from promptgauge.core.text import well_formed
 
 OVER = 1
 BAD_INPUT = 2

@@ -9,8 +9,8 @@ import typer
 from promptgauge.catalog import Model, resolve
 from promptgauge.cli.options import AsJson
 from promptgauge.cli.output import print_json, print_table, print_text, say
-from promptgauge.display import number, plural, usd, usd_total
-from promptgauge.formats.logs.files import MAX_LOG_BYTES
+from promptgauge.core.display import number, plural, usd, usd_total
+from promptgauge.logs.files import MAX_LOG_BYTES
 from promptgauge.runs import Call, Run, read_runs
 from promptgauge.runs.replays import LIMITS_OF_A_REPLAY
 from promptgauge.runs.run import KEPT_RESULTS
@@ -18,9 +18,9 @@ from promptgauge.runs.wording import CAUSE_TITLES
 
 app = typer.Typer()
 
-_MOST_CALLS = 40  # a longer run lists only its notable calls
-_MOST_RUNS = 5  # are shown in full
-_MOST_PARTS = 5
+_MAX_CALLS = 40  # a longer run lists only its notable calls
+_MAX_RUNS = 5  # are shown in full
+_MAX_PARTS = 5
 
 
 @app.command()
@@ -51,11 +51,11 @@ def run(
     if as_json:
         print_json([call.to_dict() for each in runs for call in _calls_on(each, chosen)])
         return
-    dearest = sorted(runs, key=lambda each: -(each.cost_usd or 0))[:_MOST_RUNS]
+    dearest = sorted(runs, key=lambda each: -(each.cost_usd or 0))[:_MAX_RUNS]
     if len(runs) > 1:
         rows = [[each.name, number(len(each.calls)), usd_total(each.cost_usd)] for each in runs]
         print_table(["Run", "Calls", "Cost"], rows)
-        print_text(f"\nThe {_MOST_RUNS} dearest follow.\n" if len(runs) > _MOST_RUNS else "")
+        print_text(f"\nThe {_MAX_RUNS} dearest follow.\n" if len(runs) > _MAX_RUNS else "")
     for each in runs:
         if each in dearest:
             _print_run(each, keep_results, chosen if _went_elsewhere(each, chosen) else None)
@@ -82,7 +82,7 @@ def _print_run(run: Run, keep_results: int, model: Model | None) -> None:
     if run.parts:
         rows = [
             [each.label, number(each.tokens), number(each.calls), usd_total(each.cost_usd if run.cost_usd else None)]
-            for each in run.parts[:_MOST_PARTS]
+            for each in run.parts[:_MAX_PARTS]
         ]
         print_text()
         print_table(["What cost most", "Tokens", "Calls", "Cost"], rows)
@@ -102,7 +102,7 @@ def _print_run(run: Run, keep_results: int, model: Model | None) -> None:
 
 def _print_calls(calls: list[Call]) -> None:
     notable = [call for call in calls[1:-1] if call.miss or call.follows_compaction or call.failure]
-    shown = calls if len(calls) <= _MOST_CALLS else [calls[0], *notable[: _MOST_CALLS - 2], calls[-1]]
+    shown = calls if len(calls) <= _MAX_CALLS else [calls[0], *notable[: _MAX_CALLS - 2], calls[-1]]
     rows = []
     for call in shown:
         read, written, _ = call.cache_use

@@ -9,10 +9,10 @@ import typer
 
 from promptgauge.cli.options import AsJson
 from promptgauge.cli.output import BAD_INPUT, OVER, print_json, printable, say
-from promptgauge.errors import InputError
+from promptgauge.core.errors import InputError
+from promptgauge.core.text import ends_in_half_a_pair
 from promptgauge.streaming import StreamCounter, summary, watch
 from promptgauge.streaming.models import wait_for
-from promptgauge.text import ends_in_half_a_pair
 
 app = typer.Typer()
 

@@ -4,11 +4,11 @@ from typing import Annotated
 
 import typer
 
-from promptgauge import display
 from promptgauge.catalog import DEFAULT_MODELS, resolve
 from promptgauge.catalog.calibration import load_calibration
 from promptgauge.cli.options import AsJson, read_input
 from promptgauge.cli.output import print_json, print_table, print_text, say
+from promptgauge.core import display
 from promptgauge.diagnosis.tool_costs import OWN_TOOLS, PREAMBLE, ToolCosts, notes, summary_rows, tool_costs
 from promptgauge.diagnosis.tool_lists import read_tool_lists
 

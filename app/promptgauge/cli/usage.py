@@ -11,12 +11,12 @@ from promptgauge.cli.options import AsJson
 from promptgauge.cli.output import OVER, print_json, print_table, print_text, say
 from promptgauge.cli.usage_filters import Customers, Features, GroupBy, Labels, Models, RunNames, Since, Until, chosen
 from promptgauge.cli.usage_tables import NO_ROWS, PrintedColumns, print_rows, say_if_approximate
-from promptgauge.display import COMPONENT_TITLES, number, percent, plural
-from promptgauge.usage import UsageLog
-from promptgauge.usage.reports import drift as drifts
-from promptgauge.usage.reports.grouping import UNLABELLED, Grouping, noun
-from promptgauge.usage.reports.risk import as_shown
-from promptgauge.usage.sql import CUT_SHORT, run_query
+from promptgauge.core.display import COMPONENT_TITLES, number, percent, plural
+from promptgauge.reports import drift as drifts
+from promptgauge.reports.grouping import UNLABELLED, Grouping, noun
+from promptgauge.reports.risk import as_shown
+from promptgauge.store.sql import CUT_SHORT, run_query
+from promptgauge.usage_log import UsageLog
 
 app = typer.Typer(help="Import logged usage, and report on it.", no_args_is_help=True)
 app.add_typer(usage_import.app)
@@ -127,7 +127,7 @@ def drift(
     if as_json:
         print_json(rows)
     else:
-        from promptgauge.usage.calibration import in_use_notes  # it loads NumPy
+        from promptgauge.calibration import in_use_notes
 
         print_text("\n".join(drifts.summary(rows, days, threshold)))
         for note in in_use_notes(rows):

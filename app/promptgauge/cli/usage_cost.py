@@ -11,17 +11,17 @@ from promptgauge.cli.options import AsJson
 from promptgauge.cli.output import OVER, print_json, print_table, print_text, say
 from promptgauge.cli.usage_filters import Customers, Features, GroupBy, Labels, Models, RunNames, Since, Until, chosen
 from promptgauge.cli.usage_tables import NO_ROWS, PrintedColumns, print_rows, say_if_approximate
-from promptgauge.display import number, percent, plural, usd, usd_total
-from promptgauge.errors import InputError
-from promptgauge.usage import UsageLog
-from promptgauge.usage.reports import budgets, change, trend
-from promptgauge.usage.reports import cost as costs
-from promptgauge.usage.reports import other_model_wording as wording
-from promptgauge.usage.reports.crossed import MOST_COLUMNS, crossed, summed
-from promptgauge.usage.reports.filters import Filters, describe_names
-from promptgauge.usage.reports.grouping import UNLABELLED, Grouping, noun
-from promptgauge.usage.reports.selection import select
-from promptgauge.usage.schema import Row
+from promptgauge.core.display import number, percent, plural, usd, usd_total
+from promptgauge.core.errors import InputError
+from promptgauge.recording.schema import Row
+from promptgauge.reports import budgets, change, trend
+from promptgauge.reports import cost as costs
+from promptgauge.reports import other_model_wording as wording
+from promptgauge.reports.crossed import MAX_COLUMNS, crossed, summed
+from promptgauge.reports.grouping import UNLABELLED, Grouping, noun
+from promptgauge.reports.selection import select
+from promptgauge.store.filters import Filters, describe_names
+from promptgauge.usage_log import UsageLog
 
 app = typer.Typer()
 
@@ -181,7 +181,7 @@ def summary(
 
 
 def _print_costs(rows: Sequence[Row], total: Row, by: Sequence[str]) -> None:
-    if len(by) == 2 and len((table := crossed(rows, *by)).columns) <= MOST_COLUMNS:
+    if len(by) == 2 and len((table := crossed(rows, *by)).columns) <= MAX_COLUMNS:
         totals = {name: summed([row for row in rows if row[by[1]] == name]) for name in table.columns}
         lines = [
             [
@@ -218,7 +218,7 @@ def _trend(log: UsageLog, filters: Filters) -> list[str]:
 
 
 def _print_move(log: UsageLog, target: Model, by: Sequence[str], filters: Filters) -> None:
-    from promptgauge.usage.reports.other_model import comparison, overall  # it loads the database's libraries
+    from promptgauge.reports.other_model import comparison, overall
 
     with select(log.home, filters) as selection:
         rows, notes = comparison(selection, target, by)

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from promptgauge.errors import InputError
-from promptgauge.usage.reports.filters import Filters
-from promptgauge.usage.reports.grouping import GROUPINGS
+from promptgauge.core.errors import InputError
+from promptgauge.reports.grouping import GROUPINGS
+from promptgauge.store.filters import Filters
 
 Since = Annotated[str | None, typer.Option(metavar="DATE", help="From this day, in UTC, such as 2026-03-01.")]
 Until = Annotated[str | None, typer.Option(metavar="DATE", help="Up to and including this day.")]

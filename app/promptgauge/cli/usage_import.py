@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from promptgauge import paths
 from promptgauge.cli.options import AsJson
 from promptgauge.cli.output import BAD_INPUT, print_json, print_table, print_text, progress, say
-from promptgauge.display import number, plural
-from promptgauge.errors import InputError
+from promptgauge.core import paths
+from promptgauge.core.display import number, plural
+from promptgauge.core.errors import InputError
 
 if TYPE_CHECKING:
-    from promptgauge.usage.importers import FileReport, ImportReport, Overlap
+    from promptgauge.importing import FileReport, ImportReport, Overlap
 
 app = typer.Typer()
 
@@ -54,16 +54,16 @@ def import_files(
 
     Example: promptgauge usage import november.csv --column customer=Account
     """
-    from promptgauge.usage import importers
+    from promptgauge import importing
 
     given = {"model": model, "feature": feature, "customer": customer}
     fill = {name: value for name, value in given.items() if value}
-    options = importers.ImportOptions(
+    options = importing.ImportOptions(
         columns=_columns(column or []), dates=dates, decimal=decimal, rows=rows, cache=cache, sheet=sheet, fill=fill
     )
-    sources = importers.find_sources(files, options)
+    sources = importing.find_sources(files, options)
     with progress("Importing") as advance:
-        report = importers.import_sources(paths.home(), sources, advance, _announce)
+        report = importing.import_sources(paths.home(), sources, advance, _announce)
     for file in report.files:
         _describe(file)
     _list_bad_rows(report)
@@ -79,14 +79,14 @@ def import_files(
 @app.command()
 def imports(import_id: Annotated[int | None, ImportId] = None, as_json: AsJson = False) -> None:
     """List past imports, or one import's bad rows."""
-    from promptgauge.usage import importers
+    from promptgauge import importing
 
     if import_id is not None:
-        bad = importers.bad_rows(paths.home(), import_id)
+        bad = importing.bad_rows(paths.home(), import_id)
         if as_json:
             return print_json([row._asdict() for row in bad])
         return print_table(["File", "Line", "Reason"], [[r.file, str(r.line), r.reason] for r in bad], text_columns=3)
-    past = importers.past_imports(paths.home())
+    past = importing.past_imports(paths.home())
     if as_json:
         return print_json([one._asdict() for one in past])
     rows = [
@@ -99,9 +99,9 @@ def imports(import_id: Annotated[int | None, ImportId] = None, as_json: AsJson =
 @app.command()
 def undo(import_id: Annotated[int, ImportId]) -> None:
     """Remove the rows that an import added and no other import holds, and bring back any that it replaced."""
-    from promptgauge.usage import importers
+    from promptgauge import importing
 
-    print_text(f"Removed {plural(importers.undo(paths.home(), import_id), 'row')}.")
+    print_text(f"Removed {plural(importing.undo(paths.home(), import_id), 'row')}.")
 
 
 def _announce(overlap: "Overlap") -> bool:
@@ -110,7 +110,7 @@ def _announce(overlap: "Overlap") -> bool:
 
 
 def _columns(pairs: list[str]) -> dict[str, str | None]:
-    from promptgauge.usage.importers.table.columns import FIELDS, is_field
+    from promptgauge.logs.tables.columns import FIELDS, is_field
 
     columns: dict[str, str | None] = {}
     for pair in pairs:

@@ -5,13 +5,13 @@ from typing import Annotated
 
 import typer
 
-from promptgauge import paths
 from promptgauge.cli.output import print_text, progress, say
 from promptgauge.cli.usage_filters import Customers, Since, Until
-from promptgauge.display import plural
-from promptgauge.errors import InputError
-from promptgauge.usage.clickhouse.address import STORE, StoreAddress
-from promptgauge.usage.reports.filters import Filters
+from promptgauge.core import paths
+from promptgauge.core.display import plural
+from promptgauge.core.errors import InputError
+from promptgauge.store.clickhouse.address import STORE, StoreAddress
+from promptgauge.store.filters import Filters
 
 app = typer.Typer()
 
@@ -25,7 +25,7 @@ def copy(
 
     Example: promptgauge usage copy --to clickhouse://writer:PASSWORD@db.internal/promptgauge
     """
-    from promptgauge.usage import managing
+    from promptgauge.store import managing
 
     target = StoreAddress.from_environment(STORE) if to is None else StoreAddress.read(to, "--to")
     if target is None or context.args:
@@ -51,7 +51,8 @@ def delete(
 
     Example: promptgauge usage delete --until 2025-12-31
     """
-    from promptgauge.usage import managing, store
+    from promptgauge.store import managing
+    from promptgauge.store import opening as store
 
     home, filters = paths.home(), Filters(since=since, until=until, customer=customer)
     count = 0 if yes else managing.count_to_delete(home, filters)
@@ -72,7 +73,7 @@ def reprice(since: Since = None, until: Until = None) -> None:
 
     Example: promptgauge usage reprice --since 2026-03-01
     """
-    from promptgauge.usage import managing
+    from promptgauge.store import managing
 
     managing.reprice(paths.home(), Filters(since=since, until=until))
     print_text("The rows have this machine's prices.")

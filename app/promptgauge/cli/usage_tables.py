@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from promptgauge.cli.output import print_table, say
-from promptgauge.usage.reports.grouping import UNLABELLED, noun
-from promptgauge.usage.schema import Row
+from promptgauge.recording.schema import Row
+from promptgauge.reports.grouping import UNLABELLED, noun
 
 PrintedColumns = Mapping[str, tuple[str, Callable[[Any], str]]]  # a row's key → its column's title and format
 

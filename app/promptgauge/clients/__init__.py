@@ -1,6 +1,5 @@
-"""Count endpoints and SDK wrappers: the only code that sends text off the machine."""
+"""Count endpoints and live streams, which send a request's text to its provider."""
 
 from promptgauge.clients.counters import counter_for, provider_counter
-from promptgauge.clients.logged_client import logged
 
-__all__ = ["counter_for", "logged", "provider_counter"]
+__all__ = ["counter_for", "provider_counter"]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from promptgauge.errors import ProviderError
+from promptgauge.core.errors import ProviderError
 
 TIMEOUT = 30.0  # seconds
 

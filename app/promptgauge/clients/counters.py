@@ -6,16 +6,16 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote
 
+from promptgauge.apis import COUNT_FORMATS, body_for_counting, read_body
 from promptgauge.catalog import Model
 from promptgauge.clients.access import PROVIDERS, Access, access_to
 from promptgauge.clients.transport import anthropic_client, api_name, plain_failures, post
+from promptgauge.core.errors import InputError, ProviderError
+from promptgauge.core.ranges import Range
+from promptgauge.core.request import Json, Request
 from promptgauge.counting import ProviderCounter, count
 from promptgauge.counting.provider import converted_count
-from promptgauge.errors import InputError, ProviderError
-from promptgauge.formats import COUNT_FORMATS, body_for_counting, read_body
 from promptgauge.framing import render
-from promptgauge.ranges import Range
-from promptgauge.request import Json, Request
 
 
 def provider_counter(client: Any, *, key: str | None = None, address: str | None = None) -> ProviderCounter:

@@ -4,15 +4,15 @@ import threading
 from collections.abc import Iterator
 from contextlib import closing
 
+from promptgauge.apis.requests.live import streamed_prompt
+from promptgauge.apis.streams.wire import MAX_BYTES
 from promptgauge.catalog import Model, resolve
 from promptgauge.clients.access import PROVIDERS, Access
 from promptgauge.clients.transport import headers, plain_failures
+from promptgauge.core.display import plural, usd
+from promptgauge.core.errors import InputError, ProviderError
+from promptgauge.core.request import Json
 from promptgauge.counting import count
-from promptgauge.display import plural, usd
-from promptgauge.errors import InputError, ProviderError
-from promptgauge.formats.live import streamed_prompt
-from promptgauge.formats.wire import MAX_BYTES
-from promptgauge.request import Json
 from promptgauge.streaming import StreamCounter, watch
 from promptgauge.streaming.models import wait_for
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from promptgauge.catalog import Model, names
 from promptgauge.clients.access import TIMEOUT, Access
-from promptgauge.errors import ProviderError
-from promptgauge.install import MissingPackageError, explaining_missing_packages
-from promptgauge.request import Json
+from promptgauge.core.errors import ProviderError
+from promptgauge.core.install import MissingPackageError, explaining_missing_packages
+from promptgauge.core.request import Json
 
 
 def api_name(model: Model) -> str:

@@ -1,15 +1,16 @@
 """The result of a count."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from promptgauge.catalog import Model, prices
 from promptgauge.catalog.limits import Limits, Verdict
+from promptgauge.core.notices import Notice
+from promptgauge.core.parts import COMPONENTS, Component, Method, Part
+from promptgauge.core.request import Request
+from promptgauge.core.response import Usage
 from promptgauge.framing import Piece
-from promptgauge.parts import COMPONENTS, Component, Method, Part
-from promptgauge.request import Request
-from promptgauge.response import Usage
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,9 +39,17 @@ class Breakdown:
     verdict: Verdict
     reason: str
     room: int | None  # for input, once the output reserve is set aside
-    warnings: list[str] = field(repr=False)
+    notices: list[Notice] = field(repr=False)
     parts: list[Part] = field(repr=False)
     basis: CountBasis = field(repr=False, compare=False)
+
+    @property
+    def warnings(self) -> list[str]:
+        return [str(notice) for notice in self.notices]
+
+    def noting(self, *texts: str) -> "Breakdown":
+        """Give a copy with these notices added."""
+        return replace(self, notices=[*self.notices, *map(Notice, texts)])
 
     @cached_property
     def components(self) -> dict[Component, int]:

@@ -7,11 +7,11 @@ from operator import attrgetter
 
 from promptgauge.catalog import Model, names
 from promptgauge.catalog.calibration import Calibration, Correction, RequestShape, error_scale
+from promptgauge.core.errors import InputError
+from promptgauge.core.parts import Added, Part
+from promptgauge.core.ranges import Range
+from promptgauge.core.request import Media, Request, Text, Thinking
 from promptgauge.counting.parts import scaled
-from promptgauge.errors import InputError
-from promptgauge.parts import Added, Part
-from promptgauge.ranges import Range
-from promptgauge.request import Media, Request, Text, Thinking
 from promptgauge.vocab import Vocabulary
 from promptgauge.vocab.content import Content, describe
 

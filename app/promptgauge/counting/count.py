@@ -5,21 +5,23 @@ from collections.abc import Mapping
 from typing import Any
 
 from promptgauge import framing
+from promptgauge.apis import COUNT_FORMATS, TITLES
 from promptgauge.catalog import Model, resolve
 from promptgauge.catalog.calibration import Calibration
 from promptgauge.catalog.limits import Limits, Verdict, limits_of
+from promptgauge.core.errors import InputError, ProviderError
+from promptgauge.core.notices import Notice, of_kind
+from promptgauge.core.parts import Component, Part, least_sure
+from promptgauge.core.ranges import Range
+from promptgauge.core.request import Request, Text, walk
 from promptgauge.counting.breakdown import Breakdown, CountBasis
 from promptgauge.counting.calibrated import calibrate
 from promptgauge.counting.parts import Placer, moved, scaled, tally
 from promptgauge.counting.provider import UNEXPLAINED, ProviderCounter, expected_total, range_of
-from promptgauge.errors import InputError, ProviderError
-from promptgauge.formats import COUNT_FORMATS, TITLES, read_request
-from promptgauge.formats.passages import Given, find_passages, some_are_missing
 from promptgauge.framing.hosts import is_ollama
 from promptgauge.framing.plain import markers_around_input
-from promptgauge.parts import Component, Part, least_sure
-from promptgauge.ranges import Range
-from promptgauge.request import Request, Text, walk
+from promptgauge.inputs import read_request
+from promptgauge.inputs.passages import Given, find_passages, some_are_missing
 from promptgauge.vocab import Vocabulary, load_vocabulary
 
 # Claude's vocabulary change gave English 45% more tokens, but most new models keep their family's.
@@ -69,28 +71,28 @@ def count(
     local_method = method = least_sure(
         "modelled" if model.newer or unseen else "exact", vocabulary.method, prompt.method
     )
-    warnings = [*request.warnings, *prompt.warnings, *_caveats(model, vocabulary, unseen)]
+    notices = [*of_kind(request.notices + prompt.notices, "note"), *_caveats(model, vocabulary, unseen)]
     if some_are_missing(passages, found):
-        warnings.append("Some of the given passages are not in the request's text, and were ignored.")
+        notices.append(Notice("Some of the given passages are not in the request's text, and were ignored."))
     if calibration is not None:
         parts, tokens, notes = calibrate(calibration, request, model, vocabulary, parts, tokens)
         if parts != local_parts:
             method = least_sure("modelled", method)
-        warnings += notes
+        notices += map(Notice, notes)
     unconfirmed_total = tokens.likely
     if counter is not None:
         try:
             reported = counter(request, model)
         except ProviderError as error:
-            warnings.insert(0, f"{error} The local count stands.")
+            notices.insert(0, Notice(f"{error} The local count stands."))
         else:
             tokens = range_of(reported)
             parts, method = _confirmed(parts, tokens.likely), "provider"
-            warnings = [*request.warnings, *_not_sent(tokens, request, model, unseen)]
+            notices = [*of_kind(request.notices, "note"), *_not_sent(tokens, request, model, unseen)]
     if model.limits_from and limit is None and input_limit is None and limits.binding:
-        warnings.append(f"The limits of {model.id} are not all listed, so {model.limits_from}'s are assumed.")
+        notices.append(Notice(f"The limits of {model.id} are not all listed, so {model.limits_from}'s are assumed."))
     if reserve is None and limits.window is not None and model.purpose != "embedding":
-        warnings.append("The request sets no output limit, so no room is reserved for the answer.")
+        notices.append(Notice("The request sets no output limit, so no room is reserved for the answer."))
     verdict, reason = _judged(request, model, vocabulary, limits, tokens)
     basis = CountBasis(
         request=request,
@@ -111,7 +113,7 @@ def count(
         verdict=verdict,
         reason=reason,
         room=limits.room,
-        warnings=warnings,
+        notices=notices,
         parts=parts,
         basis=basis,
     )
@@ -156,20 +158,20 @@ def _judged(
     return limits.judge_each(inputs, tokens, model.batch_cap)
 
 
-def _open_because(unseen: list[str]) -> list[str]:
+def _open_because(unseen: list[Notice]) -> list[Notice]:
     caveats = [f"{what}, so there is no upper bound." for what in unseen[:_LISTED_UNSEEN]]
     if len(unseen) > _LISTED_UNSEEN:
         caveats.append(f"{len(unseen) - _LISTED_UNSEEN:,} more fields hold content that cannot be counted.")
-    return caveats
+    return [Notice(text, "unseen") for text in caveats]
 
 
-def _caveats(model: Model, vocabulary: Vocabulary, unseen: list[str]) -> list[str]:
+def _caveats(model: Model, vocabulary: Vocabulary, unseen: list[Notice]) -> list[Notice]:
     caveats = _open_because(unseen)
     if model.newer:
         caveats.append(
-            f"{model.id} is newer than any model measured: it is framed like its family, with a wider range."
+            Notice(f"{model.id} is newer than any model measured: it is framed like its family, with a wider range.")
         )
-    return [*caveats, vocabulary.note] if vocabulary.note else caveats
+    return [*caveats, Notice(vocabulary.note)] if vocabulary.note else caveats
 
 
 def _confirmed(parts: list[Part], reported: int) -> list[Part]:
@@ -180,7 +182,7 @@ def _confirmed(parts: list[Part], reported: int) -> list[Part]:
     return scaled(parts, reported) if surplus else parts
 
 
-def _not_sent(reported: Range[int], request: Request, model: Model, unseen: list[str]) -> list[str]:
+def _not_sent(reported: Range[int], request: Request, model: Model, unseen: list[Notice]) -> list[Notice]:
     """Say why a provider's count has a range."""
     if reported.low == reported.high:
         return []
@@ -189,5 +191,8 @@ def _not_sent(reported: Range[int], request: Request, model: Model, unseen: list
     if counted_as != request.format:
         how = f"converted to {TITLES[counted_as]}, the only format that it counts"
     if reported.high is None:
-        return [f"The provider counted this request {how}. What was left out adds more.", *_open_because(unseen)]
-    return [f"The provider counted this request {how}. As it is, expect about {expected_total(reported):,}."]
+        return [
+            Notice(f"The provider counted this request {how}. What was left out adds more."),
+            *_open_because(unseen),
+        ]
+    return [Notice(f"The provider counted this request {how}. As it is, expect about {expected_total(reported):,}.")]

@@ -5,11 +5,9 @@ from dataclasses import replace
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from promptgauge.errors import InputError
-from promptgauge.formats.passages import Passage
-from promptgauge.framing import Piece
-from promptgauge.parts import COMPONENTS, Added, Component, Node, Part
-from promptgauge.request import (
+from promptgauge.core.errors import InputError
+from promptgauge.core.parts import COMPONENTS, Added, Component, Node, Part
+from promptgauge.core.request import (
     Block,
     Document,
     Media,
@@ -24,6 +22,8 @@ from promptgauge.request import (
     ToolCall,
     ToolResult,
 )
+from promptgauge.framing import Piece
+from promptgauge.inputs.passages import Passage
 from promptgauge.vocab import Vocabulary
 from promptgauge.vocab.base import CONTEXT
 

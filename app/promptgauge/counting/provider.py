@@ -3,9 +3,9 @@
 from typing import Protocol
 
 from promptgauge.catalog import Model
-from promptgauge.parts import Added
-from promptgauge.ranges import Range
-from promptgauge.request import Request
+from promptgauge.core.parts import Added
+from promptgauge.core.ranges import Range
+from promptgauge.core.request import Request
 
 UNEXPLAINED = Added("Unexplained by the local count")
 

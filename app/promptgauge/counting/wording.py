@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from promptgauge import display
+from promptgauge.core import display
+from promptgauge.core.parts import Method
 from promptgauge.counting.breakdown import Breakdown
-from promptgauge.parts import Method
 
 # The worst first.
 _OUTCOMES = {"over": "over the limit on", "tight": "tight on", "unknown": "no verdict for", "fits": "it fits"}

@@ -4,8 +4,8 @@ from contextlib import suppress
 
 from promptgauge.catalog import resolve
 from promptgauge.catalog.limits import limits_of
+from promptgauge.core.errors import InputError
 from promptgauge.counting import Breakdown, count
-from promptgauge.errors import InputError
 
 # General-purpose models of the large makers. The whole catalog would take a load and a count of every vocabulary.
 _SHORTLIST = ("claude-haiku-4-5", "claude-sonnet-4-6", "gemini-2.5-flash", "gemini-3.1-pro", "gpt-5.4-mini", "gpt-5.4")

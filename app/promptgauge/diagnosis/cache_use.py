@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from promptgauge.caching import Cache, CacheablePrompt, CacheUse, Prefix, lay_out, rules_for
 from promptgauge.catalog import prices
+from promptgauge.core.display import usd
+from promptgauge.core.notices import show_path
+from promptgauge.core.response import Usage
 from promptgauge.counting import Breakdown
-from promptgauge.display import usd
-from promptgauge.request import show_path
-from promptgauge.response import Usage
 
 _WORTHWHILE = 0.9  # of what a repeated request costs as it is
 

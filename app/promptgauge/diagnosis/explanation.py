@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from promptgauge.core.display import number, percent
 from promptgauge.counting import Breakdown
-from promptgauge.display import number, percent
-from promptgauge.formats.rejections import Rejection, RejectionKind
+from promptgauge.inputs.rejections import Rejection, RejectionKind
 
 _WORDS: dict[RejectionKind, tuple[str, str]] = {
     "context": ("The input is too long", "Trim it, or choose a model with more room."),

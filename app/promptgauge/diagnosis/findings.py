@@ -8,21 +8,22 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from math import ceil
 
+from promptgauge.apis.editing.edits import Edits, can_edit
+from promptgauge.core.display import plural
+from promptgauge.core.errors import InputError
+from promptgauge.core.notices import show_path
+from promptgauge.core.parts import Node
+from promptgauge.core.request import Media, Request, Text, Tool, ToolCall, ToolResult, walk
+from promptgauge.core.text import compact_json
 from promptgauge.counting import Breakdown, count
-from promptgauge.display import plural
-from promptgauge.errors import InputError
 from promptgauge.fitting.room import ceiling
 from promptgauge.fitting.shortening import head, marked, shrunk
-from promptgauge.formats.editing import Edits, can_edit
-from promptgauge.formats.passages import find_passages
 from promptgauge.framing.media.files import image_size
-from promptgauge.parts import Node
-from promptgauge.request import Media, Request, Text, Tool, ToolCall, ToolResult, show_path, walk
-from promptgauge.text import compact_json
+from promptgauge.inputs.passages import find_passages
 
-_LEAST_SAVING = 20  # tokens
-_LEAST_SHARE = 0.002  # of the request
-_LEAST_REPEAT = 120  # characters
+_MIN_SAVING = 20  # tokens
+_MIN_SHARE = 0.002  # of the request
+_MIN_REPEAT = 120  # characters
 _LARGE_RESULT, _SHORTENED_RESULT = 2000, 500  # tokens
 _COSTLIEST_TOOLS = 3
 _SHORT_ANSWER = 1024  # tokens
@@ -62,7 +63,7 @@ def find_savings(breakdown: Breakdown) -> list[Finding]:
     for finder in finders if can_edit(breakdown.basis.request) else ():
         for finding, changed in finder(breakdown):
             findings.append(replace(finding, saved=before - count(changed, model, passages=[]).total))
-    worthwhile = [finding for finding in findings if finding.saved >= max(_LEAST_SAVING, before * _LEAST_SHARE)]
+    worthwhile = [finding for finding in findings if finding.saved >= max(_MIN_SAVING, before * _MIN_SHARE)]
     return sorted(worthwhile, key=lambda finding: -finding.saved)
 
 
@@ -89,11 +90,11 @@ def _repeats(breakdown: Breakdown) -> Iterator[_Trial]:
         text = text.strip()
         was_seen = text in seen
         seen.add(text)
-        return was_seen and len(text) >= _LEAST_REPEAT
+        return was_seen and len(text) >= _MIN_REPEAT
 
     def without_repeats(node: Text) -> str:
         text = node.text
-        if len(text) < _LEAST_REPEAT:
+        if len(text) < _MIN_REPEAT:
             return text
         if is_repeat(text):
             return ""

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from promptgauge.core.display import COMPONENT_TITLES
+from promptgauge.core.errors import InputError
+from promptgauge.core.parts import Added, Component, Part
+from promptgauge.core.request import Text
 from promptgauge.counting import Breakdown, provider
-from promptgauge.display import COMPONENT_TITLES
-from promptgauge.errors import InputError
-from promptgauge.formats.rejections import Rejection
-from promptgauge.parts import Added, Component, Part
-from promptgauge.request import Text
+from promptgauge.inputs.rejections import Rejection
 from promptgauge.vocab import load_vocabulary
 
 BY_CHARACTERS = "4 characters a token"

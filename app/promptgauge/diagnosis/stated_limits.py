@@ -3,7 +3,7 @@
 from promptgauge.catalog import Model
 from promptgauge.counting import Breakdown
 from promptgauge.fitting.room import ceiling
-from promptgauge.formats.rejections import Rejection
+from promptgauge.inputs.rejections import Rejection
 
 
 def limits_from(rejection: Rejection | None, model: Model | None = None) -> dict[str, int]:

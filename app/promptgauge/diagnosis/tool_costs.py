@@ -4,17 +4,17 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from promptgauge import display
 from promptgauge.caching import rules_for
 from promptgauge.catalog import Model, prices
 from promptgauge.catalog.calibration import Calibration
+from promptgauge.core import display
+from promptgauge.core.errors import InputError
+from promptgauge.core.parts import Method
+from promptgauge.core.ranges import Range
+from promptgauge.core.request import Message, Text
+from promptgauge.core.response import Usage
 from promptgauge.counting import count, wording
 from promptgauge.diagnosis.tool_lists import ToolList
-from promptgauge.errors import InputError
-from promptgauge.parts import Method
-from promptgauge.ranges import Range
-from promptgauge.request import Message, Text
-from promptgauge.response import Usage
 
 CALLS = 1000
 OWN_TOOLS = "(no server)"

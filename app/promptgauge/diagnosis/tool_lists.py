@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 
-from promptgauge.errors import InputError
-from promptgauge.formats.tools import read_tool_file, unseen_in_tools
-from promptgauge.request import Request, Tool
+from promptgauge.core.errors import InputError
+from promptgauge.core.notices import Notice
+from promptgauge.core.request import Request, Tool
+from promptgauge.inputs.tools import read_tool_file, unseen_in_tools
 
 _SERVED_NAME = re.compile(r"mcp__(.+?)__.")
 
@@ -28,12 +29,7 @@ def server_of(tool: Tool) -> str | None:
 
 def tools_of(request: Request) -> ToolList:
     """Group a request's tools by server. What it says of anything but its tools is left behind."""
-    about_tools = replace(
-        request,
-        response_schema=None,
-        unseen=unseen_in_tools(request),
-        warnings=[],
-    )
+    about_tools = replace(request, response_schema=None, notices=unseen_in_tools(request))
     return ToolList(about_tools, {tool: server_of(tool) for tool in request.tools})
 
 
@@ -46,8 +42,7 @@ def read_tool_lists(files: Iterable[tuple[str, bytes | str]]) -> ToolList:
     stems = [PurePath(name).stem for name, _ in files]
     requests: list[Request] = []
     servers: dict[Tool, str | None] = {}
-    unseen: list[str] = []
-    warnings: list[str] = []
+    notices: list[Notice] = []
     for (name, content), stem in zip(files, stems, strict=True):
         try:
             request = read_tool_file(content)
@@ -57,11 +52,10 @@ def read_tool_lists(files: Iterable[tuple[str, bytes | str]]) -> ToolList:
         is_whole = bool(request.messages)
         requests.append(tools_of(request).request if is_whole else request)
         servers |= {tool: server_of(tool) or (None if is_whole else default) for tool in request.tools}
-        unseen += [f"{name}: {sentence}" for sentence in requests[-1].unseen]
-        warnings += [f"{name}: {sentence}" for sentence in requests[-1].warnings]
+        notices += [Notice(f"{name}: {notice}", notice.kind) for notice in requests[-1].notices]
         if not request.tools:
-            warnings.append(f"{name} lists no tools.")
+            notices.append(Notice(f"{name} lists no tools."))
     if not servers:
         raise InputError(f"There are no tools in {', '.join(name for name, _ in files)}.")
     base = next((request for request in requests if request.messages), requests[0])
-    return ToolList(replace(base, tools=list(servers), unseen=unseen, warnings=warnings), servers)
+    return ToolList(replace(base, tools=list(servers), notices=notices), servers)

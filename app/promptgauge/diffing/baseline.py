@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from promptgauge.caching import lay_out
+from promptgauge.core.errors import InputError
+from promptgauge.core.request import Json
+from promptgauge.core.text import decode
 from promptgauge.counting import Breakdown
 from promptgauge.diffing.changes import PartOutline, outlines
-from promptgauge.errors import InputError
-from promptgauge.request import Json
-from promptgauge.text import decode
 
 VERSION = 1
 

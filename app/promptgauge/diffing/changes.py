@@ -7,9 +7,9 @@ from difflib import SequenceMatcher
 from functools import cached_property
 from typing import Any, Literal
 
+from promptgauge.core.parts import Added, Part
 from promptgauge.counting import Breakdown
 from promptgauge.diffing.words import Stretch, as_text, common_ends, marked_words
-from promptgauge.parts import Added, Part
 
 ChangeKind = Literal["added", "removed", "moved", "edited"]
 

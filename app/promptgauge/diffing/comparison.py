@@ -6,14 +6,15 @@ from typing import Any
 
 from promptgauge.caching import Cache, CacheablePrompt, CacheUse, Cause, first_break, lay_out, reusable_tokens
 from promptgauge.catalog import Model
+from promptgauge.core.errors import InputError
+from promptgauge.core.notices import of_kind
+from promptgauge.core.parts import COMPONENTS, Component
+from promptgauge.core.request import Request
 from promptgauge.counting import Breakdown, count, model_for
 from promptgauge.diagnosis.cache_use import input_cost
 from promptgauge.diffing.changes import Change, changes_between, outlines
 from promptgauge.diffing.culprits import Culprit, culprit_of
-from promptgauge.errors import InputError
-from promptgauge.formats import read_request
-from promptgauge.parts import COMPONENTS, Component
-from promptgauge.request import Request
+from promptgauge.inputs import read_request
 
 _CALLS = 1000
 
@@ -92,8 +93,7 @@ def diff(before: Any, after: Any, model: str | Model | None = None, **options: A
     warnings = _cache_warnings(old_prompt, new_prompt, cached, missed=0 if found else lost)
     if model and old_request.model and new_request.model and old_request.model != new_request.model:
         warnings.append("The requests name different models. A cache is never shared between two.")
-    if old.high is None or new.high is None:
-        warnings += [warning for warning in dict.fromkeys(old.warnings + new.warnings) if "upper bound" in warning]
+    warnings += map(str, dict.fromkeys(of_kind(old.notices + new.notices, "unseen")))
     return Diff(
         model=new.model,
         before=old,

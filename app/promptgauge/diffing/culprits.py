@@ -4,8 +4,8 @@ import re
 from typing import Literal
 
 from promptgauge.caching import Break
-from promptgauge.request import Request
-from promptgauge.text import shared_opening
+from promptgauge.core.request import Request
+from promptgauge.core.text import shared_opening
 
 Culprit = Literal["time", "random id", "reordered tools", "reordered keys"]
 

@@ -2,8 +2,8 @@
 
 import json
 
-from promptgauge.examples import examples
-from promptgauge.request import Json
+from promptgauge.core.examples import examples
+from promptgauge.core.request import Json
 
 STORY = "Two made-up calls of a coding agent, after a deploy that put the time into its system prompt."
 

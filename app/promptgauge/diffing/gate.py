@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from promptgauge.core.bounds import check_size
+from promptgauge.core.display import percent
+from promptgauge.core.errors import InputError
 from promptgauge.counting import Breakdown, count, model_for
 from promptgauge.diffing.baseline import Baseline, BaselineEntry, PrefixLink, entry_for, read_baseline, write_baseline
 from promptgauge.diffing.changes import Change, changes_between
-from promptgauge.display import percent
-from promptgauge.errors import InputError
-from promptgauge.formats import read_request
-from promptgauge.formats.bounds import check_size
+from promptgauge.inputs import read_request
 
 Status = Literal["unchanged", "changed", "recounted", "new", "removed", "unreadable"]
 

@@ -3,8 +3,8 @@
 import html
 import re
 
+from promptgauge.core.display import percent, plural
 from promptgauge.diffing.gate import CheckedRequest
-from promptgauge.display import percent, plural
 
 HEADER = ("Request", "Model", "Result", "Before", "After", "Change")
 

@@ -2,9 +2,9 @@
 
 from collections import Counter
 
+from promptgauge.core.display import plural, usd_total
 from promptgauge.diffing.comparison import Diff
 from promptgauge.diffing.culprits import Culprit
-from promptgauge.display import plural, usd_total
 
 _CULPRITS: dict[Culprit, tuple[str, str]] = {
     "time": ("A time or date", "Move it after the last cached block, or make it coarser."),

@@ -11,7 +11,7 @@ _UNITS = (
     re.compile(r"[^.!?。]+[.!?。]*\s*|[.!?。]+\s*"),
     re.compile(r"[^\W\u3040-\u9fff]+ ?|\s+|.", re.DOTALL),  # Chinese and Japanese have no spaces
 )
-_MOST_UNITS = 3000  # in one stretch; a larger one is marked as replaced whole
+_MAX_UNITS = 3000  # in one stretch; a larger one is marked as replaced whole
 _CONTEXT = 40  # characters
 
 
@@ -55,7 +55,7 @@ def _stretches(before: str, after: str, level: int) -> Iterator[Stretch]:
     opening, ending = "".join(old[:head]), "".join(old[len(old) - tail :])
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
     yield Stretch("kept", opening)
-    if max(len(old), len(new)) > _MOST_UNITS and level == len(_UNITS) - 1:
+    if max(len(old), len(new)) > _MAX_UNITS and level == len(_UNITS) - 1:
         yield from (Stretch("removed", "".join(old)), Stretch("added", "".join(new)))
     else:
         for operation, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():

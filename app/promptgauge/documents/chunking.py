@@ -3,8 +3,8 @@
 from math import ceil, floor
 from typing import NamedTuple
 
+from promptgauge.core.ranges import Range, added
 from promptgauge.documents.quoting import CallPricer
-from promptgauge.ranges import Range, added
 
 MARGIN = 0.02  # of the room, as a fit leaves. Importing it from there would slow every worker's start
 

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 from promptgauge.catalog import Model
 from promptgauge.catalog.calibration import Calibration
 from promptgauge.catalog.limits import Verdict
+from promptgauge.core.parts import Method, least_sure
+from promptgauge.core.ranges import Range, added
 from promptgauge.documents.chunking import Chunked, in_chunks
 from promptgauge.documents.measure import Count, Measured, Profile
 from promptgauge.documents.quoting import CallPricer, Workload
 from promptgauge.documents.tasks import Task
-from promptgauge.parts import Method, least_sure
-from promptgauge.ranges import Range, added
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,9 +6,9 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from promptgauge.core.errors import InputError
+from promptgauge.core.paths import DATA
 from promptgauge.documents.reading import check_size
-from promptgauge.errors import InputError
-from promptgauge.paths import DATA
 
 MAX_FILES = 5_000
 MAX_UPLOADED = 2 * 2**30  # uploads stay in memory, unlike the files of a folder

@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 
 from promptgauge.catalog import Model
 from promptgauge.catalog.calibration import Calibration
+from promptgauge.core.errors import InputError
+from promptgauge.core.parts import Method
+from promptgauge.core.ranges import Range
 from promptgauge.counting import Breakdown, count
 from promptgauge.documents.files import File
 from promptgauge.documents.reading import DocumentText, ScannedError, read_document
-from promptgauge.errors import InputError
-from promptgauge.parts import Method
-from promptgauge.ranges import Range
 from promptgauge.vocab import load_vocabulary
 from promptgauge.vocab.content import ContentKind, describe
 

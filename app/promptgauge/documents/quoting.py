@@ -10,13 +10,13 @@ from promptgauge.caching.rules import rules_for
 from promptgauge.catalog import Model, prices
 from promptgauge.catalog.calibration import Calibration
 from promptgauge.catalog.limits import Limits, limits_of
-from promptgauge.comparing.samples import passage
+from promptgauge.core.errors import InputError
+from promptgauge.core.ranges import Range
+from promptgauge.core.response import Usage
 from promptgauge.counting import count
 from promptgauge.documents.measure import Count, Profile, count_alone
 from promptgauge.documents.tasks import STAND_IN, Task
-from promptgauge.errors import InputError
-from promptgauge.ranges import Range
-from promptgauge.response import Usage
+from promptgauge.tokenizers.samples import passage
 from promptgauge.vocab import load_vocabulary
 
 # Where a provider promises no cache, most start at the first figure, and all have started by the second.

@@ -3,7 +3,7 @@
 from itertools import groupby
 from typing import NamedTuple
 
-from promptgauge.display import token_range
+from promptgauge.core.display import token_range
 from promptgauge.documents.costs import Quotation, Quote
 from promptgauge.documents.quoting import MillionRates
 

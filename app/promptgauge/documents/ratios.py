@@ -3,9 +3,9 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from promptgauge.comparing.tally import RULE_OF_THUMB
-from promptgauge.display import language_name
+from promptgauge.core.display import language_name
 from promptgauge.documents.costs import Quotation, Quote
+from promptgauge.tokenizers.tally import RULE_OF_THUMB
 from promptgauge.vocab.content import ContentKind
 
 _KINDS = {None: "All documents", "prose": "Prose", "code": "Code", "json": "JSON", "numbers": "Tables of numbers"}

@@ -4,12 +4,12 @@ import re
 from pathlib import PurePath
 from typing import NamedTuple
 
-from promptgauge.display import plural
+from promptgauge.core.display import plural
+from promptgauge.core.errors import InputError
+from promptgauge.core.pdf import Page, read_pages
+from promptgauge.core.text import decode
 from promptgauge.documents.markup import html_text
 from promptgauge.documents.word import WordText, word_text
-from promptgauge.errors import InputError
-from promptgauge.pdf import Page, read_pages
-from promptgauge.text import decode
 
 MAX_BYTES = 200 * 2**20
 MAX_CHARACTERS = 20_000_000

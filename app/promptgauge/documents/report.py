@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from promptgauge import html_report
+from promptgauge.core import html_report
 from promptgauge.documents import wording
 from promptgauge.documents.costs import Quotation
 from promptgauge.documents.rates import rates_used

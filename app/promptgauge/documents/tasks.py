@@ -7,13 +7,13 @@ from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
 
+from promptgauge.core.errors import InputError
+from promptgauge.core.parts import Part
+from promptgauge.core.paths import DATA
+from promptgauge.core.request import Block, Json, Message, Request, Text, ToolResult
 from promptgauge.counting import Breakdown
-from promptgauge.errors import InputError
-from promptgauge.formats import read_request
-from promptgauge.formats.tools import definitions_in
-from promptgauge.parts import Part
-from promptgauge.paths import DATA
-from promptgauge.request import Block, Json, Message, Request, Text, ToolResult
+from promptgauge.inputs import read_request
+from promptgauge.inputs.tools import definitions_in
 
 STAND_IN = "a"  # for the document, while the request around it is counted: one token in every vocabulary
 

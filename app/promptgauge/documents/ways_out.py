@@ -6,10 +6,10 @@ from math import floor
 from typing import NamedTuple
 
 from promptgauge.catalog import known_models
+from promptgauge.core.ranges import Range
 from promptgauge.documents.chunking import Chunked, capacity, in_chunks
 from promptgauge.documents.costs import Quotation, Quote, quote
 from promptgauge.documents.quoting import CallPricer
-from promptgauge.ranges import Range
 
 
 class Trimmed(NamedTuple):

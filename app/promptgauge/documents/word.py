@@ -14,8 +14,8 @@ from zipfile import BadZipFile, ZipFile
 
 from lxml import etree
 
-from promptgauge.errors import InputError
-from promptgauge.pdf import SCANNED_SHARE
+from promptgauge.core.errors import InputError
+from promptgauge.core.pdf import SCANNED_SHARE
 
 MAX_UNPACKED = 100 * 2**20
 

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 
-from promptgauge.comparing.wording import price_notes
+from promptgauge.core.display import number, plural, token_range, usd, usd_range, usd_total
+from promptgauge.core.ranges import Range
 from promptgauge.counting.wording import method_beside_range
-from promptgauge.display import number, plural, token_range, usd, usd_range, usd_total
 from promptgauge.documents.chunking import Chunked
 from promptgauge.documents.costs import Quotation, Quote, Summary
 from promptgauge.documents.quoting import CallPricer
 from promptgauge.documents.rates import RatesUsed
 from promptgauge.documents.ways_out import WaysOut
-from promptgauge.ranges import Range
+from promptgauge.tokenizers.wording import price_notes
 
 MoneyFormat = Callable[[float | None], str]
 

@@ -4,21 +4,23 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from promptgauge.apis import TITLES, read_body
+from promptgauge.apis import write_request as write
+from promptgauge.apis.editing.edits import Edits, spelling_of
 from promptgauge.catalog import Model, resolve
 from promptgauge.catalog.calibration import Calibration
 from promptgauge.catalog.limits import limits_of
+from promptgauge.core.bounds import plain_json
+from promptgauge.core.errors import InputError
+from promptgauge.core.notices import Notice, show_path
+from promptgauge.core.request import Message, Request, Text
 from promptgauge.counting import ProviderCounter, count
-from promptgauge.errors import InputError
 from promptgauge.fitting.fitter import HISTORY_SHARE, MARGIN, Fit, fit
 from promptgauge.fitting.planning import Order
 from promptgauge.fitting.room import available_in, ceiling, fixed_cost_error
-from promptgauge.formats import TITLES, read_body, read_request
-from promptgauge.formats import write_request as write
-from promptgauge.formats.bounds import plain_json
-from promptgauge.formats.editing import Edits, spelling_of
-from promptgauge.formats.passages import Passage
-from promptgauge.formats.tools import write_tools
-from promptgauge.request import Message, Request, Text, show_path
+from promptgauge.inputs import read_request
+from promptgauge.inputs.passages import Passage
+from promptgauge.inputs.tools import write_tools
 
 _OPENING, _CLOSING, _BETWEEN = "<document>\n", "\n</document>", "\n\n"
 _STAND_IN = "a"  # for the document, since providers refuse to count an empty message
@@ -161,7 +163,7 @@ def _built(
     last = [Message((), "user", [Text((), text)])] if text else []
     left_out: list[str] = []
     unseen = [] if is_native else earlier.unseen
-    opening = Request(wire, {}, messages=messages, max_output=max_output or None, unseen=unseen)
+    opening = Request(wire, {}, messages=messages, max_output=max_output or None, notices=unseen)
     body = write(opening, wire, model.name, left_out.append)
     body[key] = [
         *body.get(key, []),
@@ -171,7 +173,7 @@ def _built(
     if tools:
         body["tools"] = write_tools(tools, wire, left_out.append)
     request = read_body(body, wire)
-    request.warnings += left_out
+    request.notices += map(Notice, left_out)
     return request
 
 
@@ -184,4 +186,4 @@ def _with_output_limit(fitted: Fit) -> Fit:
     edits.put_max_output(tokens)
     key = show_path(edits.spelling.output_limits[0])
     note = f"{TITLES[edits.request.format]} requires {key}, so it is set to {tokens:,}. Pass max_output to choose."
-    return replace(fitted, request=edits.body(), breakdown=replace(breakdown, warnings=[*breakdown.warnings, note]))
+    return replace(fitted, request=edits.body(), breakdown=breakdown.noting(note))

@@ -1,10 +1,11 @@
 """What a fit does to the provider's prompt cache, in words."""
 
 from promptgauge.caching import rules_for
+from promptgauge.core.display import plural
+from promptgauge.core.notices import show_path
+from promptgauge.core.request import walk
 from promptgauge.counting import Breakdown
-from promptgauge.display import plural
 from promptgauge.fitting.trimming import Trim
-from promptgauge.request import show_path, walk
 
 
 def cache_notes(original: Breakdown, fitted: Breakdown, trim: Trim, *, in_steps: bool) -> list[str]:

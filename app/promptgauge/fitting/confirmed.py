@@ -3,11 +3,12 @@
 from dataclasses import dataclass, replace
 
 from promptgauge.catalog import Model
+from promptgauge.core.notices import Notice
+from promptgauge.core.parts import Part
+from promptgauge.core.ranges import Range
+from promptgauge.core.request import Request
 from promptgauge.counting import Breakdown
 from promptgauge.counting.provider import UNEXPLAINED
-from promptgauge.parts import Part
-from promptgauge.ranges import Range
-from promptgauge.request import Request
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,5 +40,5 @@ def with_surplus(local: Breakdown, surplus: int) -> Breakdown:
         verdict=verdict,
         reason=reason,
         parts=[*local.parts, part],
-        warnings=[note, *local.warnings],
+        notices=[Notice(note), *local.notices],
     )

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple
 
+from promptgauge.core.parts import Part
+from promptgauge.core.request import Message, Text
+from promptgauge.core.text import compact_json
 from promptgauge.fitting.shortening import TRUNCATED, head, longest_within, marked, shrunk
-from promptgauge.formats.passages.edges import wider_closing
-from promptgauge.formats.passages.stretches import Span
-from promptgauge.parts import Part
-from promptgauge.request import Message, Text
-from promptgauge.text import compact_json
+from promptgauge.inputs.passages.edges import wider_closing
+from promptgauge.inputs.passages.stretches import Span
 from promptgauge.vocab import Vocabulary
 
 _SEPARATOR = re.compile(r"[\s,]*|\s*[-=*]{3,}\s*")

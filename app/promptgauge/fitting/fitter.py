@@ -6,11 +6,16 @@ from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import Any, get_args
 
+from promptgauge.apis.editing.edits import Edits
 from promptgauge.catalog import Model, resolve
 from promptgauge.catalog.calibration import Calibration
+from promptgauge.core.display import plural
+from promptgauge.core.errors import InputError
+from promptgauge.core.notices import Notice
+from promptgauge.core.parts import Component
+from promptgauge.core.ranges import Range
+from promptgauge.core.request import Json
 from promptgauge.counting import Breakdown, ProviderCounter, count, model_for
-from promptgauge.display import plural
-from promptgauge.errors import InputError
 from promptgauge.fitting.cache_notes import cache_notes
 from promptgauge.fitting.confirmed import KnownCount, with_surplus
 from promptgauge.fitting.inventory import Inventory, Shed
@@ -20,12 +25,8 @@ from promptgauge.fitting.room import available_in, ceiling, check_share, fixed_c
 from promptgauge.fitting.search import Search
 from promptgauge.fitting.shedding import sheds
 from promptgauge.fitting.trimming import Dropped, Trim
-from promptgauge.formats import read_request
-from promptgauge.formats.editing import Edits
-from promptgauge.formats.passages import Given
-from promptgauge.parts import Component
-from promptgauge.ranges import Range
-from promptgauge.request import Json
+from promptgauge.inputs import read_request
+from promptgauge.inputs.passages import Given
 from promptgauge.vocab import load_vocabulary
 
 MARGIN = 0.02
@@ -144,7 +145,7 @@ def fit(
         trim, after, _ = search.fullest_within(available)
     if ceiling(after) > available:
         raise fixed_cost_error(after, available)
-    after = replace(after, warnings=[*after.warnings, *cache_notes(original, after, trim, in_steps=bool(step))])
+    after = after.noting(*cache_notes(original, after, trim, in_steps=bool(step)))
     fitted = Fit(
         request=trim.request.body, breakdown=after, original=known, dropped=trim.dropped(), available=available
     )
@@ -186,7 +187,9 @@ def _ready_to_send(fitted: Fit, notes: list[str], strict: bool) -> Fit:
             notes.append(f"No room was left for the {request.max_output:,} output tokens that the request asks for.")
     if request.model and not _is_named(model, request.model):
         notes.append(f"The request was fitted to {model.name}, but still names {request.model}.")
-    return replace(fitted, request=body, breakdown=replace(breakdown, warnings=[*notes, *breakdown.warnings]))
+    return replace(
+        fitted, request=body, breakdown=replace(breakdown, notices=[*map(Notice, notes), *breakdown.notices])
+    )
 
 
 def _why_no_guarantee(breakdown: Breakdown) -> str | None:

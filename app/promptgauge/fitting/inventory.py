@@ -5,16 +5,16 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from promptgauge.core.parts import Node, Part
+from promptgauge.core.request import Document, Media, Message, Request, Text, ToolResult, walk
 from promptgauge.fitting.cuts import Cuttable, is_json
 from promptgauge.fitting.stubs import STUB
 from promptgauge.fitting.turns import Round, UserTurn, is_question, last_question, needed_rounds, turns_of
-from promptgauge.formats.passages import Passage
 from promptgauge.framing.prompt import MARKERS
-from promptgauge.parts import Node, Part
-from promptgauge.request import Document, Media, Message, Request, Text, ToolResult, walk
+from promptgauge.inputs.passages import Passage
 from promptgauge.vocab import Vocabulary
 
-_LEAST_QUESTION = 16  # tokens of a question that is nothing but a document
+_MIN_QUESTION = 16  # tokens of a question that is nothing but a document
 
 
 class Shed(NamedTuple):
@@ -149,7 +149,7 @@ class Inventory:
         has_words = any(part.component != "passages" and part.text.strip() for part in self._parts[self.question])
         if own and not has_words and not any(passage.least for passage in own):
             first = own[0]
-            first.least = min(_LEAST_QUESTION, first.part.tokens) if first.inner else first.part.tokens
+            first.least = min(_MIN_QUESTION, first.part.tokens) if first.inner else first.part.tokens
             self.fixed.tokens += first.least
 
 

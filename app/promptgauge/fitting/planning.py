@@ -6,17 +6,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
+from promptgauge.core.request import Message
 from promptgauge.fitting.cuts import Cut, Cuttable
 from promptgauge.fitting.inventory import Inventory, MessageGroup
 from promptgauge.fitting.shortening import water_level
-from promptgauge.request import Message
 
 Order = Literal["first", "last", "even"]
 
 # Of history's room: what an overfull loop may take before earlier turns are considered, the least that a result
 # is shortened to before older rounds go, and how much may lie unused before a turn is kept in part.
 _LOOP_SHARE = 0.75
-_LEAST_RESULT_SHARE = 0.1
+_MIN_RESULT_SHARE = 0.1
 _IDLE_SHARE = 0.25
 
 
@@ -140,7 +140,7 @@ class _History:
         bare = sum(group.tokens for group in self._inventory.loop)
         if bare + sum(sizes) <= self._room:
             return self._room
-        return max(water_level(sizes, self._room * _LOOP_SHARE - bare), self._room * _LEAST_RESULT_SHARE)
+        return max(water_level(sizes, self._room * _LOOP_SHARE - bare), self._room * _MIN_RESULT_SHARE)
 
     def _price(self, group: MessageGroup) -> float:
         return group.tokens + sum([min(result.part.tokens, self._cap) for result in group.results])

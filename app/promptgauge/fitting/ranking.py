@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
+from promptgauge.core.request import Message, Request, Text
 from promptgauge.fitting.cuts import Cuttable
 from promptgauge.fitting.inventory import Inventory
-from promptgauge.formats.passages import Given, Passage, find_passages, some_are_missing
-from promptgauge.request import Message, Request, Text
+from promptgauge.inputs.passages import Given, Passage, find_passages, some_are_missing
 
 Located = Mapping[Text, list[Passage]]
 

@@ -2,11 +2,11 @@
 
 import math
 
+from promptgauge.core.display import COMPONENT_TITLES
+from promptgauge.core.errors import InputError
+from promptgauge.core.parts import Component
 from promptgauge.counting import Breakdown
-from promptgauge.display import COMPONENT_TITLES
-from promptgauge.errors import InputError
-from promptgauge.formats.rejections import Rejection
-from promptgauge.parts import Component
+from promptgauge.inputs.rejections import Rejection
 
 
 class FixedCostError(InputError):

@@ -7,10 +7,10 @@ a stepped fit may cut are measured from the conversation's start, so they stay w
 from collections import Counter
 from collections.abc import Sequence
 
+from promptgauge.core.request import Message, ToolResult
 from promptgauge.fitting.inventory import Inventory, Shed
 from promptgauge.fitting.stubs import older_results
 from promptgauge.fitting.turns import Round, needed_rounds
-from promptgauge.request import Message, ToolResult
 
 _LONGEST_STRIDE = 0.8  # of what the system prompt and the tools leave, or no cut would be near enough to the end
 

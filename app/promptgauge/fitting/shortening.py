@@ -5,14 +5,14 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from promptgauge.text import compact_json
+from promptgauge.core.text import compact_json
 
 TRUNCATED = "[truncated to fit]"
 
 # What may be given up to end on a boundary: in characters, and as a share of what is kept.
 _NEAR, _FAR = 300, 1000
 _NEAR_SHARE, _PARAGRAPH_SHARE = 0.05, 0.01
-_LEAST_ITEM = 100  # characters, below which part of a list's item is not worth keeping
+_MIN_ITEM = 100  # characters, below which part of a list's item is not worth keeping
 _TOLERANCE = 0.001
 _BLANK_LINE = r"(?=\n[ \t\r]*\n)"
 _CLOSERS = r"[\"'”’»)\]」』]*"
@@ -88,7 +88,7 @@ def shrunk(value: Any, length: int) -> Any:
         sizes = [len(compact_json(item)) + 1 for item in value]
         kept = _leading(sizes, length)
         left = length - sum(sizes[:kept])
-        items = value[:kept] + [shrunk(item, left) for item in value[kept : kept + 1] if left >= _LEAST_ITEM]
+        items = value[:kept] + [shrunk(item, left) for item in value[kept : kept + 1] if left >= _MIN_ITEM]
         return items if len(items) == len(value) else [*items, TRUNCATED]
     if isinstance(value, dict):
         sizes = [len(compact_json(item)) for item in value.values()]

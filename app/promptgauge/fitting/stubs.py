@@ -1,6 +1,6 @@
 """Replacing old tool results with a stub, while their calls stay."""
 
-from promptgauge.request import Request, Text, ToolResult
+from promptgauge.core.request import Request, Text, ToolResult
 
 STUB = "[old result removed to save room]"
 

@@ -5,17 +5,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from promptgauge.apis.editing.edits import Edits
+from promptgauge.apis.editing.moved_marks import keep_marks
+from promptgauge.core.notices import Path, show_path
+from promptgauge.core.parts import Component, Node, Part
+from promptgauge.core.request import Block, Document, Media, Message, Text, walk
+from promptgauge.core.text import shared_opening
 from promptgauge.fitting.cuts import Cut, Cuttable, Spliced
 from promptgauge.fitting.inventory import Inventory
 from promptgauge.fitting.planning import FitPlan
 from promptgauge.fitting.stubs import STUB
-from promptgauge.formats.editing import Edits
-from promptgauge.formats.moved_marks import keep_marks
-from promptgauge.formats.passages import Passage
-from promptgauge.formats.passages.stretches import Span
-from promptgauge.parts import Component, Node, Part
-from promptgauge.request import Block, Document, Media, Message, Path, Text, show_path, walk
-from promptgauge.text import shared_opening
+from promptgauge.inputs.passages import Passage
+from promptgauge.inputs.passages.stretches import Span
 
 _FOLLOWING = 2000  # characters after a cut part that are reported with it
 

@@ -1,6 +1,6 @@
 """A conversation in the units that can leave it without making it invalid for any API."""
 
-from promptgauge.request import Message, Other, Request, Thinking, ToolCall, ToolResult
+from promptgauge.core.request import Message, Other, Request, Thinking, ToolCall, ToolResult
 
 Round = list[Message]
 UserTurn = list[Round]

@@ -3,10 +3,10 @@
 from importlib import import_module
 
 from promptgauge.catalog import Model
+from promptgauge.core.request import Other, Request, Tool
 from promptgauge.framing.json_schema import rough_size
 from promptgauge.framing.prompt import Piece, Prompt
 from promptgauge.framing.turns import to_json
-from promptgauge.request import Other, Request, Tool
 
 __all__ = ["Piece", "Prompt", "render"]
 

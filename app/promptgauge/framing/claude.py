@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from promptgauge.catalog import Model
 from promptgauge.catalog.traits import ClaudeTraits
+from promptgauge.core.request import Message, Other, Request, ToolCall
 from promptgauge.framing.claude_head import Head
 from promptgauge.framing.claude_turns import Turns
 from promptgauge.framing.prompt import Prompt
-from promptgauge.request import Message, Other, Request, ToolCall
 from promptgauge.vocab import load_vocabulary
 
 _JOINS = 2  # tokens at the joins with hidden text
@@ -49,4 +49,4 @@ def _allow_for_trimming(prompt: Prompt, request: Request, model: Model) -> None:
     triggers = ((tokens, request.shortened_at_tokens), (calls, request.shortened_at_calls))
     if any(threshold is not None and reached >= threshold for reached, threshold in triggers):
         prompt.widen(tokens, 0)
-        prompt.warnings.append("context_management lets the provider shorten this request, so it may count less.")
+        prompt.note("context_management lets the provider shorten this request, so it may count less.")

@@ -4,8 +4,8 @@ import re
 
 from promptgauge.catalog import Model
 from promptgauge.catalog.traits import ClaudeTraits
+from promptgauge.core.request import Block, Document, Media
 from promptgauge.framing.prompt import Prompt
-from promptgauge.request import Block, Document, Media
 
 LIST_TOKENS = 12  # the tags around a run of documents
 _DOCUMENT_TOKENS = 25  # one document's tags, with its index and type

@@ -4,11 +4,11 @@ import json
 
 from promptgauge.catalog import Model
 from promptgauge.catalog.traits import ClaudeTraits
+from promptgauge.core.parts import Added, Node
+from promptgauge.core.request import NO_PARAMETERS, Media, Message, Request, ResponseSchema, Text, Tool, walk
 from promptgauge.framing.claude_documents import is_cited
 from promptgauge.framing.media import add_media
 from promptgauge.framing.prompt import PREAMBLE, Prompt
-from promptgauge.parts import Added, Node
-from promptgauge.request import NO_PARAMETERS, Media, Message, Request, ResponseSchema, Text, Tool, walk
 
 _THINKING = Added("Thinking instructions")
 _BUDGET = Added("Task budget instructions")
@@ -101,7 +101,7 @@ class Head:
         if schema:
             prompt.text(definition(Tool(schema.path, schema.name or "json", schema.description, schema.schema)), schema)
             prompt.widen(_UNMEASURED_VARIANT)
-            prompt.warnings.append(
+            prompt.note(
                 f"{self._model.id} has no structured outputs, so the response schema is counted as a forced tool."
             )
         if request.tool_choice == "tool":

@@ -6,14 +6,25 @@ from typing import NamedTuple
 
 from promptgauge.catalog import Model
 from promptgauge.catalog.traits import ClaudeTraits
+from promptgauge.core.parts import Added
+from promptgauge.core.request import (
+    Block,
+    Document,
+    Media,
+    Message,
+    Other,
+    Request,
+    Text,
+    Thinking,
+    ToolCall,
+    ToolResult,
+)
 from promptgauge.framing.claude_documents import LIST_TOKENS, add_document, is_document
 from promptgauge.framing.claude_head import definition
 from promptgauge.framing.media import add_media
 from promptgauge.framing.prompt import MARKERS, PRIMING, Prompt
 from promptgauge.framing.seals import add_claudes_seal
 from promptgauge.framing.turns import SPEAKERS, Speaker
-from promptgauge.parts import Added
-from promptgauge.request import Block, Document, Media, Message, Other, Request, Text, Thinking, ToolCall, ToolResult
 
 _NS = "antml"  # the namespace of the tags that Claude writes
 # These rest on one project's recordings, on the models named, so each has a range.

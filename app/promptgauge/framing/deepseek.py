@@ -4,10 +4,10 @@ from itertools import groupby
 
 from promptgauge.catalog import Model
 from promptgauge.catalog.traits import DeepSeekTraits
+from promptgauge.core.request import Request, Tool, ToolCall
 from promptgauge.framing.json_schema import rough_size
 from promptgauge.framing.prompt import PREAMBLE, PRIMING, TEMPLATE_TEXT, Piece, Prompt
 from promptgauge.framing.turns import Turn, definition, functions, last_question, to_json, turns_of, write
-from promptgauge.request import Request, Tool, ToolCall
 
 # The template's own text, in tokens.
 _MARKUP_INSTRUCTIONS = 221

@@ -2,10 +2,10 @@
 
 from promptgauge.catalog import Model
 from promptgauge.catalog.traits import GenericTraits
+from promptgauge.core.request import Request
 from promptgauge.framing.json_schema import rough_size
 from promptgauge.framing.prompt import PREAMBLE, PRIMING, TEMPLATE_TEXT, Prompt
 from promptgauge.framing.turns import Turn, definition, functions, last_question, to_json, turns_of, write
-from promptgauge.request import Request
 
 _NOTATION_MARGIN = 0.25  # of tools and calls, which are counted as JSON but may be written otherwise
 _SCHEMA_INSTRUCTIONS = 100

@@ -3,12 +3,12 @@
 from itertools import takewhile
 
 from promptgauge.catalog import Model
+from promptgauge.core.request import Request, Tool
+from promptgauge.core.text import compact_json
 from promptgauge.framing.harmony_types import declaration
 from promptgauge.framing.prompt import MARKERS, PREAMBLE, PRIMING, TEMPLATE_TEXT, Piece, Prompt
 from promptgauge.framing.turns import Turn, functions, merged, turns_of, write
 from promptgauge.framing.typescript import Signature, comment, rough_tokens, schema_heading
-from promptgauge.request import Request, Tool
-from promptgauge.text import compact_json
 
 # Every date has the same number of tokens.
 _SYSTEM = (

@@ -6,8 +6,8 @@ Its oddities, such as a nested object's description appearing twice, are the mak
 
 from typing import Any
 
-from promptgauge.request import Json, Tool
-from promptgauge.text import compact_json
+from promptgauge.core.request import Json, Tool
+from promptgauge.core.text import compact_json
 
 _INDENT = "    "
 _SCALARS = {"string": "string", "number": "number", "integer": "number", "boolean": "boolean"}

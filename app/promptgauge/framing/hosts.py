@@ -3,9 +3,9 @@
 import re
 
 from promptgauge.catalog import Model
+from promptgauge.core.request import Request, Tool
 from promptgauge.framing.prompt import Prompt
 from promptgauge.framing.turns import definition, functions, to_json
-from promptgauge.request import Request, Tool
 from promptgauge.vocab import load_vocabulary
 
 _OLLAMA_NAME = re.compile(r"ollama(_chat)?[/:].+|(llama|qwen)[\d.]+|[\w.-]+:(latest|[\d.]+b([-_][\w.-]+)?)")
@@ -57,4 +57,4 @@ def allow_for_hosts(prompt: Prompt, request: Request, model: Model) -> None:
         prompt.widen(0, _JSON_MODE_TOKENS)
     if is_ollama(model):
         prompt.method = "modelled"
-        prompt.warnings.append("Ollama cuts a prompt to its num_ctx setting, often far below the model's window.")
+        prompt.note("Ollama cuts a prompt to its num_ctx setting, often far below the model's window.")

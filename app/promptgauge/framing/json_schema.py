@@ -4,7 +4,7 @@ import json
 from typing import Any
 from urllib.parse import unquote
 
-from promptgauge.request import Json
+from promptgauge.core.request import Json
 
 _TYPES = ("string", "number", "integer", "array", "boolean", "null", "object")
 

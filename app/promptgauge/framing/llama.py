@@ -2,6 +2,9 @@
 
 from promptgauge.catalog import Model
 from promptgauge.catalog.traits import LlamaTraits
+from promptgauge.core.parts import Added
+from promptgauge.core.request import Request, Tool
+from promptgauge.core.text import compact_json
 from promptgauge.framing.hosts import allow_for_hosts, is_ollama, listed_tools, size_of_tools
 from promptgauge.framing.prompt import MARKERS, PREAMBLE, PRIMING, TEMPLATE_TEXT, Piece, Prompt
 from promptgauge.framing.turns import (
@@ -15,9 +18,6 @@ from promptgauge.framing.turns import (
     without_system,
     write,
 )
-from promptgauge.parts import Added
-from promptgauge.request import Request, Tool
-from promptgauge.text import compact_json
 
 _CUTOFF = "Cutting Knowledge Date: December 2023\n"
 _TODAY = "Today Date: 26 Jul 2024\n"  # any date has as many tokens
@@ -52,7 +52,7 @@ def _conversation(prompt: Prompt, request: Request, model: Model) -> None:
     if model.traits_as(LlamaTraits).template == "3":
         if tools:
             prompt.method = "modelled"
-            prompt.warnings.append(f"{model.id}'s template has no place for tools, so they are counted as in 3.1.")
+            prompt.note(f"{model.id}'s template has no place for tools, so they are counted as in 3.1.")
     else:
         system, turns = without_system(turns)
         _header(prompt, "system")
@@ -133,4 +133,4 @@ def _assessment(prompt: Prompt, request: Request, model: Model) -> None:
     prompt.method = "modelled"  # Meta has published several wordings
     prompt.widen(_GUARD_CATEGORY)
     if functions(request):
-        prompt.warnings.append(f"{model.id} takes no tools, so their definitions are not counted.")
+        prompt.note(f"{model.id} takes no tools, so their definitions are not counted.")

@@ -5,11 +5,11 @@ from typing import Any
 
 from promptgauge.catalog import Model
 from promptgauge.catalog.traits import MistralTraits
+from promptgauge.core.parts import Added
+from promptgauge.core.request import Request, Text, Tool, ToolCall, ToolResult
 from promptgauge.framing.hosts import size_of_tools
 from promptgauge.framing.prompt import MARKERS, PREAMBLE, TEMPLATE_TEXT, Piece, Prompt
 from promptgauge.framing.turns import Turn, functions, last_question, merged, to_json, turns_of, with_runs_merged, write
-from promptgauge.parts import Added
-from promptgauge.request import Request, Text, Tool, ToolCall, ToolResult
 
 _SETTINGS = Added("Model settings")
 _SETTINGS_TOKENS = 12

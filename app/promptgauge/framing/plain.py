@@ -1,8 +1,8 @@
 """Models with no chat template: those for embeddings, for completing text, and for sound and images."""
 
 from promptgauge.catalog import Model
+from promptgauge.core.request import Media, Request, Text, walk
 from promptgauge.framing.prompt import Prompt
-from promptgauge.request import Media, Request, Text, walk
 
 _UNMEASURED_MARKERS = 2  # a start and an end token, which some embedding models put around each input
 
@@ -23,7 +23,7 @@ def render(request: Request, model: Model) -> Prompt:
     if model.purpose == "media":
         prompt.leave_open(("model",), "works with sound or images, and only the request's text is counted")
     elif request.tools or any(message.role != "user" for message in request.messages):
-        prompt.warnings.append(f"{model.id} takes plain text, so roles, tools and tool calls are not counted.")
+        prompt.note(f"{model.id} takes plain text, so roles, tools and tool calls are not counted.")
     return prompt
 
 

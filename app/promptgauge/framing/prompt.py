@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from promptgauge.catalog.traits import Sizes
-from promptgauge.parts import Added, Method, Node
-from promptgauge.request import Path, show_path
+from promptgauge.core.notices import Notice, Path, of_kind
+from promptgauge.core.parts import Added, Method, Node
 
 MARKERS = Added("Role markers and separators")
 PRIMING = Added("Reply priming")
@@ -28,8 +28,12 @@ class Prompt:
     below: float = 0  # tokens that the real prompt may have fewer
     above: float = 0  # and more
     share: float = 0  # a further margin either way, as a share of the total
-    unseen: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
+
+    @property
+    def unseen(self) -> list[Notice]:
+        """What the provider adds that the body doesn't show."""
+        return of_kind(self.notices, "unseen")
 
     def text(self, text: str, node: Node = MARKERS) -> None:
         """Add text. Pass a `Text` node's own string unchanged where possible, so that it can be split exactly."""
@@ -53,4 +57,9 @@ class Prompt:
 
     def leave_open(self, path: Path, why: str) -> None:
         """Record something that the provider counts and the request doesn't show."""
-        self.unseen.append(f"{show_path(path)} {why}")
+        self.notices.append(Notice(why, "unseen", path))
+
+    def note(self, text: str) -> None:
+        """Add a notice, once."""
+        if (notice := Notice(text)) not in self.notices:
+            self.notices.append(notice)

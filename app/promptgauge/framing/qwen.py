@@ -6,6 +6,9 @@ from typing import Any
 
 from promptgauge.catalog import Model
 from promptgauge.catalog.traits import QwenTraits
+from promptgauge.core.parts import Added
+from promptgauge.core.request import Json, Request, Tool, ToolCall
+from promptgauge.core.text import compact_json
 from promptgauge.framing.hosts import allow_for_hosts, is_ollama, listed_tools, size_of, size_of_tools
 from promptgauge.framing.prompt import MARKERS, PREAMBLE, PRIMING, TEMPLATE_TEXT, Piece, Prompt
 from promptgauge.framing.turns import (
@@ -18,9 +21,6 @@ from promptgauge.framing.turns import (
     without_system,
     write,
 )
-from promptgauge.parts import Added
-from promptgauge.request import Json, Request, Tool, ToolCall
-from promptgauge.text import compact_json
 from promptgauge.vocab import load_vocabulary
 from promptgauge.vocab.qwen import StandIn
 

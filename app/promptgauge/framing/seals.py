@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
+from promptgauge.core.request import Thinking
 from promptgauge.framing.prompt import Prompt
-from promptgauge.request import Thinking
 
 # Shares of the estimate. Recorded seals of 100 tokens or more are billed at 0.78 to 1.27 of it, and the bounds are
 # wider because all of them hold English: figures and other scripts take more tokens for the same length.
@@ -29,7 +29,7 @@ OPENAI_RATE = SealRate(0.17, 160)
 # On recordings the envelope is about 170 to 280 bytes. Three, all on Sonnet 5, were billed for more than they show.
 _CLAUDE_ENVELOPE_BYTES = (170, 280)
 _USUAL_BYTES_A_TOKEN = 3
-_FEWEST_BYTES_A_TOKEN = 1.7  # arithmetic, in the vocabulary of Claude 4.7
+_MIN_BYTES_A_TOKEN = 1.7  # arithmetic, in the vocabulary of Claude 4.7
 
 
 def add_seal(prompt: Prompt, thinking: Thinking, rate: SealRate, *, may_be_dropped: bool) -> None:
@@ -51,7 +51,7 @@ def add_claudes_seal(prompt: Prompt, thinking: Thinking) -> None:
     visible = len(thinking.text.encode(errors="replace"))
     smallest, largest = _CLAUDE_ENVELOPE_BYTES
     tokens = max(round((sealed - largest - visible) / _USUAL_BYTES_A_TOKEN), 0)
-    most = (sealed - smallest) / _FEWEST_BYTES_A_TOKEN - visible / 4
+    most = (sealed - smallest) / _MIN_BYTES_A_TOKEN - visible / 4
     prompt.widen(tokens, max(most - tokens, 0))
     if tokens:
         _add_estimate(prompt, thinking, tokens)
@@ -59,6 +59,4 @@ def add_claudes_seal(prompt: Prompt, thinking: Thinking) -> None:
 
 def _add_estimate(prompt: Prompt, thinking: Thinking, tokens: int) -> None:
     prompt.fixed("[sealed reasoning]", tokens, thinking)
-    warning = "Only the provider can read the replayed reasoning, so its tokens are estimated from its length."
-    if warning not in prompt.warnings:
-        prompt.warnings.append(warning)
+    prompt.note("Only the provider can read the replayed reasoning, so its tokens are estimated from its length.")

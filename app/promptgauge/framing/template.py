@@ -4,6 +4,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from promptgauge.catalog import Model
+from promptgauge.core.notices import Notice
+from promptgauge.core.parts import Node
+from promptgauge.core.request import Json, Media, Request, Text, Tool, ToolCall
 from promptgauge.framing import generic
 from promptgauge.framing.hosts import size_of, size_of_tools
 from promptgauge.framing.media import add_media
@@ -17,8 +20,6 @@ from promptgauge.framing.turns import (
     turns_of,
     with_runs_merged,
 )
-from promptgauge.parts import Node
-from promptgauge.request import Json, Media, Request, Text, Tool, ToolCall
 from promptgauge.vocab import load_vocabulary
 from promptgauge.vocab.hf import HuggingFace, TemplateError
 
@@ -47,7 +48,7 @@ def render(request: Request, model: Model) -> Prompt:
             prompt.method = "modelled"
             instructions = _TOOL_INSTRUCTIONS if tools else 0
             prompt.widen(_TURN_TOKENS * (1 + len(turns) - len(shaped)), _TURN_TOKENS + instructions)
-            prompt.warnings.append(f"The chat template refuses this request ({refusal}), so {change}.")
+            prompt.note(f"The chat template refuses this request ({refusal}), so {change}.")
         for piece in (piece for turn in turns for piece in turn.content):
             if isinstance(piece.node, Media):
                 add_media(prompt, piece.node, request, model)
@@ -57,7 +58,7 @@ def render(request: Request, model: Model) -> Prompt:
 
 def _typical(request: Request, model: Model, fault: str) -> Prompt:
     prompt = generic.render(request, model)
-    prompt.warnings.insert(0, f"{model.name} {fault}, so typical role markers are assumed.")
+    prompt.notices.insert(0, Notice(f"{model.name} {fault}, so typical role markers are assumed."))
     return prompt
 
 
@@ -131,7 +132,7 @@ def _allow_for_left_out(prompt: Prompt, turns: list[Turn], tools: list[Tool], mo
     if missing:
         tokens = sum(missing.values())
         prompt.widen(0, tokens)
-        prompt.warnings.append(
+        prompt.note(
             f"The chat template leaves out {' and '.join(missing)}, so the model would not see them. "
             f"A server that writes them into the prompt adds up to {tokens:,} tokens."
         )

@@ -11,11 +11,11 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
+from promptgauge.core.parts import Node
+from promptgauge.core.request import Json, Tool, ToolCall
+from promptgauge.core.text import shared_opening
 from promptgauge.framing.prompt import MARKERS, PREAMBLE, PRIMING, TEMPLATE_TEXT, Piece
 from promptgauge.framing.turns import definition
-from promptgauge.parts import Node
-from promptgauge.request import Json, Tool, ToolCall
-from promptgauge.text import shared_opening
 from promptgauge.vocab.hf import HuggingFace, TemplateError
 
 # Unicode reserves these noncharacters for a program's own use.

@@ -7,20 +7,9 @@ from itertools import groupby
 from typing import Any, Literal
 
 from promptgauge.catalog import Model
+from promptgauge.core.request import Block, Document, Json, Media, Request, Text, Thinking, Tool, ToolCall, ToolResult
 from promptgauge.framing.media import add_media
 from promptgauge.framing.prompt import MARKERS, Piece, Prompt
-from promptgauge.request import (
-    Block,
-    Document,
-    Json,
-    Media,
-    Request,
-    Text,
-    Thinking,
-    Tool,
-    ToolCall,
-    ToolResult,
-)
 
 Speaker = Literal["system", "user", "assistant", "tool"]
 

@@ -3,8 +3,8 @@
 import json
 from typing import Any, NamedTuple
 
+from promptgauge.core.request import Json, ResponseSchema
 from promptgauge.framing.json_schema import kinds_of, listed, resolve
-from promptgauge.request import Json, ResponseSchema
 
 _NUMBER_LIMITS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
 _LIMITS = {

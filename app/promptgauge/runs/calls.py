@@ -8,10 +8,10 @@ from typing import Any
 from promptgauge.caching import CacheablePrompt, CacheUse, Cause
 from promptgauge.catalog import Model, prices
 from promptgauge.catalog.limits import limits_of
-from promptgauge.exchange import Exchange
-from promptgauge.parts import COMPONENTS, Component
-from promptgauge.request import PartKind
-from promptgauge.response import Response, Usage, total_usage
+from promptgauge.core.exchange import Exchange
+from promptgauge.core.parts import COMPONENTS, Component
+from promptgauge.core.request import PartKind
+from promptgauge.core.response import Response, Usage, total_usage
 
 _HOUR = 3600
 _LISTED = (

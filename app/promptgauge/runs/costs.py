@@ -7,12 +7,12 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from promptgauge.caching import Prefix, Segment
-from promptgauge.parts import Part, fingerprint
-from promptgauge.request import PartKind, Tool, ToolCall, ToolResult
+from promptgauge.core.parts import Part, fingerprint
+from promptgauge.core.request import PartKind, Tool, ToolCall, ToolResult
 from promptgauge.runs.calls import Call
 
 _READING_TOOL = re.compile(r"read|view|open|cat$|get_?file", re.I)
-_LEAST_REPEATED = 100  # tokens in a result that is worth a mention when any other tool returns it again
+_MIN_REPEATED = 100  # tokens in a result that is worth a mention when any other tool returns it again
 _LABEL_LENGTH = 60
 
 
@@ -177,7 +177,7 @@ def repeated_reads(parts: list[CarriedPart]) -> list[ToolTotal]:
         call = part.asked_by
         if call and part.segment and _READING_TOOL.search(call.name):
             alike[fingerprint(call), ""].setdefault(call.id, part)
-        elif call and part.segment and part.tokens >= _LEAST_REPEATED:  # such as a shell that prints a file
+        elif call and part.segment and part.tokens >= _MIN_REPEATED:  # such as a shell that prints a file
             alike[fingerprint(call), part.segment.identity].setdefault(call.id, part)
     repeated = [list(results.values()) for results in alike.values() if len(results) > 1]
     return _dearest_first([_total(each[0].label.removeprefix("Result of "), each, each[1:]) for each in repeated])

@@ -4,7 +4,7 @@ import random
 from datetime import UTC, datetime, timedelta
 from itertools import product
 
-from promptgauge.request import Json
+from promptgauge.core.request import Json
 
 _MARK = {"cache_control": {"type": "ephemeral"}}
 _START = datetime(2026, 9, 14, 11, 42, tzinfo=UTC)

@@ -5,9 +5,9 @@ from functools import cache
 from itertools import pairwise, takewhile
 from operator import eq
 
-from promptgauge.exchange import Exchange
-from promptgauge.parts import fingerprint
-from promptgauge.request import Message, Request, Text
+from promptgauge.core.exchange import Exchange
+from promptgauge.core.parts import fingerprint
+from promptgauge.core.request import Message, Request, Text
 
 _SYSTEM_OPENING = 200  # characters by which one-off calls are known for the same application's
 

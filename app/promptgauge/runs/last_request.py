@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from promptgauge.exchange import Exchange
-from promptgauge.formats.editing import Edits
-from promptgauge.request import Block, CacheMark, Json, Request, Tool, walk
+from promptgauge.apis.editing.edits import Edits
+from promptgauge.core.exchange import Exchange
+from promptgauge.core.request import Block, CacheMark, Json, Request, Tool, walk
 
 
 def exchanges_within(request: Request, run: str) -> list[Exchange]:

@@ -7,8 +7,8 @@ from itertools import dropwhile, pairwise, takewhile, zip_longest
 from promptgauge.caching import CacheablePrompt, Prefix, PromptSeries, first_break
 from promptgauge.caching.layout import is_compaction, shared_length, user_speaks
 from promptgauge.catalog import Model
-from promptgauge.parts import Component, Part
-from promptgauge.request import PartKind, Request
+from promptgauge.core.parts import Component, Part
+from promptgauge.core.request import PartKind, Request
 from promptgauge.runs.calls import Call
 
 _SizeByKind = Counter[tuple[Component, PartKind]]

@@ -3,13 +3,13 @@
 from functools import cache
 
 from promptgauge.caching import Break, CacheablePrompt, CacheRules, CacheUse, Cause, first_break
-from promptgauge.display import duration
-from promptgauge.request import Thinking
+from promptgauge.core.display import duration
+from promptgauge.core.request import Thinking
 from promptgauge.runs.calls import Call, Miss
 from promptgauge.runs.grouping import digest, opening_message
 
-_LEAST_TOKENS, _LEAST_SHARE = 16, 0.01  # a smaller shortfall is within the error of our counts
-_LEAST_BEST_EFFORT = 256  # such a cache often reads a step or two less than it could
+_MIN_TOKENS, _MIN_SHARE = 16, 0.01  # a smaller shortfall is within the error of our counts
+_MIN_BEST_EFFORT = 256  # such a cache often reads a step or two less than it could
 _SHORTEST_BEST_EFFORT = 1024
 _SURPRISE_BEST_EFFORT = 2048  # and Gemini's reads whole blocks of about 1,000 tokens
 
@@ -49,7 +49,7 @@ def _miss(earlier: Call, call: Call) -> Miss | None:
     if rules is None or (call.is_reported and call.cache_read_tokens is None and call.cache_write_tokens is None):
         return None
     possible = min(_cacheable(earlier), _cacheable(call))
-    least = _LEAST_BEST_EFFORT if rules.best_effort else max(_LEAST_TOKENS, _LEAST_SHARE * possible)
+    least = _MIN_BEST_EFFORT if rules.best_effort else max(_MIN_TOKENS, _MIN_SHARE * possible)
     if possible - read < least:
         return None
 

@@ -8,12 +8,12 @@ from typing import Any
 from promptgauge.caching import Cache
 from promptgauge.catalog import Model, resolve
 from promptgauge.catalog.logged_names import billed_as, known_model, model_name
-from promptgauge.errors import InputError
-from promptgauge.exchange import Exchange
-from promptgauge.formats import read_request
-from promptgauge.formats.logs.files import LogFiles, loaded
-from promptgauge.formats.logs.reading import read_exchanges
-from promptgauge.request import Request
+from promptgauge.core.errors import InputError
+from promptgauge.core.exchange import Exchange
+from promptgauge.core.request import Request
+from promptgauge.inputs import read_request
+from promptgauge.logs.files import LogFiles, loaded
+from promptgauge.logs.reading import read_exchanges
 from promptgauge.runs.calls import Call
 from promptgauge.runs.grouping import group
 from promptgauge.runs.last_request import exchanges_within

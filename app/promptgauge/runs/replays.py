@@ -8,11 +8,11 @@ from itertools import islice, takewhile
 from promptgauge.caching import Cache, CacheablePrompt, CacheUse, Prefix, Segment
 from promptgauge.catalog import Model
 from promptgauge.catalog.limits import limits_of
-from promptgauge.display import duration, plural
-from promptgauge.errors import InputError
-from promptgauge.exchange import Exchange
+from promptgauge.core.display import duration, plural
+from promptgauge.core.errors import InputError
+from promptgauge.core.exchange import Exchange
+from promptgauge.core.request import Tool, ToolResult
 from promptgauge.fitting.stubs import STUB, is_worth_a_stub
-from promptgauge.request import Tool, ToolResult
 from promptgauge.runs.calls import Call
 from promptgauge.runs.measuring import Measurer, on_another_model
 from promptgauge.runs.misses import find_misses

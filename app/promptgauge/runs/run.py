@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from promptgauge.catalog import Model, resolve
-from promptgauge.request import Json, Request, Tool
+from promptgauge.core.request import Json, Request, Tool
 from promptgauge.runs import costs, replays, wording
 from promptgauge.runs.calls import Call
 from promptgauge.runs.last_request import body_of

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from promptgauge.caching import Cause
-from promptgauge.display import percent, plural, usd_total
+from promptgauge.core.display import percent, plural, usd_total
 from promptgauge.runs.calls import Call, Miss
 from promptgauge.runs.costs import CarriedPart
 

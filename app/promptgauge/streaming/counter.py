@@ -5,19 +5,19 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal
 
+from promptgauge.apis.streams.signals import Delta
+from promptgauge.apis.streams.transcript import Transcript
 from promptgauge.catalog import Model, prices, resolve, resolve_or_estimate
 from promptgauge.catalog.logged_names import known_model
-from promptgauge.errors import InputError
-from promptgauge.formats.signals import Delta
-from promptgauge.formats.transcript import Transcript
-from promptgauge.parts import Method
-from promptgauge.response import Response, Usage
+from promptgauge.core.errors import InputError
+from promptgauge.core.parts import Method
+from promptgauge.core.response import Response, Usage
+from promptgauge.core.text import decode, well_formed
 from promptgauge.streaming.heuristic import Heuristic
 from promptgauge.streaming.models import start_loading, wait_for
 from promptgauge.streaming.notation import notation_of
 from promptgauge.streaming.tally import OutputTally
 from promptgauge.streaming.wording import explain_difference, warnings_of
-from promptgauge.text import decode, well_formed
 from promptgauge.vocab import is_loaded
 
 Stage = Literal["heuristic", "counted", "reported"]

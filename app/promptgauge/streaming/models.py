@@ -3,8 +3,8 @@
 import threading
 from contextlib import suppress
 
-from promptgauge import forks
-from promptgauge.errors import InputError
+from promptgauge.core import forks
+from promptgauge.core.errors import InputError
 from promptgauge.vocab import Vocabulary, is_loaded, load_vocabulary
 
 _loaders: dict[str, threading.Thread] = {}  # those at work

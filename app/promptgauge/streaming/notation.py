@@ -8,11 +8,11 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from promptgauge.apis import openai_responses
+from promptgauge.apis.streams.transcript import StreamBlock
 from promptgauge.catalog import Model
-from promptgauge.formats import openai_responses
-from promptgauge.formats.transcript import StreamBlock
-from promptgauge.request import ToolCall
-from promptgauge.text import compact_json
+from promptgauge.core.request import ToolCall
+from promptgauge.core.text import compact_json
 
 _NS = "antml"
 _STRUCTURE = re.compile(r'\\.?|["{}\[\]:]', re.DOTALL)

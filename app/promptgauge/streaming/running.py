@@ -7,7 +7,7 @@ holds at the end of a word. A long run with no such break is cut anyway, and cou
 
 import re
 
-from promptgauge.text import ends_in_half_a_pair, well_formed
+from promptgauge.core.text import ends_in_half_a_pair, well_formed
 from promptgauge.vocab import Vocabulary
 from promptgauge.vocab.content import stretches
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from promptgauge.display import plural, usd
+from promptgauge.core.display import plural, usd
 from promptgauge.streaming.counter import Stage, StreamCounter
 from promptgauge.streaming.trace import Trace
 

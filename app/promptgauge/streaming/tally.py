@@ -3,7 +3,7 @@
 from collections import defaultdict
 from functools import cached_property
 
-from promptgauge.formats.transcript import StreamBlock, Transcript
+from promptgauge.apis.streams.transcript import StreamBlock, Transcript
 from promptgauge.streaming.notation import ArgumentScanner, OutputNotation
 from promptgauge.streaming.running import RunningCount, RunningEstimate, running_count
 from promptgauge.vocab import Vocabulary

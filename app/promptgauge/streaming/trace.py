@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from promptgauge.errors import InputError
-from promptgauge.formats.wire import MAX_BYTES
+from promptgauge.apis.streams.wire import MAX_BYTES
+from promptgauge.core.errors import InputError
+from promptgauge.core.text import decode
 from promptgauge.streaming.counter import StreamCounter
 from promptgauge.streaming.models import wait_for
-from promptgauge.text import decode
 
-_MOST_POINTS = 600
+_MAX_POINTS = 600
 
 
 class Point(NamedTuple):
@@ -59,7 +59,7 @@ class Trace:
         self.latest = Point(len(transcript.arrivals), counter.heuristic, self.latest.summed + added, counter.counted)
         if self.latest.deltas >= self._points[-1].deltas + self._stride:
             self._points.append(self.latest)
-        if len(self._points) > _MOST_POINTS:
+        if len(self._points) > _MAX_POINTS:
             self._points, self._stride = self._points[::2], self._stride * 2
         if transcript.is_worth_closing:
             self._chances.append(Chance(self.latest.deltas, counter.tokens, counter.method == "estimated"))

@@ -6,8 +6,8 @@ from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Genera
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, AsyncExitStack, ExitStack, contextmanager
 from typing import Any, TypeVar, overload
 
-from promptgauge.errors import InputError
-from promptgauge.formats.events import read_event
+from promptgauge.apis.streams.events import read_event
+from promptgauge.core.errors import InputError
 from promptgauge.streaming.counter import StreamCounter
 
 Event = TypeVar("Event")

@@ -1,8 +1,8 @@
 """What a counter says about its figures."""
 
+from promptgauge.apis.streams.transcript import Transcript
 from promptgauge.catalog import Model
-from promptgauge.display import plural
-from promptgauge.formats.transcript import Transcript
+from promptgauge.core.display import plural
 from promptgauge.streaming.tally import OutputTally
 from promptgauge.vocab import Vocabulary
 

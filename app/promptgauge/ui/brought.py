@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 from uuid import uuid4
 
 from promptgauge.catalog import Model
+from promptgauge.core.errors import InputError
+from promptgauge.core.examples import Example
+from promptgauge.core.parts import Component
+from promptgauge.core.request import Request
 from promptgauge.counting import Breakdown, model_for
 from promptgauge.diagnosis import limits_from
-from promptgauge.errors import InputError
-from promptgauge.examples import Example
 from promptgauge.fitting.confirmed import KnownCount
-from promptgauge.formats import read_request
-from promptgauge.formats.rejections import Rejection, read_rejection
-from promptgauge.parts import Component
-from promptgauge.request import Request
+from promptgauge.inputs import read_request
+from promptgauge.inputs.rejections import Rejection, read_rejection
 
 
 class Circumstances(NamedTuple):

@@ -6,8 +6,8 @@ from typing import Any
 import plotly.graph_objects as go
 import streamlit as st
 
-from promptgauge.display import COMPONENT_COLOURS as COMPONENT_COLOURS
-from promptgauge.text import well_formed
+from promptgauge.core.display import COMPONENT_COLOURS as COMPONENT_COLOURS
+from promptgauge.core.text import well_formed
 from promptgauge.ui.widgets import escape
 
 # History's kinds of part, in stacking order, each with its title and its shade of history's colour.

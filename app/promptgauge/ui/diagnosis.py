@@ -7,13 +7,13 @@ from typing import TypeVar
 import plotly.graph_objects as go
 import streamlit as st
 
+from promptgauge.apis.editing.edits import can_edit
+from promptgauge.core.display import number, usd
 from promptgauge.counting import Breakdown
 from promptgauge.counting.wording import method
 from promptgauge.diagnosis import BASELINES, Gap, explain_gap, explain_rejection, find_savings, models_that_fit
 from promptgauge.diagnosis.cache_use import caching_offer
-from promptgauge.display import number, usd
-from promptgauge.formats.editing import can_edit
-from promptgauge.formats.rejections import Rejection
+from promptgauge.inputs.rejections import Rejection
 from promptgauge.ui import charts
 from promptgauge.ui.widgets import escape
 

@@ -11,7 +11,7 @@ import streamlit as st
 
 from promptgauge.catalog import Model, resolve
 from promptgauge.catalog.user_models import LOADABLE
-from promptgauge.errors import InputError
+from promptgauge.core.errors import InputError
 
 READ_ONLY = "This dashboard is read-only."
 

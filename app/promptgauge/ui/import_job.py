@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from promptgauge import importing
+from promptgauge.importing import ImportFile, ImportReport
 from promptgauge.ui.job import Job
-from promptgauge.usage import importers
-from promptgauge.usage.importers import ImportFile, ImportReport
 
 _unreported: dict[Path, "ImportJob"] = {}  # by log, for whoever opens the page next, as after a reload
 
@@ -18,7 +18,7 @@ class ImportJob(Job[ImportReport]):
         self.declined_sources: list[ImportFile] = []  # only these are kept, as an upload is held in memory
 
         def work(advance: Callable[[float], None]) -> ImportReport:
-            report = importers.import_sources(home, sources, advance, lambda _: accepts_overlap)
+            report = importing.import_sources(home, sources, advance, lambda _: accepts_overlap)
             if report.declined:
                 self.declined_sources = sources
             return report

@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 
 import streamlit as st
 
-from promptgauge.errors import InputError, ProviderError
+from promptgauge.core.errors import InputError, ProviderError
 from promptgauge.ui.widgets import progress
 
 T = TypeVar("T")

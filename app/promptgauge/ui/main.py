@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from promptgauge.paths import DATA, ROOT
+from promptgauge.core.paths import DATA, ROOT
 from promptgauge.ui.charts import start_plotly
 from promptgauge.ui.state import carried_to
 from promptgauge.ui.style import add_style

@@ -8,10 +8,10 @@ import streamlit as st
 
 from promptgauge.catalog import DASHBOARD_MODELS, Model, known_models
 from promptgauge.catalog.calibration import load_calibration
+from promptgauge.core.examples import examples
+from promptgauge.core.paths import ROOT
+from promptgauge.core.request import Request
 from promptgauge.counting import Breakdown, count
-from promptgauge.examples import examples
-from promptgauge.paths import ROOT
-from promptgauge.request import Request
 from promptgauge.ui.brought import Brought
 from promptgauge.ui.hosting import chosen_model
 from promptgauge.ui.widgets import clear_errors

@@ -8,16 +8,17 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from promptgauge.display import plural
-from promptgauge.errors import InputError
+from promptgauge import importing
+from promptgauge.core.display import plural
+from promptgauge.core.errors import InputError
+from promptgauge.importing import BadRow, ImportFile, ImportOptions, ImportReport
+from promptgauge.logs.tables.columns import FIELDS, KINDS, LABEL, label_field
+from promptgauge.logs.tables.reader import Table
 from promptgauge.ui import widgets
 from promptgauge.ui.hosting import READ_ONLY, is_hosted, is_read_only
 from promptgauge.ui.import_job import ImportJob, unreported_job
 from promptgauge.ui.widgets import escape
-from promptgauge.usage import UsageLog, importers
-from promptgauge.usage.importers import BadRow, ImportFile, ImportOptions, ImportReport
-from promptgauge.usage.importers.table.columns import FIELDS, KINDS, LABEL, label_field
-from promptgauge.usage.importers.table.reader import Table
+from promptgauge.usage_log import UsageLog
 
 _MAIN_FIELDS = 8  # the first of FIELDS; the others show once matched or asked for
 _FILES_LISTED = 10
@@ -93,10 +94,10 @@ def _chosen_sources() -> list[ImportFile]:
         "tracing tool. The format is recognised, and importing again adds nothing.",
     )
     if files or is_hosted():
-        return [importers.uploaded(file.name, file.getvalue()) for file in files]
+        return [importing.uploaded(file.name, file.getvalue()) for file in files]
     path = st.text_input("Or a file or folder on this computer", key=f"{key}_path").strip().strip("\"'")
     typed = os.path.expanduser(path)  # noqa: PTH111 - Path's raises for an unknown user
-    return importers.find_sources([Path(os.environ.get("PROMPTGAUGE_STARTED_IN", ""), typed)]) if path else []
+    return importing.find_sources([Path(os.environ.get("PROMPTGAUGE_STARTED_IN", ""), typed)]) if path else []
 
 
 def _offer_import(log: UsageLog, sources: list[ImportFile]) -> None:
@@ -106,7 +107,7 @@ def _offer_import(log: UsageLog, sources: list[ImportFile]) -> None:
     readable = False
     for place, source in enumerate(sources):
         try:
-            layout = importers.layout_of(source)
+            layout = importing.layout_of(source)
             found, readable = layout.format, True
         except InputError as error:
             layout, found = None, str(error)
@@ -137,7 +138,7 @@ def _match_columns(source: ImportFile, guessed: Table) -> ImportOptions | None:
         sheet = _choose_sheet(source, key)
         if sheet:
             source = replace(source, options=ImportOptions(sheet=sheet))
-            table = importers.layout_of(source).table
+            table = importing.layout_of(source).table
             if table is None:
                 return source.options
             guessed, key = table, f"{key}_{sheet}"
@@ -195,7 +196,7 @@ def _choose_labels(guessed: Table, columns: dict[str, str | None], key: str) -> 
 
 
 def _read_as(source: ImportFile, options: ImportOptions) -> Table:
-    table = importers.layout_of(replace(source, options=options)).table
+    table = importing.layout_of(replace(source, options=options)).table
     assert table is not None  # options never change the format
     return table
 
@@ -239,7 +240,7 @@ def _show_bad_rows(rows: list[BadRow], count: int, name: str) -> None:
 
 
 def _show_history(log: UsageLog) -> None:
-    if not (past := importers.past_imports(log.home)):
+    if not (past := importing.past_imports(log.home)):
         return
     st.markdown("**Past imports**")
     is_cut = len(past) > _IMPORTS_LISTED and not st.toggle(f"Show all {len(past):,}", key="import_history_all")
@@ -251,12 +252,12 @@ def _show_history(log: UsageLog) -> None:
             if not is_read_only():
                 _offer_undo(log, one.id)
         if shows_bad:
-            _show_bad_rows(importers.bad_rows(log.home, one.id), one.bad, f"bad_rows_{one.id}")
+            _show_bad_rows(importing.bad_rows(log.home, one.id), one.bad, f"bad_rows_{one.id}")
 
 
 def _offer_undo(log: UsageLog, import_id: int) -> None:
     undoing = st.popover("Undo", icon=":material/undo:", key=f"import_undoing_{import_id}")
     if undoing.button(f"Remove the rows of import {import_id}", key=f"import_undo_{import_id}", type="primary"):
-        importers.undo(log.home, import_id)
+        importing.undo(log.home, import_id)
         _forget_job()
         st.rerun()

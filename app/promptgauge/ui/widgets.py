@@ -9,9 +9,9 @@ import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from promptgauge.catalog.limits import Verdict
-from promptgauge.errors import InputError, ProviderError
-from promptgauge.spreadsheet import to_csv
-from promptgauge.text import well_formed
+from promptgauge.core.errors import InputError, ProviderError
+from promptgauge.core.spreadsheet import to_csv
+from promptgauge.core.text import well_formed
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -4,7 +4,7 @@ from functools import lru_cache
 from importlib import import_module
 from weakref import WeakValueDictionary
 
-from promptgauge.install import explaining_missing_packages
+from promptgauge.core.install import explaining_missing_packages
 from promptgauge.vocab.base import Token, Vocabulary
 
 __all__ = ["Token", "Vocabulary", "is_loaded", "load_vocabulary"]

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from promptgauge.catalog import shipped, user_models
-from promptgauge.errors import InputError
+from promptgauge.core.errors import InputError
 from promptgauge.vocab import load_vocabulary
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from promptgauge.parts import Method
+from promptgauge.core.parts import Method
 
 CONTEXT = 32  # characters before a join that can change the tokens after it
 REMEMBERED = 100_000

@@ -6,13 +6,13 @@ from contextlib import suppress
 
 import quicktok
 
-from promptgauge.text import well_formed
+from promptgauge.core.text import well_formed
 from promptgauge.vocab.base import REMEMBERED, Token, Vocabulary, whole_characters
 
 ENCODINGS = ("o200k_base", "o200k_harmony", "cl100k_base", "llama3", "qwen3")
 
 _WORTH_THREADS = 1_000_000  # characters
-_MOST_THREADS = 4
+_MAX_THREADS = 4
 
 
 class Bundled(Vocabulary):
@@ -33,7 +33,7 @@ class Bundled(Vocabulary):
         new = {key: text for text in texts if (key := (hash(text), len(text))) not in self._counts}
         if sum(map(len, new.values())) >= _WORTH_THREADS and len(self._counts) + len(new) < REMEMBERED:
             with suppress(TypeError, UnicodeError):  # a lone surrogate, which `measure` deals with
-                counts = quicktok.count_batch(self._encoding, new.values(), min(os.cpu_count() or 1, _MOST_THREADS))
+                counts = quicktok.count_batch(self._encoding, new.values(), min(os.cpu_count() or 1, _MAX_THREADS))
                 self._counts.update(zip(new, counts.tolist(), strict=True))
 
     def split(self, text: str) -> list[Token]:

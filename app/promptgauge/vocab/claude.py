@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from importlib.metadata import version
 
-from promptgauge.text import well_formed
+from promptgauge.core.text import well_formed
 from promptgauge.vocab.base import Token, Vocabulary
 from promptgauge.vocab.claude_words import PlainWords, marked_runs
 

@@ -14,7 +14,7 @@ _MARKS = {"⟨bow⟩": _BEGIN, "⟨eow⟩": _END, "⟨shift⟩": _CAPITAL, "⟨c
 
 _ALPHABETS = range(0x530)  # Latin, Greek and Cyrillic
 _LONGEST = 40  # letters: the time grows with the square
-_FEWEST_CAPITALS = 4  # that are marked as a word in capitals, where the vocabulary has that mark
+_MIN_CAPITALS = 4  # that are marked as a word in capitals, where the vocabulary has that mark
 _RUN = re.compile(r"[\t\n ]+|[^\t\n ]+")
 
 
@@ -42,7 +42,7 @@ class PlainWords:
         lower = word.lower()
         if word == lower:
             spelled = _BEGIN + word
-        elif word.isupper() and len(word) >= _FEWEST_CAPITALS and _CAPITALS in self._pieces:
+        elif word.isupper() and len(word) >= _MIN_CAPITALS and _CAPITALS in self._pieces:
             spelled = _CAPITALS + _BEGIN + lower
         elif word[1:] == lower[1:]:
             spelled = _CAPITAL + _BEGIN + lower

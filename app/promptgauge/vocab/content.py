@@ -16,7 +16,7 @@ _STRETCH = 1500
 _WINDOW = 200
 _WINDOWS = 4
 _REMEMBERED = 50_000
-_FEWEST_LETTERS = 40  # below this the language model is guessing
+_MIN_LETTERS = 40  # below this the language model is guessing
 _SHORT_WORD = 3  # letters; many languages share such words
 _FREQUENT_SHARE = 0.4
 
@@ -138,13 +138,13 @@ def _language(sample: str) -> str | None:
         english = own + [word for word in words if word in _SHARED_WITH_ENGLISH]
         if len(own) > len(words) / 16 and len(english) > len(words) / 6 and len(set(english)) > 1:
             return "en"
-        if sum(map(len, set(words))) < _FEWEST_LETTERS:
+        if sum(map(len, set(words))) < _MIN_LETTERS:
             return None
         if sample.isascii():
             outside_names = _WORD.findall(_NAME_IN_CODE.sub(" ", sample))
             written = set(map(str.lower, outside_names))
             if len(written) < len(set(words)):  # it names a file or a function
-                if sum(map(len, written)) < _FEWEST_LETTERS:
+                if sum(map(len, written)) < _MIN_LETTERS:
                     return None  # a line of code or of a listing
                 if _is_terse_english({word.lower() for word in outside_names if not word.isupper()}):
                     return "en"

@@ -5,8 +5,8 @@ from functools import cache
 from itertools import combinations
 from typing import Any
 
-from promptgauge.paths import DATA
-from promptgauge.ranges import Range
+from promptgauge.core.paths import DATA
+from promptgauge.core.ranges import Range
 
 CONVERSIONS = DATA / "conversions.json"
 UNIT = "bundled:o200k_base"
@@ -18,7 +18,7 @@ _ALIKE = {
     "estimate:claude-3": "claude:3",
     **dict.fromkeys(("mistral:v1", "mistral:v2", "mistral:v7"), "mistral:v3"),
 }
-_LEAST_MARGIN = 0.02
+_MIN_MARGIN = 0.02
 _UNMEASURED_MARGIN = {"en": 0.15, "code": 0.2, "json": 0.2}
 _UNMEASURED_MARGIN_ELSEWHERE = 0.7
 
@@ -50,7 +50,7 @@ def token_ratio(source: str, target: str, group: str) -> Range[float]:
     ratio = table["ratios"][group][second] / table["ratios"][group][first]
     measured = table["margins"].get(group, table["margins"]["language"])
     margins = dict(zip(combinations(range(len(names)), 2), measured, strict=True))
-    margin = max(margins.get((min(first, second), max(first, second)), 0), _LEAST_MARGIN)
+    margin = max(margins.get((min(first, second), max(first, second)), 0), _MIN_MARGIN)
     if not (is_measured(source) and is_measured(target)):
         margin += _UNMEASURED_MARGIN.get(group, _UNMEASURED_MARGIN_ELSEWHERE)
     return Range(ratio, ratio / (1 + margin), ratio * (1 + margin))

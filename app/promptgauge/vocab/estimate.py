@@ -13,7 +13,7 @@ from importlib.metadata import version
 from itertools import compress
 from typing import NamedTuple, TypedDict
 
-from promptgauge.paths import DATA
+from promptgauge.core.paths import DATA
 from promptgauge.vocab.base import CONTEXT, Vocabulary
 from promptgauge.vocab.content import Content, describe, stretches
 from promptgauge.vocab.shapes import LATIN, NO_SCRIPT, STAND_IN, SYMBOLS, After, token_sequence, token_shape, tokens_in

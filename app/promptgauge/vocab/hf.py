@@ -10,9 +10,9 @@ from typing import Any
 
 import httpx2
 
-from promptgauge.errors import InputError
-from promptgauge.request import Json
-from promptgauge.text import decode, well_formed
+from promptgauge.core.errors import InputError
+from promptgauge.core.request import Json
+from promptgauge.core.text import decode, well_formed
 from promptgauge.vocab.base import Token, Vocabulary
 from promptgauge.vocab.offsets import by_offsets
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import tiktoken
 
-from promptgauge.text import well_formed
+from promptgauge.core.text import well_formed
 from promptgauge.vocab.base import Token, Vocabulary
 from promptgauge.vocab.offsets import by_offsets
 from promptgauge.vocab.tiktoken import Tiktoken

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 import quicktok
 
-from promptgauge.text import well_formed
+from promptgauge.core.text import well_formed
 
 STAND_IN = "o200k_base"
 LATIN = "LATIN"

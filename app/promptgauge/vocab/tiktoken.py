@@ -10,8 +10,8 @@ from pathlib import Path
 
 import tiktoken
 
-from promptgauge.errors import InputError
-from promptgauge.text import decode
+from promptgauge.core.errors import InputError
+from promptgauge.core.text import decode
 from promptgauge.vocab import load_vocabulary
 from promptgauge.vocab.base import Token, Vocabulary, whole_characters
 from promptgauge.vocab.bundled import ENCODINGS

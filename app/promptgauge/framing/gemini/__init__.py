@@ -5,17 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from promptgauge.catalog import Model
 from promptgauge.catalog.traits import GeminiTraits
-from promptgauge.framing.gemini.notation import Declaration
-from promptgauge.framing.gemini.schema import Schema
-from promptgauge.framing.gemini.strings import STRINGS, write_schema
-from promptgauge.framing.gemini.structs import STRUCTS
-from promptgauge.framing.gemini.stubs import STUBS
-from promptgauge.framing.json_schema import rough_size
-from promptgauge.framing.media import add_media
-from promptgauge.framing.prompt import Prompt
-from promptgauge.framing.seals import GEMINI_RATE, add_seal, allow_for_seal
-from promptgauge.framing.turns import functions
-from promptgauge.request import (
+from promptgauge.core.request import (
     Block,
     Document,
     Media,
@@ -29,6 +19,16 @@ from promptgauge.request import (
     alternating_turns,
     walk,
 )
+from promptgauge.framing.gemini.notation import Declaration
+from promptgauge.framing.gemini.schema import Schema
+from promptgauge.framing.gemini.strings import STRINGS, write_schema
+from promptgauge.framing.gemini.structs import STRUCTS
+from promptgauge.framing.gemini.stubs import STUBS
+from promptgauge.framing.json_schema import rough_size
+from promptgauge.framing.media import add_media
+from promptgauge.framing.prompt import Prompt
+from promptgauge.framing.seals import GEMINI_RATE, add_seal, allow_for_seal
+from promptgauge.framing.turns import functions
 
 _PLACEHOLDER_SIGNATURE = 64  # characters; Google's stand-ins for a missing signature are shorter, real ones longer
 # Signatures come in two encodings. The Gemini API's, from Gemini 3 on, start with this letter and are billed. Those of

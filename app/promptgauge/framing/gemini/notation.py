@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from promptgauge.core.parts import Node
+from promptgauge.core.request import Json, Tool, ToolCall, ToolResult
 from promptgauge.framing.gemini.schema import Schema
 from promptgauge.framing.prompt import Prompt
-from promptgauge.parts import Node
-from promptgauge.request import Json, Tool, ToolCall, ToolResult
 
 
 class Declaration(NamedTuple):

@@ -3,8 +3,8 @@
 from collections import Counter
 from typing import Any
 
+from promptgauge.core.request import Json
 from promptgauge.framing.json_schema import kinds_of, listed, resolve, rough_size
-from promptgauge.request import Json
 
 _TEXTS = ("description", "title", "format", "pattern")
 _LIMITS = ("minimum", "maximum", "minItems", "maxItems", "minLength", "maxLength")

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
+from promptgauge.core.parts import Node
+from promptgauge.core.request import Json, ToolCall, ToolResult
 from promptgauge.framing.gemini.notation import Declaration, ToolNotation
 from promptgauge.framing.prompt import Prompt
-from promptgauge.parts import Node
-from promptgauge.request import Json, ToolCall, ToolResult
 
 _COUNTED = ("description", "format", "default", "enum", "required", "propertyOrdering")
 

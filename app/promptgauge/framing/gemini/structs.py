@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
+from promptgauge.core.parts import Node
+from promptgauge.core.request import Json, ToolCall, ToolResult
 from promptgauge.framing.gemini.notation import Declaration, ToolNotation
 from promptgauge.framing.json_schema import rough_size
 from promptgauge.framing.prompt import Prompt
 from promptgauge.framing.turns import to_json
-from promptgauge.parts import Node
-from promptgauge.request import Json, ToolCall, ToolResult
 
 _MAX_DEPTH = 100  # arguments are JSON in a string, so the request's own limit does not bound them
 _MEASURED = frozenset({"type", "description", "title", "enum", "required", "properties", "items"})

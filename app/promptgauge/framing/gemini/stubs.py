@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
+from promptgauge.core.parts import Node
+from promptgauge.core.request import Json, ToolCall, ToolResult
 from promptgauge.framing.gemini.notation import Declaration, ToolNotation
 from promptgauge.framing.json_schema import rough_size
 from promptgauge.framing.prompt import Prompt
 from promptgauge.framing.turns import to_json
-from promptgauge.parts import Node
-from promptgauge.request import Json, ToolCall, ToolResult
 
 _TYPES = {"STRING": "str", "NUMBER": "float", "INTEGER": "int", "BOOLEAN": "bool", "OBJECT": "dict", "NULL": "None"}
 _UNMEASURED_TYPE = 3  # tokens of margin for a union or a type left unsaid

@@ -3,15 +3,16 @@
 from math import ceil, floor
 
 from promptgauge.catalog import Model
-from promptgauge.display import plural
-from promptgauge.errors import InputError
+from promptgauge.core.display import plural
+from promptgauge.core.errors import InputError
+from promptgauge.core.notices import show_path
+from promptgauge.core.ranges import Range
+from promptgauge.core.request import Media, Request
 from promptgauge.framing.media.files import audio_seconds, image_size, pdf_facts
 from promptgauge.framing.media.images import image_tokens
 from promptgauge.framing.media.pdfs import pdf_tokens
 from promptgauge.framing.media.rules import Rule, rule_for
 from promptgauge.framing.prompt import Prompt
-from promptgauge.ranges import Range
-from promptgauge.request import Media, Request, show_path
 from promptgauge.vocab import load_vocabulary
 
 _LENGTH_MARGIN = 0.05

@@ -3,14 +3,14 @@
 import io
 from typing import NamedTuple
 
-from promptgauge.errors import InputError
-from promptgauge.pdf import read_pages
-from promptgauge.request import Media
+from promptgauge.core.errors import InputError
+from promptgauge.core.pdf import read_pages
+from promptgauge.core.request import Media
 from promptgauge.vocab import Vocabulary
 
 _REMEMBERED = 512
 _AAC_STARTS = (b"\xff\xf1", b"\xff\xf9")
-_FEWEST_BYTES_A_SECOND = 500  # below this the header is wrong, as in a file that was cut short or written to a pipe
+_MIN_BYTES_A_SECOND = 500  # below this the header is wrong, as in a file that was cut short or written to a pipe
 _FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP")  # what providers take; Pillow's other readers stay unused
 
 
@@ -54,7 +54,7 @@ def audio_seconds(media: Media) -> float:
     except TinyTagException:
         seconds = None
     is_bare_aac = "aac" in media.mime or content.startswith(_AAC_STARTS)  # which would be misread as MP3
-    if not seconds or is_bare_aac or len(content) / seconds < _FEWEST_BYTES_A_SECOND:
+    if not seconds or is_bare_aac or len(content) / seconds < _MIN_BYTES_A_SECOND:
         raise InputError("It is damaged, or not one of WAV, MP3, FLAC, Ogg, M4A, AIFF.")
     return seconds
 

@@ -4,8 +4,8 @@ from bisect import bisect_right
 from collections.abc import Callable
 from math import ceil, floor, sqrt
 
+from promptgauge.core.ranges import Range
 from promptgauge.framing.media.rules import Rule
-from promptgauge.ranges import Range
 
 
 def image_tokens(rule: Rule, width: int, height: int, detail: str = "") -> Range[int]:

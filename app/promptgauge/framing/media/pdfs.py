@@ -3,10 +3,10 @@
 from collections import Counter
 from math import ceil
 
+from promptgauge.core.ranges import Range, added
 from promptgauge.framing.media.files import PdfFacts
 from promptgauge.framing.media.images import image_tokens
 from promptgauge.framing.media.rules import Rule
-from promptgauge.ranges import Range, added
 
 _PAGE_EDGE = 2576  # pixels; enough that every formula's own limit decides
 

@@ -2,11 +2,11 @@
 
 from promptgauge.catalog import Model
 from promptgauge.catalog.traits import OpenAITraits
+from promptgauge.core.request import Message, Request, Tool
 from promptgauge.framing.openai.conversation import Conversation
 from promptgauge.framing.openai.definitions import add_response_schema, add_tools, listed_tools
 from promptgauge.framing.openai.layouts import MarkerLayout, layout_for
 from promptgauge.framing.prompt import PREAMBLE, PRIMING, Prompt
-from promptgauge.request import Message, Request, Tool
 
 _JOIN_MARGIN = 2  # where the provider's own text meets the request's, a token or two can merge
 _GATEWAY_MARGIN = 10

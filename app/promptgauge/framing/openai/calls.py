@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from promptgauge.catalog import Model
 from promptgauge.catalog.traits import OpenAITraits
+from promptgauge.core.request import Block, Media, Request, Text, ToolCall, ToolResult, walk
 from promptgauge.framing.openai.layouts import JSON_MARK, MarkerLayout
 from promptgauge.framing.prompt import Prompt
-from promptgauge.request import Block, Media, Request, Text, ToolCall, ToolResult, walk
 
 _BUNDLE = "multi_tool_use.parallel"
 _COMPACT = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False)

@@ -6,13 +6,24 @@ from typing import Any
 
 from promptgauge.catalog import Model
 from promptgauge.catalog.traits import OpenAITraits
+from promptgauge.core.request import (
+    Block,
+    Document,
+    Media,
+    Message,
+    Other,
+    Request,
+    Text,
+    Thinking,
+    ToolCall,
+    ToolResult,
+)
 from promptgauge.framing.media import add_media
 from promptgauge.framing.openai.calls import Calls
 from promptgauge.framing.openai.definitions import add_loaded_tools
 from promptgauge.framing.openai.layouts import COMMENTARY_HEADER, MarkerLayout
 from promptgauge.framing.prompt import Piece, Prompt
 from promptgauge.framing.seals import OPENAI_RATE, add_seal
-from promptgauge.request import Block, Document, Media, Message, Other, Request, Text, Thinking, ToolCall, ToolResult
 
 _CONTENT = (Text, Document, Media)
 _SEAL_START = "gAAAA"  # of every Fernet token, which is how OpenAI encrypts reasoning

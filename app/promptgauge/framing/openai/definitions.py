@@ -4,11 +4,11 @@ import json
 from itertools import groupby
 from typing import Any
 
+from promptgauge.core.parts import Node
+from promptgauge.core.request import Namespace, Other, Request, ResponseSchema, Tool
 from promptgauge.framing.openai.layouts import LOADED_TOOLS_GUIDE, MarkerLayout
 from promptgauge.framing.prompt import PREAMBLE, Prompt
 from promptgauge.framing.typescript import Signature, comment, rough_tokens, schema_heading
-from promptgauge.parts import Node
-from promptgauge.request import Namespace, Other, Request, ResponseSchema, Tool
 
 _BY_NAME = ("properties", "$defs", "definitions")
 _NESTED = ("items", "anyOf", "oneOf", "allOf", "prefixItems")

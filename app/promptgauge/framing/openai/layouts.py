@@ -8,8 +8,8 @@ from typing import Literal, get_args
 
 from promptgauge.catalog import Model
 from promptgauge.catalog.traits import OpenAITraits
+from promptgauge.core.request import Request, Role
 from promptgauge.framing.prompt import MARKERS, PREAMBLE, PRIMING, Piece
-from promptgauge.request import Request, Role
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from promptgauge.display import plural
+from promptgauge.calibration import applied, remove
+from promptgauge.core.display import plural
 from promptgauge.ui.hosting import change_button
 from promptgauge.ui.usage_page.tables import Columns, report_table
 from promptgauge.ui.widgets import escape
-from promptgauge.usage.calibration import applied, remove
 
 _COLUMNS: Columns = {
     "model": ("Model", "text"),

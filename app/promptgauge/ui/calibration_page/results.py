@@ -5,15 +5,15 @@ from collections.abc import Sequence
 import plotly.graph_objects as go
 import streamlit as st
 
+from promptgauge.calibration import CorrectionFit, apply_fits, outgrown, summary
 from promptgauge.catalog.calibration import Correction
-from promptgauge.display import language_name, percent
+from promptgauge.core.display import language_name, percent
 from promptgauge.ui import charts
 from promptgauge.ui.hosting import change_button
 from promptgauge.ui.usage_page.tables import Columns, report_table
 from promptgauge.ui.widgets import escape, headline
-from promptgauge.usage.calibration import CorrectionFit, apply_fits, outgrown, summary
 
-_MOST_POINTS = 600
+_MAX_POINTS = 600
 _COLUMNS: Columns = {
     "model": ("Model", "text"),
     "requests": ("Different requests", "number"),
@@ -52,11 +52,11 @@ def show_fits(fits: Sequence[CorrectionFit], name: str, *, can_apply: bool = Tru
 
 
 def _charts(fit: CorrectionFit) -> None:
-    pairs = fit.pairs[:_MOST_POINTS]  # they are in random order
+    pairs = fit.pairs[:_MAX_POINTS]  # they are in random order
     actual = [pair.actual for pair in pairs]
     series = (
         (f"Before: {percent(fit.error_before)} off", [pair.shape.tokens for pair in pairs], charts.NEUTRAL_COLOUR),
-        (f"After: {percent(fit.error_after)} off", fit.left_out[:_MOST_POINTS], charts.ACCENT_COLOUR),
+        (f"After: {percent(fit.error_after)} off", fit.left_out[:_MAX_POINTS], charts.ACCENT_COLOUR),
     )
     counts, errors = go.Figure(), go.Figure()
     for name, estimates, colour in series:

@@ -2,15 +2,15 @@
 
 import streamlit as st
 
+from promptgauge.calibration.samples import PER_MINUTE, REQUESTS, Sampled, fit_samples
 from promptgauge.catalog import DASHBOARD_MODELS, known_models
-from promptgauge.display import plural
+from promptgauge.core.display import plural
 from promptgauge.documents import File
 from promptgauge.ui.calibration_page.results import show_fits
 from promptgauge.ui.hosting import chosen_model
 from promptgauge.ui.job import Job
 from promptgauge.ui.keys import counter_fields
 from promptgauge.ui.widgets import clear_errors, escape
-from promptgauge.usage.calibration.samples import PER_MINUTE, REQUESTS, Sampled, fit_samples
 
 # Gemini's counts are estimates, so it has the most to gain.
 _USUAL_MODEL = next(name for name in DASHBOARD_MODELS if name.startswith("gemini"))

@@ -7,10 +7,10 @@ import streamlit as st
 
 from promptgauge.catalog import Model
 from promptgauge.catalog.calibration import load_calibration
+from promptgauge.core.bounds import MAX_BYTES
+from promptgauge.core.paths import ROOT
 from promptgauge.diffing import Diff, diff
 from promptgauge.diffing.example import example_pair
-from promptgauge.formats.bounds import MAX_BYTES
-from promptgauge.paths import ROOT
 from promptgauge.ui import state
 from promptgauge.ui.brought import Brought
 from promptgauge.ui.widgets import empty_upload, escape, upload_key, uploads_in

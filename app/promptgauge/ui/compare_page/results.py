@@ -7,12 +7,12 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from promptgauge.catalog import Model
+from promptgauge.core.display import COMPONENT_COLOURS, COMPONENT_TITLES
+from promptgauge.core.text import well_formed
 from promptgauge.counting.wording import method
 from promptgauge.diffing import Diff, wording
 from promptgauge.diffing.changes import Change
 from promptgauge.diffing.words import as_text
-from promptgauge.display import COMPONENT_COLOURS, COMPONENT_TITLES
-from promptgauge.text import well_formed
 from promptgauge.ui import charts
 from promptgauge.ui.compare_page.inputs import RequestPair
 from promptgauge.ui.hosting import chosen_model

@@ -3,16 +3,16 @@
 import plotly.graph_objects as go
 import streamlit as st
 
-from promptgauge.comparing.tally import RULE_OF_THUMB
-from promptgauge.display import usd, usd_total
+from promptgauge.core.display import usd, usd_total
 from promptgauge.documents import Quotation, wording
 from promptgauge.documents.ratios import Ratio
+from promptgauge.tokenizers.tally import RULE_OF_THUMB
 from promptgauge.ui import charts
 
 _PARTS = {"Reading the documents": charts.COMPONENT_COLOURS["passages"], "Writing the answers": charts.ACCENT_COLOUR}
 _SHAPES = ("circle", "diamond", "square", "triangle-up", "triangle-down", "x", "cross", "star")
 _GLYPHS = "●◆■▲▼✕✚★"
-_MOST_GROUPS = 12
+_MAX_GROUPS = 12
 _LABEL_WIDTH = 150  # pixels beside the longest bar: a share of the axis would be too little on a narrow screen
 
 
@@ -69,7 +69,7 @@ def monthly_cost(estimate: Quotation) -> None:
 
 def characters_per_token(ratios: list[Ratio]) -> None:
     """A row for each kind of content and a mark for each model, beside the rule of thumb."""
-    titles = list(dict.fromkeys(ratio.title for ratio in ratios))[:_MOST_GROUPS]
+    titles = list(dict.fromkeys(ratio.title for ratio in ratios))[:_MAX_GROUPS]
     models = list(dict.fromkeys(ratio.model for ratio in ratios))
     colours = st.get_option("theme.chartCategoricalColors") or [charts.ACCENT_COLOUR]
     figure, keys = go.Figure(), []

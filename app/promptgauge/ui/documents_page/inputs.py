@@ -8,12 +8,12 @@ from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileMan
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from promptgauge.catalog import resolve
-from promptgauge.display import plural
+from promptgauge.core.display import plural
+from promptgauge.core.errors import InputError
 from promptgauge.documents import File, Task, Workload, find_files, presets
 from promptgauge.documents.files import MAX_FILES, distinct, with_uploads
 from promptgauge.documents.reading import MAX_BYTES
 from promptgauge.documents.tasks import own_task, task_like
-from promptgauge.errors import InputError
 from promptgauge.ui import state
 from promptgauge.ui.documents_page.names import shortened
 from promptgauge.ui.hosting import is_hosted

@@ -7,14 +7,14 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from promptgauge.core.display import number, percent, plural, usd, usd_total
+from promptgauge.core.ranges import Range
 from promptgauge.counting.wording import method_beside_range
-from promptgauge.display import number, percent, plural, usd, usd_total
 from promptgauge.documents import Quotation, wording
 from promptgauge.documents.costs import Quote, Summary
 from promptgauge.documents.rates import rates_used
 from promptgauge.documents.ratios import ratios
 from promptgauge.documents.ways_out import WaysOut, ways_out
-from promptgauge.ranges import Range
 from promptgauge.ui.documents_page import figures
 from promptgauge.ui.documents_page.names import shortened
 from promptgauge.ui.widgets import download_csv, escape

@@ -5,8 +5,8 @@ from typing import Any
 import streamlit as st
 
 from promptgauge.catalog import Model
+from promptgauge.core.display import number, percent
 from promptgauge.diagnosis import fit_limits_from, rate_limits_from
-from promptgauge.display import number, percent
 from promptgauge.fitting import margin_after
 from promptgauge.fitting.fitter import HISTORY_SHARE, MARGIN
 from promptgauge.ui import state

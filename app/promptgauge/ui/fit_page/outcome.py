@@ -9,12 +9,12 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from promptgauge.catalog import Model
+from promptgauge.core.display import COMPONENT_TITLES, token_range
+from promptgauge.core.parts import COMPONENTS
+from promptgauge.core.text import well_formed
 from promptgauge.counting.wording import method
-from promptgauge.display import COMPONENT_TITLES, token_range
 from promptgauge.fitting import Fit, fit
 from promptgauge.fitting.room import arithmetic
-from promptgauge.parts import COMPONENTS
-from promptgauge.text import well_formed
 from promptgauge.ui import charts, state
 from promptgauge.ui.compare_page.inputs import open_comparison
 from promptgauge.ui.widgets import escape, table

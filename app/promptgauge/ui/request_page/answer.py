@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from promptgauge import display
 from promptgauge.catalog import Model
+from promptgauge.core import display
 from promptgauge.counting import Breakdown
 from promptgauge.counting.wording import confirmation, method, shared_warnings, summary
 from promptgauge.diagnosis.cache_use import mark_warnings

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import plotly.graph_objects as go
 import streamlit as st
 
-from promptgauge import display
+from promptgauge.core import display
 from promptgauge.counting import Breakdown
 from promptgauge.ui import charts
 
 _REACH = 2.2  # a limit or reserve further out than this many requests would squash the bars, so it is named instead
-_LEAST_LABELLED = 0.07  # of the axis
+_MIN_LABELLED = 0.07  # of the axis
 _RESERVE_COLOUR = "rgba(138, 148, 160, 0.28)"
 
 
@@ -112,7 +112,7 @@ def _stretch(breakdown: Breakdown, start: float, width: float, figure: str, edge
     if start < limit < start + width:
         sides = sorted([(start, limit - start), (limit, start + width - limit)], key=lambda side: -side[1])
     (first, widest), *rest = sides
-    return [_Bar(first, widest, figure if widest / edge > _LEAST_LABELLED else ""), *(_Bar(*side, "") for side in rest)]
+    return [_Bar(first, widest, figure if widest / edge > _MIN_LABELLED else ""), *(_Bar(*side, "") for side in rest)]
 
 
 def _reserve_stretch(breakdown: Breakdown, edge: float) -> list[_Bar]:

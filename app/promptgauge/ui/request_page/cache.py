@@ -3,9 +3,9 @@
 import pandas as pd
 import streamlit as st
 
+from promptgauge.core.text import well_formed
 from promptgauge.counting import Breakdown
 from promptgauge.diagnosis.cache_use import marked_prefixes
-from promptgauge.text import well_formed
 from promptgauge.ui.widgets import escape, table
 
 

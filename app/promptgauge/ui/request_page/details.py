@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 import streamlit as st
 
+from promptgauge.apis.editing.edits import can_edit
+from promptgauge.core.paths import ROOT
 from promptgauge.counting import Breakdown
 from promptgauge.diagnosis import has_document, rate_limits_from
-from promptgauge.formats.editing import can_edit
-from promptgauge.paths import ROOT
 from promptgauge.ui import state
 from promptgauge.ui.diagnosis import show_findings, show_gap, show_rejection
 from promptgauge.ui.request_page.cache import show_marks

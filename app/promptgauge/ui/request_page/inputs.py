@@ -2,11 +2,11 @@
 
 import streamlit as st
 
-from promptgauge.errors import UnreadableRequestError
-from promptgauge.examples import examples
-from promptgauge.formats.bounds import MAX_BYTES
-from promptgauge.formats.compose import compose
-from promptgauge.formats.pasted import as_plain_text
+from promptgauge.core.bounds import MAX_BYTES
+from promptgauge.core.errors import UnreadableRequestError
+from promptgauge.core.examples import examples
+from promptgauge.inputs.compose import compose
+from promptgauge.inputs.pasted import as_plain_text
 from promptgauge.ui import state
 from promptgauge.ui.brought import Brought
 from promptgauge.ui.widgets import clear_errors, empty_upload, escape, upload_key, uploads_in

@@ -8,11 +8,11 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
-from promptgauge import display
+from promptgauge.core import display
+from promptgauge.core.parts import COMPONENTS, Part
+from promptgauge.core.text import well_formed
 from promptgauge.counting import Breakdown
 from promptgauge.counting.wording import method
-from promptgauge.parts import COMPONENTS, Part
-from promptgauge.text import well_formed
 from promptgauge.ui import charts, state
 from promptgauge.ui.widgets import download_csv, escape, table
 

@@ -4,11 +4,11 @@ import html
 
 import streamlit as st
 
+from promptgauge.core.parts import Added, Component
+from promptgauge.core.request import ResponseSchema, Text, Tool
+from promptgauge.core.text import well_formed
 from promptgauge.counting import Breakdown
 from promptgauge.framing import Piece
-from promptgauge.parts import Added, Component
-from promptgauge.request import ResponseSchema, Text, Tool
-from promptgauge.text import well_formed
 from promptgauge.ui import charts
 
 _EDGE = 600  # characters shown at each end of a long text

@@ -6,12 +6,12 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
-from promptgauge import display
 from promptgauge.catalog.calibration import load_calibration
+from promptgauge.core import display
+from promptgauge.core.bounds import MAX_BYTES
 from promptgauge.counting import Breakdown
 from promptgauge.diagnosis.tool_costs import CALLS, OWN_TOOLS, PREAMBLE, ToolCosts, notes, summary_rows, tool_costs
 from promptgauge.diagnosis.tool_lists import read_tool_lists, tools_of
-from promptgauge.formats.bounds import MAX_BYTES
 from promptgauge.ui import charts
 from promptgauge.ui.widgets import clear_errors, empty_upload, escape, table, upload_key, uploads_in
 

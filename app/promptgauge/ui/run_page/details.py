@@ -6,10 +6,10 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from promptgauge.core.text import well_formed
 from promptgauge.runs import Call, Run
 from promptgauge.runs.costs import ToolTotal
 from promptgauge.runs.wording import CAUSE_TITLES, UNSEEN, explain, unseen_usd
-from promptgauge.text import well_formed
 from promptgauge.ui.compare_page.inputs import open_comparison
 from promptgauge.ui.run_page.timeline import open_call
 from promptgauge.ui.widgets import escape, table

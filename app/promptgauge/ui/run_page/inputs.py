@@ -8,8 +8,8 @@ from typing import Any
 import streamlit as st
 
 from promptgauge.catalog import known_models
-from promptgauge.display import plural, usd_total
-from promptgauge.formats.logs.files import MAX_LOG_BYTES
+from promptgauge.core.display import plural, usd_total
+from promptgauge.logs.files import MAX_LOG_BYTES
 from promptgauge.runs import Run, RunList, read_runs
 from promptgauge.runs.example import example_log
 from promptgauge.ui.hosting import chosen_model, is_hosted

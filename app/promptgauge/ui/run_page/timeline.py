@@ -5,15 +5,16 @@ from typing import NamedTuple
 import plotly.graph_objects as go
 import streamlit as st
 
-from promptgauge import display
-from promptgauge.formats import read_request
+from promptgauge.core import display
+from promptgauge.core.notices import Notice
+from promptgauge.inputs import read_request
 from promptgauge.runs import Call, Run
 from promptgauge.runs.wording import CAUSE_TITLES, UNSEEN
 from promptgauge.ui import charts, state
 
-_MOST_BARS = 60  # beyond this the gaps between bars would be under a pixel wide, so calls are drawn as areas
+_MAX_BARS = 60  # beyond this the gaps between bars would be under a pixel wide, so calls are drawn as areas
 _REACH = 3.5  # a limit further out than this many contexts would squash the chart, so it is named instead
-_MOST_LABELS = 4
+_MAX_LABELS = 4
 _COST_SHARES = {
     "cache_read_usd": ("Cache reads", "#B9BBEE"),
     "cache_write_usd": ("Cache writes", charts.ACCENT_COLOUR),
@@ -83,7 +84,7 @@ def show_costs(run: Run) -> None:
     _add_markers(figure, "Cache miss", "x", charts.LIMIT_COLOUR, heights)
     labelled: list[int] = []
     for call, miss in sorted(misses, key=lambda each: -(each[1].cost_usd or 0)):
-        if all(abs(call.call - other) > len(calls) / _MOST_LABELS for other in labelled):
+        if all(abs(call.call - other) > len(calls) / _MAX_LABELS for other in labelled):
             labelled.append(call.call)
             figure.add_annotation(
                 text=f"{CAUSE_TITLES[miss.cause]}<br>+{display.usd_total(miss.cost_usd)}",
@@ -115,7 +116,9 @@ def open_call(run: Run, number: int) -> None:
     request = read_request(body)
     request.model = call.model
     if call.exchange.is_partial:
-        request.unseen.append("The log leaves out part of this prompt, such as the system prompt and the tools")
+        request.notices.append(
+            Notice("The log leaves out part of this prompt, such as the system prompt and the tools", "unseen")
+        )
     state.open_request(request, f"Call {number} of {run.name}")
 
 
@@ -124,7 +127,7 @@ def _stacked(calls: list[Call], layers: list[_Layer]) -> go.Figure:
     for title, colour, values in layers:
         if not any(values):
             continue
-        if len(calls) <= _MOST_BARS:
+        if len(calls) <= _MAX_BARS:
             figure.add_bar(name=title, x=numbers, y=values, marker_color=colour, marker_line_width=0, width=0.86)
         else:
             line = {"width": 0, "shape": "hvh"}

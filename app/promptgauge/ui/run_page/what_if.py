@@ -4,7 +4,7 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
-from promptgauge import display
+from promptgauge.core import display
 from promptgauge.runs import Run
 from promptgauge.runs.replays import LIMITS_OF_A_REPLAY, Replay
 from promptgauge.runs.run import KEPT_RESULTS

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import streamlit as st
 
+from promptgauge.apis.streams.wire import MAX_BYTES
 from promptgauge.catalog import Model, known_models
 from promptgauge.clients.access import Access
 from promptgauge.clients.live import LiveCall
-from promptgauge.formats.wire import MAX_BYTES
-from promptgauge.paths import DATA
+from promptgauge.core.paths import DATA
 from promptgauge.streaming import StreamCounter
 from promptgauge.streaming.trace import Trace
 from promptgauge.ui.hosting import chosen_model, is_hosted

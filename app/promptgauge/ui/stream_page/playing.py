@@ -5,7 +5,7 @@ import time
 import streamlit as st
 
 from promptgauge.clients.live import LiveCall
-from promptgauge.errors import ProviderError
+from promptgauge.core.errors import ProviderError
 from promptgauge.streaming.trace import Trace
 from promptgauge.ui.stream_page import inputs
 from promptgauge.ui.stream_page.view import StreamView

@@ -4,12 +4,12 @@ import time
 
 import streamlit as st
 
-from promptgauge.display import number
-from promptgauge.errors import ProviderError
-from promptgauge.formats.transcript import StreamBlock
+from promptgauge.apis.streams.transcript import StreamBlock
+from promptgauge.core.display import number
+from promptgauge.core.errors import ProviderError
+from promptgauge.core.text import well_formed
 from promptgauge.streaming import summary
 from promptgauge.streaming.trace import Trace
-from promptgauge.text import well_formed
 from promptgauge.ui import charts
 from promptgauge.ui.stream_page.chart import figure_of
 from promptgauge.ui.widgets import escape, headline

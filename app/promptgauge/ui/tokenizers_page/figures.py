@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from plotly.subplots import make_subplots
 
 from promptgauge.catalog.user_models import LOADABLE
-from promptgauge.comparing import wording
-from promptgauge.comparing.tally import TextCount
-from promptgauge.display import number, usd
+from promptgauge.core.display import number, usd
+from promptgauge.tokenizers import wording
+from promptgauge.tokenizers.tally import TextCount
 from promptgauge.ui import charts
 
 _NAME_WIDTH = 18  # characters: more would leave the panels no room on a narrow screen

@@ -10,10 +10,10 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
-from promptgauge.comparing.samples import samples
-from promptgauge.comparing.survey import SampleCounts, survey
-from promptgauge.comparing.tally import RULE_OF_THUMB, TextCount, Tokenizer, records
-from promptgauge.display import number, usd
+from promptgauge.core.display import number, usd
+from promptgauge.tokenizers.samples import samples
+from promptgauge.tokenizers.survey import SampleCounts, survey
+from promptgauge.tokenizers.tally import RULE_OF_THUMB, TextCount, Tokenizer, records
 from promptgauge.ui import charts
 from promptgauge.ui.tokenizers_page import inputs
 from promptgauge.ui.widgets import download_csv

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from promptgauge.comparing.samples import Sample, samples
-from promptgauge.comparing.tally import tokenizer_name
-from promptgauge.errors import InputError
+from promptgauge.core.errors import InputError
+from promptgauge.tokenizers.samples import Sample, samples
+from promptgauge.tokenizers.tally import tokenizer_name
 from promptgauge.ui import state
 from promptgauge.ui.hosting import chosen_model, is_hosted
 from promptgauge.ui.widgets import escape

@@ -7,10 +7,10 @@ import pandas as pd
 import streamlit as st
 
 from promptgauge.catalog.user_models import LOADABLE
-from promptgauge.comparing.disagreement import Disagreement, disagreements
-from promptgauge.comparing.spans import spans, windows
-from promptgauge.comparing.tally import TextCount, Tokenizer, records
-from promptgauge.display import number, plural, token_range, usd
+from promptgauge.core.display import number, plural, token_range, usd
+from promptgauge.tokenizers.disagreement import Disagreement, disagreements
+from promptgauge.tokenizers.spans import spans, windows
+from promptgauge.tokenizers.tally import TextCount, Tokenizer, records
 from promptgauge.ui.tokenizers_page.colouring import STYLE, coloured
 from promptgauge.ui.widgets import download_csv, escape
 

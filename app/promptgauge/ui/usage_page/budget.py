@@ -2,20 +2,20 @@
 
 import streamlit as st
 
-from promptgauge.display import plural, usd_total
-from promptgauge.errors import InputError
+from promptgauge.core.display import plural, usd_total
+from promptgauge.core.errors import InputError
+from promptgauge.recording.schema import Row
+from promptgauge.reports import budgets as reports
+from promptgauge.reports.grouping import noun
+from promptgauge.reports.saved_budgets import SavedBudget, budget_for, load_budgets, save_budget
+from promptgauge.reports.summary import saved_standing
+from promptgauge.store.filters import describe_names
 from promptgauge.ui.hosting import change_button
 from promptgauge.ui.usage_page import cost_figures
 from promptgauge.ui.usage_page.filters import grouping_title, groupings
 from promptgauge.ui.usage_page.tables import Columns, group_columns, report_table
 from promptgauge.ui.usage_page.view import LogView
 from promptgauge.ui.widgets import clear_errors, escape, headline
-from promptgauge.usage.reports import budgets as reports
-from promptgauge.usage.reports.filters import describe_names
-from promptgauge.usage.reports.grouping import noun
-from promptgauge.usage.reports.saved_budgets import SavedBudget, budget_for, load_budgets, save_budget
-from promptgauge.usage.reports.summary import saved_standing
-from promptgauge.usage.schema import Row
 
 _COLUMNS: Columns = {
     "status": ("Status", "text"),
@@ -23,7 +23,7 @@ _COLUMNS: Columns = {
     "projected_usd": ("Projected", "total"),
     "budget_usd": ("Budget", "total"),
 }
-_MOST_SENTENCES = 3
+_MAX_SENTENCES = 3
 
 
 def show(view: LogView) -> None:
@@ -107,7 +107,7 @@ def _summed_up(saved: SavedBudget, rows: list[Row]) -> str:
     broken = [row for row in rows if reports.is_broken(row)]
     status = rows[0]["budget_status"]  # the worst
     badge = f":{'red' if broken else 'green' if status == 'within' else 'gray'}-badge[{reports.STATUSES[status]}]"
-    sentences = [row["sentence"] for row in (broken or rows[:1])[:_MOST_SENTENCES]]
-    if len(broken) > _MOST_SENTENCES:
-        sentences.append(f"So are {len(broken) - _MOST_SENTENCES:,} more.")
+    sentences = [row["sentence"] for row in (broken or rows[:1])[:_MAX_SENTENCES]]
+    if len(broken) > _MAX_SENTENCES:
+        sentences.append(f"So are {len(broken) - _MAX_SENTENCES:,} more.")
     return f"{badge} **{escape(f'{usd_total(saved.usd)} for {saved.title}')}**  \n{escape(' '.join(sentences))}"

@@ -3,7 +3,14 @@
 import streamlit as st
 
 from promptgauge.catalog import user_models
-from promptgauge.display import percent, plural, usd, usd_total
+from promptgauge.core.display import percent, plural, usd, usd_total
+from promptgauge.recording.schema import Row
+from promptgauge.reports import cost as reports
+from promptgauge.reports.change import change, describe_causes, describe_change
+from promptgauge.reports.crossed import MAX_COLUMNS, crossed, summed
+from promptgauge.reports.grouping import UNLABELLED, noun
+from promptgauge.reports.saved_budgets import budget_for
+from promptgauge.reports.trend import describe_jump, jumps, trend
 from promptgauge.ui.hosting import is_hosted
 from promptgauge.ui.usage_page import cost_figures
 from promptgauge.ui.usage_page.budget import saved_budgets
@@ -11,18 +18,11 @@ from promptgauge.ui.usage_page.filters import grouping, grouping_title, grouping
 from promptgauge.ui.usage_page.tables import Columns, group_columns, report_table
 from promptgauge.ui.usage_page.view import LogView
 from promptgauge.ui.widgets import escape, headline
-from promptgauge.usage.reports import cost as reports
-from promptgauge.usage.reports.change import change, describe_causes, describe_change
-from promptgauge.usage.reports.crossed import MOST_COLUMNS, crossed, summed
-from promptgauge.usage.reports.grouping import UNLABELLED, noun
-from promptgauge.usage.reports.saved_budgets import budget_for
-from promptgauge.usage.reports.trend import describe_jump, jumps, trend
-from promptgauge.usage.schema import Row
 
 _GROUPINGS = ("feature", "customer", "model", "month")
 _UNITS_LISTED = 10_000
 _MODELS_NAMED = 5
-_MOST_JUMPS = 3
+_MAX_JUMPS = 3
 _TOTALS: Columns = {
     "cost_usd": ("Cost", "total"),
     "requests": ("Requests", "number"),
@@ -58,7 +58,7 @@ def show(view: LogView) -> None:
         headline(describe_change(changed) if changed else _sentence(spent, by))
         if changed:
             st.markdown(escape(describe_causes(changed)))
-            for jump in view.get(jumps)[:_MOST_JUMPS]:
+            for jump in view.get(jumps)[:_MAX_JUMPS]:
                 st.warning(escape(describe_jump(jump)), icon=":material/trending_up:")
     if changed:
         st.markdown(f"#### {escape(_sentence(spent, by))}", anchors=False)
@@ -131,7 +131,7 @@ def _groups(view: LogView, by: str, total: Row) -> None:
 def _two_ways(view: LogView, down: str, across: str, total: Row) -> None:
     rows, name = view.get(reports.spending, [down, across]), f"cost-by-{down}-and-{across}"
     table = crossed(rows, down, across)
-    if len(table.columns) > MOST_COLUMNS:
+    if len(table.columns) > MAX_COLUMNS:
         figures = {key: _TOTALS[key] for key in ("cost_usd", "requests")}
         report_table(rows, {**group_columns(down, across), **figures, **_present(_GAPS, total)}, name)
         return

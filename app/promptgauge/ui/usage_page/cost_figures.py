@@ -6,17 +6,17 @@ from itertools import accumulate
 
 import plotly.graph_objects as go
 
-from promptgauge.display import SERIES_COLOURS, usd_total
+from promptgauge.core.display import SERIES_COLOURS, usd_total
+from promptgauge.recording.schema import Row
+from promptgauge.reports.budgets import Outlook, allowance
+from promptgauge.reports.change import signed_usd
+from promptgauge.reports.cost import describe_cost
+from promptgauge.reports.grouping import UNLABELLED, noun
+from promptgauge.reports.periods import DAY
+from promptgauge.reports.trend import Trend
 from promptgauge.ui import charts
 from promptgauge.ui.charts import ACCENT_COLOUR, LIMIT_COLOUR, NEUTRAL_COLOUR
-from promptgauge.ui.usage_page.figures import MOST_BARS, bars_height, day_ticks, name_bars
-from promptgauge.usage.reports.budgets import Outlook, allowance
-from promptgauge.usage.reports.change import signed_usd
-from promptgauge.usage.reports.cost import describe_cost
-from promptgauge.usage.reports.grouping import UNLABELLED, noun
-from promptgauge.usage.reports.periods import DAY
-from promptgauge.usage.reports.trend import Trend
-from promptgauge.usage.schema import Row
+from promptgauge.ui.usage_page.figures import MAX_BARS, bars_height, day_ticks, name_bars
 
 _DOLLARS = {"tickprefix": "$", "rangemode": "tozero"}
 _HOVER = "%{customdata}"
@@ -60,7 +60,7 @@ def month_to_date(costs: Mapping[date, float], ahead: Outlook, row: Row) -> None
 
 def cost_bars(rows: Sequence[Row], by: str) -> None:
     """Draw the dearest groups, or the latest months in their order."""
-    rows = rows[-MOST_BARS:] if by == "month" else rows[:MOST_BARS]
+    rows = rows[-MAX_BARS:] if by == "month" else rows[:MAX_BARS]
     costs = [row["cost_usd"] or 0 for row in rows]
     written = [describe_cost(row) for row in rows]
     figure = go.Figure()

@@ -2,16 +2,16 @@
 
 import streamlit as st
 
-from promptgauge.paths import ROOT
+from promptgauge.calibration import in_use_notes
+from promptgauge.core.paths import ROOT
+from promptgauge.recording.schema import Row
+from promptgauge.reports import drift as reports
 from promptgauge.ui.usage_page import figures
 from promptgauge.ui.usage_page.tables import Columns, report_table
 from promptgauge.ui.usage_page.view import LogView
 from promptgauge.ui.widgets import escape, headline
-from promptgauge.usage.calibration import in_use_notes
-from promptgauge.usage.reports import drift as reports
-from promptgauge.usage.schema import Row
 
-_MOST_ALERTS = 4
+_MAX_ALERTS = 4
 _COLUMNS: Columns = {
     "place": ("Where", "text"),
     "estimate": ("Estimate by", "text"),
@@ -48,7 +48,7 @@ def show(view: LogView) -> None:
     with answer:
         first, *others = reports.summary(rows, days, threshold)
         headline(first)
-        for alert in others[: _MOST_ALERTS - 1]:
+        for alert in others[: _MAX_ALERTS - 1]:
             st.warning(escape(alert), icon=":material/trending_down:")
         _chart(errors, rows, threshold)
         _cure(view, rows, is_usual=(days, threshold) == (reports.DAYS, reports.THRESHOLD))

@@ -4,16 +4,16 @@ from collections.abc import Mapping, Sequence
 
 import plotly.graph_objects as go
 
-from promptgauge.display import COMPONENT_TITLES, percent
-from promptgauge.parts import COMPONENTS
+from promptgauge.core.display import COMPONENT_TITLES, percent
+from promptgauge.core.parts import COMPONENTS
+from promptgauge.recording.schema import Row
+from promptgauge.reports.drift import Day
+from promptgauge.reports.grouping import UNLABELLED
+from promptgauge.reports.risk import BANDS, NEAR
 from promptgauge.ui import charts
 from promptgauge.ui.charts import ACCENT_COLOUR, COMPONENT_COLOURS, LIMIT_COLOUR, NEUTRAL_COLOUR
-from promptgauge.usage.reports.drift import Day
-from promptgauge.usage.reports.grouping import UNLABELLED
-from promptgauge.usage.reports.risk import BANDS, NEAR
-from promptgauge.usage.schema import Row
 
-MOST_BARS = 12
+MAX_BARS = 12
 LINE_COLOURS = (ACCENT_COLOUR, NEUTRAL_COLOUR, "#44AA99", "#B8A800", "#AA4499", "#A6761D")  # none is a component's
 _SHARE_AXIS = {"tickformat": ".0%", "range": [0, 1]}
 _SMALLEST_LABELLED = 0.08

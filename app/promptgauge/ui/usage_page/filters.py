@@ -5,11 +5,11 @@ from datetime import UTC, date, datetime, timedelta
 
 import streamlit as st
 
+from promptgauge.reports.grouping import FREE_LABEL, GROUPINGS, PERIODS, noun
+from promptgauge.reports.selection import commonest, extent, label_names
+from promptgauge.store.filters import NAMED, Filters
 from promptgauge.ui.usage_page.view import LogView
 from promptgauge.ui.widgets import escape
-from promptgauge.usage.reports.filters import NAMED, Filters
-from promptgauge.usage.reports.grouping import FREE_LABEL, GROUPINGS, PERIODS, noun
-from promptgauge.usage.reports.selection import commonest, extent, label_names
 
 _LISTED = 500  # any other name can be typed
 _ALL_TIME, _CUSTOM = "All time", "Choose dates"

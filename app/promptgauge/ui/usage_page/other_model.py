@@ -3,6 +3,9 @@
 import streamlit as st
 
 from promptgauge.catalog import DASHBOARD_MODELS, known_models
+from promptgauge.reports import other_model_wording as wording
+from promptgauge.reports.cost import cautions
+from promptgauge.reports.other_model import comparison, overall
 from promptgauge.ui.hosting import chosen_model
 from promptgauge.ui.usage_page import cost_figures
 from promptgauge.ui.usage_page.filters import grouping
@@ -10,9 +13,6 @@ from promptgauge.ui.usage_page.report import report_button
 from promptgauge.ui.usage_page.tables import Columns, group_columns, report_table
 from promptgauge.ui.usage_page.view import LogView
 from promptgauge.ui.widgets import clear_errors, escape, headline
-from promptgauge.usage.reports import other_model_wording as wording
-from promptgauge.usage.reports.cost import cautions
-from promptgauge.usage.reports.other_model import comparison, overall
 
 _FIRST_CHOICE = DASHBOARD_MODELS[0]
 _COLUMNS: Columns = {

@@ -3,12 +3,12 @@
 import streamlit as st
 
 from promptgauge.catalog import Model
-from promptgauge.errors import InputError
+from promptgauge.core.errors import InputError
+from promptgauge.reports.saved_budgets import load_budgets
+from promptgauge.reports.selection import select
+from promptgauge.reports.summary import summary
+from promptgauge.reports.summary_page import summary_page
 from promptgauge.ui.usage_page.view import LogView
-from promptgauge.usage.reports.saved_budgets import load_budgets
-from promptgauge.usage.reports.selection import select
-from promptgauge.usage.reports.summary import summary
-from promptgauge.usage.reports.summary_page import summary_page
 
 
 def report_button(view: LogView, other: Model | None = None) -> None:

@@ -2,14 +2,14 @@
 
 import streamlit as st
 
-from promptgauge.display import number, percent, plural
+from promptgauge.core.display import number, percent, plural
+from promptgauge.recording.schema import Row
+from promptgauge.reports.risk import NEAR, as_shown, fullest, fullness_bands, risk
 from promptgauge.ui.usage_page import figures
 from promptgauge.ui.usage_page.filters import grouping
 from promptgauge.ui.usage_page.tables import Columns, group_columns, report_table
 from promptgauge.ui.usage_page.view import LogView
 from promptgauge.ui.widgets import headline
-from promptgauge.usage.reports.risk import NEAR, as_shown, fullest, fullness_bands, risk
-from promptgauge.usage.schema import Row
 
 _FULLEST_LISTED = 200
 _COLUMNS: Columns = {

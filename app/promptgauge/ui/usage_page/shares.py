@@ -2,25 +2,17 @@
 
 import streamlit as st
 
-from promptgauge.display import COMPONENT_TITLES, number, percent, plural
-from promptgauge.parts import COMPONENTS
+from promptgauge.core.display import COMPONENT_TITLES, number, percent, plural
+from promptgauge.core.parts import COMPONENTS
+from promptgauge.recording.schema import Row
+from promptgauge.reports.grouping import noun
+from promptgauge.reports.selection import extent
+from promptgauge.reports.shares import describe_shift, leader, mean_shares, overall_shares, p95_tokens, shares, with_p95
 from promptgauge.ui.usage_page import figures
 from promptgauge.ui.usage_page.filters import grouping
 from promptgauge.ui.usage_page.tables import Columns, group_columns, report_table
 from promptgauge.ui.usage_page.view import LogView
 from promptgauge.ui.widgets import escape, headline
-from promptgauge.usage.reports.grouping import noun
-from promptgauge.usage.reports.selection import extent
-from promptgauge.usage.reports.shares import (
-    describe_shift,
-    leader,
-    mean_shares,
-    overall_shares,
-    p95_tokens,
-    shares,
-    with_p95,
-)
-from promptgauge.usage.schema import Row
 
 WHY_NO_COMPONENTS = "A request has components if it was logged with its prompt, for a model that promptgauge knows."
 _COLUMNS: Columns = {
@@ -58,7 +50,7 @@ def _groups(view: LogView) -> None:
     st.markdown("#### Who uses what", anchors=False)
     by = grouping(view, "shares_by", ("feature", "model", "customer"))
     means = view.get(mean_shares, by)
-    drawn = means[: figures.MOST_BARS]
+    drawn = means[: figures.MAX_BARS]
     figures.stacked_shares([row[by] for row in drawn], drawn, alt=f"Mean shares by {noun(by)}")
     if len(means) > len(drawn):
         st.caption(f"The {len(drawn)} with the most requests, of {len(means):,}. The table has them all.")

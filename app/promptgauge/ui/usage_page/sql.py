@@ -3,15 +3,15 @@
 import pandas as pd
 import streamlit as st
 
-from promptgauge.display import plural
-from promptgauge.errors import InputError
+from promptgauge.core.display import plural
+from promptgauge.core.errors import InputError
+from promptgauge.recording.schema import COLUMNS
+from promptgauge.store import opening as store
+from promptgauge.store.dialect import CLICKHOUSE, DUCKDB
+from promptgauge.store.sql import CUT_SHORT, Answer, run_query, why_off
+from promptgauge.store.sql.starters import starters
 from promptgauge.ui.usage_page.view import LogView
 from promptgauge.ui.widgets import escape, table
-from promptgauge.usage import store
-from promptgauge.usage.reports.dialect import CLICKHOUSE, DUCKDB
-from promptgauge.usage.schema import COLUMNS
-from promptgauge.usage.sql import CUT_SHORT, Answer, run_query, why_off
-from promptgauge.usage.sql.starters import starters
 
 
 def show(view: LogView) -> None:

@@ -6,16 +6,16 @@ from typing import Any, Literal
 import pandas as pd
 import streamlit as st
 
-from promptgauge.display import UNKNOWN, usd, usd_total
+from promptgauge.core.display import UNKNOWN, usd, usd_total
+from promptgauge.recording.schema import Row
+from promptgauge.reports.grouping import UNLABELLED, noun
 from promptgauge.ui.widgets import download_csv
-from promptgauge.usage.reports.grouping import UNLABELLED, noun
-from promptgauge.usage.schema import Row
 
 CellKind = Literal["label", "text", "number", "percent", "usd", "total"]  # usd is the price of one thing
 Columns = Mapping[str, tuple[str, CellKind]]  # a row's key → its column's title and kind
 
 P95_HELP = "The 95th percentile: 19 in 20 are at or below this."
-_MOST_STYLED = 500  # rows. Writing each cell is slow, so a longer table leaves its totals to the browser.
+_MAX_STYLED = 500  # rows. Writing each cell is slow, so a longer table leaves its totals to the browser.
 
 
 def report_table(rows: Sequence[Row], columns: Columns, name: str) -> None:
@@ -25,7 +25,7 @@ def report_table(rows: Sequence[Row], columns: Columns, name: str) -> None:
     frame = pd.DataFrame(
         {title: _cells([row[key] for row in rows], kinds[title]) for key, title in zip(columns, titles, strict=True)}
     )
-    is_styled = len(rows) <= _MOST_STYLED and "total" in kinds.values()
+    is_styled = len(rows) <= _MAX_STYLED and "total" in kinds.values()
     formats = {"number": "%,.0f", "percent": "%,.1f%%", "total": None if is_styled else "dollar"}
     config = {
         title: st.column_config.NumberColumn(

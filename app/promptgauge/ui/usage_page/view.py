@@ -7,10 +7,10 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import streamlit as st
 
-from promptgauge.usage import store
-from promptgauge.usage.reports.filters import Filters
-from promptgauge.usage.reports.selection import Selection, select
-from promptgauge.usage.values import now
+from promptgauge.recording.values import now
+from promptgauge.reports.selection import Selection, select
+from promptgauge.store import opening as store
+from promptgauge.store.filters import Filters
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")

@@ -1,0 +1,6 @@
+"""Anthropic Messages."""
+
+from promptgauge.apis.anthropic.known import KNOWN
+from promptgauge.apis.anthropic.request import COUNTED_BY, NAME, TITLE, for_counting, owns_tool, read, recognises, write
+
+__all__ = ["COUNTED_BY", "KNOWN", "NAME", "TITLE", "for_counting", "owns_tool", "read", "recognises", "write"]

@@ -1,0 +1,1 @@
+"""Changing a request's body in any API."""

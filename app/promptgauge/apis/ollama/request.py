@@ -1,0 +1,77 @@
+"""Ollama's own chat and generate API."""
+
+import re
+
+from promptgauge.apis.openai_chat import request as openai_chat
+from promptgauge.apis.requests import fields
+from promptgauge.apis.requests.fields import dicts_in, mapping, objects, string
+from promptgauge.apis.requests.glance import Glance
+from promptgauge.core.notices import Path
+from promptgauge.core.request import Block, Json, Media, Message, Request, ResponseSchema, Thinking, ToolResult
+
+NAME = "ollama"
+TITLE = "Ollama"
+
+_OWN_KEYS = "options keep_alive think format"
+_GENERATE_KEYS = "raw images suffix template context stream"
+_CHAT_KEYS = "max_tokens max_completion_tokens stream_options response_format tool_choice temperature"
+_LOCAL_MODEL = re.compile(r"(llama|qwen|gemma|mistral|phi|deepseek)[\w.-]*|[\w./-]+:(latest|[\d.]+b[\w.-]*)")
+
+
+def recognises(glance: Glance) -> bool:
+    """Whether a body is Ollama's own. A plain conversation is also valid Chat Completions, and is read as that."""
+    if glance.has(_CHAT_KEYS):
+        return False
+    if "messages" not in glance.body:
+        is_local = glance.has(f"{_OWN_KEYS} {_GENERATE_KEYS}") or bool(_LOCAL_MODEL.fullmatch(glance.model))
+        return isinstance(glance.body.get("prompt"), str) and is_local
+    if not (glance.has(_OWN_KEYS) or glance.message_keys & {"images", "thinking", "tool_name"}):
+        return False
+    return not glance.blocks and not any(dicts_in(message.get("images")) for message in glance.messages)
+
+
+def read(body: Json) -> Request:
+    request = Request(NAME, body, string(body, "model", ()) or None, untemplated=body.get("raw") is True)
+    if body.get("system") and not request.untemplated:
+        request.messages.append(Message(("system",), "system", [fields.text_at(body, "system", ())]))
+    request.messages += [_message(message, path) for message, path in objects(body, "messages", ())]
+    if body.get("prompt") or body.get("images"):
+        request.messages.append(Message(("prompt",), "user", [*_images(body, ()), fields.text_at(body, "prompt", ())]))
+    request.tools = [openai_chat.read_tool(tool, path) for tool, path in objects(body, "tools", ())]
+    request.json_mode = body.get("format") == "json"
+    if schema := fields.object_or_empty(body.get("format")):
+        request.response_schema = ResponseSchema(("format",), schema)
+    if (think := body.get("think")) is not None:
+        request.thinking = "enabled" if think else "disabled"
+        request.effort = think if isinstance(think, str) else None
+    options = mapping(body, "options", ())
+    request.window = fields.whole_number(options, "num_ctx", ("options",))
+    request.max_output = fields.whole_number(options, "num_predict", ("options",))
+    return request
+
+
+def _message(message: Json, path: Path) -> Message:
+    role, blocks = fields.role_of(message, path), _images(message, path)
+    if message.get("thinking"):
+        blocks.append(Thinking((*path, "thinking"), string(message, "thinking", path)))
+    if message.get("content") is not None:
+        blocks.append(fields.text_at(message, "content", path))
+    if role == "tool":
+        name = string(message, "tool_name", path) or string(message, "name", path)
+        return Message(path, role, [ToolResult(path, string(message, "tool_call_id", path), blocks, name)])
+    blocks += [openai_chat.read_call(call, at) for call, at in objects(message, "tool_calls", path)]
+    return Message(path, role, blocks)
+
+
+def _images(parent: Json, path: Path) -> list[Block]:
+    """Read the images. Each is base64, or in the SDK's call the name of a file, which is not opened."""
+    images = parent.get("images") or []
+    if not isinstance(images, list):
+        fields.refuse((*path, "images"), "a list", images)
+    blocks: list[Block] = []
+    for index, image in enumerate(images):
+        at = (*path, "images", index)
+        if not isinstance(image, str):
+            fields.refuse(at, "base64 text", image)
+        blocks.append(Media(at, "image", url=image) if "." in image else Media(at, "image", "image/png", image))
+    return blocks

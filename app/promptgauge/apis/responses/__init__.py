@@ -1,0 +1,1 @@
+"""Whatever came back from a call, in any API."""

@@ -1,0 +1,84 @@
+"""Requests and responses as promptgauge saves them."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from promptgauge.apis.responses.reported import read_figures, to_usage
+from promptgauge.apis.streams.signals import each, fields, string
+from promptgauge.core.request import Json
+from promptgauge.core.response import USAGE_UNITS, Iteration, Response, Usage
+from promptgauge.core.times import read_time
+
+OBJECT = "promptgauge.response"
+
+_TEXTS = ("id", "model", "provider", "service_tier", "region", "stop_reason", "error", "cache_miss_reason")
+_OWN_NAMES = {name: name for name in USAGE_UNITS}
+# MCP servers, search tools and gateways take credentials in the body.
+_SECRET = re.compile(
+    r"authorization(_?token)?|(extra_?)?headers|auth_?config|\w*api_?key(_?string)?|\w*secret\w*|\w*credentials?"
+    r"|(access|auth|bearer|\w*session)_?token|\w*access_key_id",
+    re.IGNORECASE,
+)
+_USERS_OWN = ("properties", "$defs", "input", "args", "arguments", "response", "json")  # schemas, calls and results
+_URL_SECRETS = re.compile(r"(?<=//)[^/@]*@|\?.*")
+
+
+def write_response(response: Response) -> Json:
+    """Write a response as JSON from which `read_response` gets all that its price depends on."""
+    body = {
+        "object": OBJECT,
+        **{name: getattr(response, name) for name in _TEXTS},
+        "time": response.time and response.time.isoformat(),
+        "iterations": write_iterations(response.iterations),
+        "unread": list(response.unread),
+        "stated_cost_usd": response.stated_cost_usd,
+    }
+    return {name: value for name, value in body.items() if value not in (None, [])} | {
+        "usage": response.usage.reported()
+    }
+
+
+def read_saved(body: Json) -> Response:
+    """Read what `write_response` wrote."""
+    unread, stated = body.get("unread"), body.get("stated_cost_usd")
+    texts: dict[str, Any] = {name: string(body, name) or None for name in _TEXTS}
+    response = Response(
+        **texts,
+        usage=_usage(fields(body.get("usage"))),
+        iterations=read_iterations(body.get("iterations")),
+        unread=tuple(map(str, unread)) if isinstance(unread, list) else (),
+        stated_cost_usd=stated if isinstance(stated, int | float) else None,
+    )
+    try:
+        return replace(response, time=read_time(body.get("time")))
+    except ValueError:
+        return response
+
+
+def write_iterations(iterations: tuple[Iteration, ...]) -> list[Json]:
+    """Write iterations as JSON values."""
+    return [{"kind": it.kind, "model": it.model, **it.usage.reported()} for it in iterations]
+
+
+def read_iterations(saved: Any) -> tuple[Iteration, ...]:
+    """Read what `write_iterations` wrote. Raises InputError for a figure that is not a count."""
+    return tuple(Iteration(string(it, "kind"), string(it, "model") or None, _usage(it)) for it in each(saved))
+
+
+def without_secrets(value: Any, within: str = "") -> Any:
+    """Copy a request of plain JSON values, leaving out its credentials."""
+    if isinstance(value, list):
+        return [without_secrets(item, f"{within}[]") for item in value]
+    if not isinstance(value, dict) or within in _USERS_OWN:
+        return value
+    kept = {key: without_secrets(item, key) for key, item in value.items() if not _SECRET.fullmatch(key)}
+    is_server = "mcp" in f"{within} {value.get('type')}".lower()
+    for key in ("url", "server_url"):
+        if is_server and isinstance(kept.get(key), str):
+            kept[key] = _URL_SECRETS.sub("", kept[key])
+    return kept
+
+
+def _usage(figures: Json) -> Usage:
+    return to_usage(read_figures(figures, _OWN_NAMES))

@@ -1,0 +1,1 @@
+"""A streamed response, from its bytes to what it has said."""

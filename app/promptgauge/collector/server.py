@@ -1,0 +1,169 @@
+"""The collector's HTTP side: OTLP at /v1/traces, and lines at /v1/usage."""
+
+import asyncio
+import hmac
+import ipaddress
+import socket
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from http import HTTPStatus
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.requests import ClientDisconnect
+from starlette.requests import Request as HttpRequest
+from starlette.responses import JSONResponse
+from starlette.responses import Response as HttpResponse
+from starlette.routing import Route
+
+from promptgauge.collector import bodies
+from promptgauge.collector.bodies import JSON, PROTOBUF, Refusal
+from promptgauge.collector.intake import Intake
+from promptgauge.core.errors import InputError
+from promptgauge.logs.otel import protobuf
+from promptgauge.recording.sending.routes import LINES_PATH, TOKEN_VARIABLE
+
+MAX_WAITING = 64  # requests in hand; one more is told to come back
+MAX_WAITING_BYTES = 4 * bodies.MAX_BYTES
+BODY_SECONDS = 60
+
+_WORKERS = 2  # so that one long count holds nobody else up. Python runs one at a time, and more only take memory
+_BUSY = "The collector is behind. Try again."
+
+_Handler = Callable[[bytes, str], HttpResponse]
+
+
+def listen(address: str, port: int, token: str | None) -> socket.socket:
+    """Open the collector's socket. Any address but this machine's own needs a token."""
+    try:
+        family, _, _, _, place = socket.getaddrinfo(address, port, type=socket.SOCK_STREAM)[0]
+        if not (token or ipaddress.ip_address(place[0]).is_loopback):
+            raise InputError(
+                f"Other machines can reach {address}, so the collector needs a token. "
+                f"Set {TOKEN_VARIABLE} to a long random text, here and in each service."
+            )
+        return socket.create_server(place, family=family)
+    except (OSError, UnicodeError) as error:
+        cause = str(getattr(error, "strerror", error)).partition(" (")[0]
+        raise InputError(f"The collector cannot listen on {address} port {port}: {cause}.") from None
+
+
+def serve(listener: socket.socket, intake: Intake, token: str | None) -> None:
+    """Answer requests until a signal stops it, and finish those in hand."""
+    config = uvicorn.Config(
+        application(intake, token), log_level="error", lifespan="off", ws="none", timeout_graceful_shutdown=10
+    )
+    uvicorn.Server(config).run([listener])
+
+
+def application(intake: Intake, token: str | None) -> Starlette:
+    """Build the web application. With a token, every request but the health check must bear it."""
+    door = _Door(intake, token)
+    return Starlette(
+        routes=[
+            Route("/v1/traces", partial(door.answer, partial(_take_spans, intake), (PROTOBUF, JSON)), methods=["POST"]),
+            Route(LINES_PATH, partial(door.answer, partial(_take_lines, intake), ()), methods=["POST"]),
+            Route("/health", door.health),
+        ]
+    )
+
+
+def _take_spans(intake: Intake, body: bytes, media_type: str) -> HttpResponse:
+    receipt = intake.take_spans(bodies.spans_in(body, media_type))
+    rejected = len(receipt.set_aside)
+    message = " ".join([*(f"Span {it.number}: {it.reason}" for it in receipt.set_aside[:3]), *receipt.notes])
+    if media_type == PROTOBUF:
+        return HttpResponse(protobuf.write_answer(rejected, message), media_type=PROTOBUF)
+    partial_success = {"rejectedSpans": str(rejected), "errorMessage": message}
+    return JSONResponse({"partialSuccess": partial_success} if message else {})
+
+
+def _take_lines(intake: Intake, body: bytes, media_type: str) -> HttpResponse:
+    receipt = intake.take_records(bodies.records_in(body))
+    rejected = [{"line": it.number, "reason": it.reason} for it in receipt.set_aside]
+    status = HTTPStatus.BAD_REQUEST if rejected and not receipt.rows else HTTPStatus.OK
+    return JSONResponse({"accepted": receipt.rows, "rejected": rejected, "notes": receipt.notes}, status)
+
+
+class _Door:
+    """Refuses what it can from the headers alone, and hands the rest to a worker. It runs in the event loop."""
+
+    def __init__(self, intake: Intake, token: str | None) -> None:
+        self._intake = intake
+        self._token = token
+        self._workers = ThreadPoolExecutor(_WORKERS, "promptgauge-collector")
+        self._waiting: dict[int, int] = {}  # the bytes of each request in hand, by its identity
+
+    async def health(self, request: HttpRequest) -> HttpResponse:
+        try:
+            self._intake.check_room()
+        except Refusal as refusal:
+            return _refusing(refusal, JSON)
+        return JSONResponse({})
+
+    async def answer(self, handle: _Handler, media_types: tuple[str, ...], request: HttpRequest) -> HttpResponse:
+        media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+        try:
+            self._check_sender(request)
+            if media_types and media_type not in media_types:
+                raise Refusal(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, f"Content-Type must be {' or '.join(media_types)}.")
+            is_packed = _is_packed(request)
+            self._intake.check_room()
+            body = await self._body(request)
+
+            def work() -> HttpResponse:
+                return handle(bodies.unpacked(body) if is_packed else body, media_type)
+
+            return await asyncio.get_running_loop().run_in_executor(self._workers, work)
+        except (Refusal, InputError) as error:
+            refusal = error if isinstance(error, Refusal) else Refusal(HTTPStatus.BAD_REQUEST, str(error))
+            self._intake.warn(refusal.status.name, f"Answered {refusal.status.value}: {refusal}")
+            return _refusing(refusal, media_type)
+        finally:
+            self._waiting.pop(id(request), None)
+
+    def _check_sender(self, request: HttpRequest) -> None:
+        if self._token:
+            scheme, _, token = request.headers.get("authorization", "").partition(" ")
+            if scheme.lower() != "bearer" or not hmac.compare_digest(token.strip().encode(), self._token.encode()):
+                message = f"The Authorization header must be Bearer, a space and the collector's {TOKEN_VARIABLE}."
+                raise Refusal(HTTPStatus.UNAUTHORIZED, message)
+        elif "origin" in request.headers:  # any site that is open in a browser can post to this machine
+            raise Refusal(HTTPStatus.FORBIDDEN, "A collector without a token takes nothing from web pages.")
+
+    async def _body(self, request: HttpRequest) -> bytes:
+        if int(request.headers.get("content-length", 0)) > bodies.MAX_BYTES:
+            raise bodies.too_large()
+        if len(self._waiting) >= MAX_WAITING:
+            raise Refusal(HTTPStatus.TOO_MANY_REQUESTS, _BUSY, retry_after=1)
+        body = bytearray()
+        self._waiting[id(request)] = 0
+        try:
+            async with asyncio.timeout(BODY_SECONDS):
+                async for chunk in request.stream():
+                    body += chunk
+                    self._waiting[id(request)] = len(body)
+                    if len(body) > bodies.MAX_BYTES:
+                        raise bodies.too_large()
+                    if sum(self._waiting.values()) > MAX_WAITING_BYTES:
+                        raise Refusal(HTTPStatus.TOO_MANY_REQUESTS, _BUSY, retry_after=1)
+        except (TimeoutError, ClientDisconnect):
+            raise Refusal(HTTPStatus.REQUEST_TIMEOUT, "The body did not arrive whole.") from None
+        return bytes(body)
+
+
+def _is_packed(request: HttpRequest) -> bool:
+    encoding = request.headers.get("content-encoding", "").strip().lower()
+    if encoding not in ("", "identity", "gzip"):
+        raise Refusal(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "Content-Encoding must be gzip, or be left out.")
+    return encoding == "gzip"
+
+
+def _refusing(refusal: Refusal, media_type: str) -> HttpResponse:
+    headers = {"Retry-After": str(refusal.retry_after)} if refusal.retry_after else {}
+    if refusal.status == HTTPStatus.UNAUTHORIZED:
+        headers["WWW-Authenticate"] = "Bearer"
+    if media_type == PROTOBUF:
+        return HttpResponse(protobuf.write_status(str(refusal)), refusal.status, headers, PROTOBUF)
+    return JSONResponse({"message": str(refusal)}, refusal.status, headers)

@@ -1,0 +1,1 @@
+"""The neutral types, and the plumbing that every other folder uses."""

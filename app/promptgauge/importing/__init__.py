@@ -1,0 +1,29 @@
+"""Importing the usage that people already have.
+
+    sources → records → exchanges → counted rows → the store
+
+The formats of logs are in `formats.logs`. What none of them recognises is read as a table.
+"""
+
+from promptgauge.importing.history import PastImport, bad_rows, past_imports, undo
+from promptgauge.importing.overlap import Overlap
+from promptgauge.importing.reading import BadRow, FileReport, layout_of
+from promptgauge.importing.run import ImportReport, import_sources
+from promptgauge.importing.sources import ImportFile, ImportOptions, find_sources, uploaded
+
+__all__ = [
+    "BadRow",
+    "FileReport",
+    "ImportFile",
+    "ImportOptions",
+    "ImportReport",
+    "Overlap",
+    "PastImport",
+    "bad_rows",
+    "find_sources",
+    "import_sources",
+    "layout_of",
+    "past_imports",
+    "undo",
+    "uploaded",
+]

@@ -1,0 +1,83 @@
+"""Exchange logs, with a `request` and then a `response`, `usage` or `error`; and providers' responses as they came."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from promptgauge.apis import read_response
+from promptgauge.apis.responses.bodies import USAGE_KEYS
+from promptgauge.core.errors import InputError
+from promptgauge.core.exchange import Exchange
+from promptgauge.core.request import Json
+from promptgauge.core.response import Response, Usage
+from promptgauge.logs.base import LogFormat, first, known, labels_in, object_in, overlaid, parsed, text_in, time_in
+from promptgauge.logs.batches import batch_request
+
+_STATED = ("app_estimate", "dropped_passages", "batch")
+
+
+class Exchanges(LogFormat):
+    TITLE = "exchange log"
+
+    @staticmethod
+    def recognises(record: Json) -> bool:
+        response = object_in(first(record, "response", "message"))
+        has_request = isinstance(parsed(record.get("request")), dict | list) or {"request", "usage"} <= record.keys()
+        return (has_request and not batch_request(record)) or not response.keys().isdisjoint(USAGE_KEYS)
+
+    def read(self, record: Json) -> Iterator[Exchange]:
+        yield replace(
+            _labelled(record, _response_in(record)),
+            body=record.get("request"),
+            id=text_in(record, "id"),
+            model=text_in(record, "model"),
+            provider=text_in(record, "provider"),
+            time=time_in(record, "time", "timestamp", "created_at"),
+            stated=known({name: record.get(name) for name in _STATED}),
+        )
+
+
+class Responses(LogFormat):
+    TITLE = "provider responses"
+
+    @staticmethod
+    def recognises(record: Json) -> bool:
+        if record.get("object") in ("chat.completion", "text_completion", "response", "interaction"):
+            return True
+        if isinstance(first(record, "usageMetadata", "usage_metadata"), dict) or "prompt_eval_count" in record:
+            return True
+        if isinstance(record.get("error"), dict):
+            return record.keys() <= {"error", "type", "request_id"}
+        has_answer = not record.keys().isdisjoint({"choices", "stopReason", "data", "outputs", "steps"})
+        return isinstance(record.get("usage"), dict) and (record.get("type") == "message" or has_answer)
+
+    def read(self, record: Json) -> Iterator[Exchange]:
+        yield replace(_labelled(record, read_response(record)), time=time_in(record, "time"))
+
+
+def _labelled(record: Json, response: Response | None) -> Exchange:
+    free = parsed(record.get("labels")) or {}
+    if not isinstance(free, dict):
+        raise InputError('labels should be an object, such as {"release": "1.4"}.')
+    return Exchange(response=response, run=text_in(record, "run"), labels=labels_in(free, free) | labels_in(record))
+
+
+def _response_in(record: Json) -> Response | None:
+    """Put together what the record says came back. None if it says nothing."""
+    if record.keys().isdisjoint({"response", "message", "usage", "error"}):
+        beside = read_response(record)  # usage figures among the record's own fields
+        return beside if beside.usage != Usage() else None
+    answer = parsed(first(record, "response", "message"))
+    response = read_response(answer) if isinstance(answer, dict | list) or _is_stream(answer) else Response()
+    if record.get("usage") is not None:
+        usage = parsed(record["usage"])
+        if not isinstance(usage, dict):
+            raise InputError("usage should be the object that the provider returned.")
+        response = overlaid(response, read_response({"usage": usage}))
+    if record.get("error"):
+        response = replace(response, error=str(record["error"]))
+    return response
+
+
+def _is_stream(answer: object) -> bool:
+    """Any other text there is the model's answer, which says nothing about the call."""
+    return isinstance(answer, str) and answer.lstrip().startswith(("data:", "event:"))

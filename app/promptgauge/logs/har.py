@@ -1,0 +1,74 @@
+"""HTTP archives, as browsers and proxies save them. Headers, where keys are, are never read."""
+
+import base64
+from collections.abc import Iterator
+from dataclasses import replace
+from urllib.parse import urlsplit
+
+from promptgauge.apis import read_response
+from promptgauge.apis.requests.fields import dicts_in
+from promptgauge.core.errors import InputError
+from promptgauge.core.exchange import Exchange
+from promptgauge.core.request import Json
+from promptgauge.core.response import Response
+from promptgauge.inputs.wrappers import model_in_url
+from promptgauge.logs.base import LeftOut, LogFormat, object_in, text_in, time_in
+
+# How the address of a call that generates ends. Counting endpoints take the same bodies, and bill nothing.
+_ENDPOINTS = (
+    "/completions",
+    "/messages",
+    "/responses",
+    "/interactions",
+    "generatecontent",
+    "rawpredict",
+    "/converse",
+    "/converse-stream",
+    "/invoke",
+    "/invoke-with-response-stream",
+    "/api/chat",
+    "/api/generate",
+)
+
+
+class HttpArchive(LogFormat):
+    TITLE = "HAR file"
+
+    @staticmethod
+    def recognises(record: Json) -> bool:
+        return isinstance(record.get("log"), dict) and isinstance(record["log"].get("entries"), list)
+
+    def read(self, record: Json) -> Iterator[Exchange | LeftOut | InputError]:
+        for number, entry in enumerate(dicts_in(record["log"]["entries"]), 1):
+            try:
+                yield _exchange(entry) or LeftOut("of traffic that is no call to a model")
+            except ValueError as error:
+                yield InputError(f"Entry {number}: {error}")
+
+
+def _exchange(entry: Json) -> Exchange | None:
+    sent = object_in(entry.get("request"))
+    url = str(sent.get("url"))
+    if sent.get("method") != "POST" or not urlsplit(url).path.lower().rstrip("/").endswith(_ENDPOINTS):
+        return None
+    body = object_in(object_in(sent.get("postData")).get("text"))
+    if body and body.keys().isdisjoint({"messages", "input", "contents", "prompt"}):
+        return None  # another service with a like address
+    return Exchange(
+        body=body or None,
+        response=_response(object_in(entry.get("response"))),
+        model=text_in(body, "model") or model_in_url(url),
+        time=time_in(entry, "startedDateTime"),
+    )
+
+
+def _response(received: Json) -> Response:
+    content, status = object_in(received.get("content")), received.get("status")
+    text = str(content.get("text") or "")
+    if content.get("encoding") == "base64":
+        text = base64.b64decode(text).decode(errors="replace")
+    if isinstance(status, int) and status >= 400:
+        return Response(error=text or f"status {status}")
+    response = read_response(text)
+    # A body that was not saved, or is binary, reads as an error's message, but the call itself succeeded.
+    return response if response.id or response.model or response.usage.reported() else replace(response, error=None)

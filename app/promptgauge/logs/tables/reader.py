@@ -1,0 +1,338 @@
+"""From a table's records to rows."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import product
+from typing import Any
+
+from promptgauge.core.errors import InputError
+from promptgauge.core.request import Json
+from promptgauge.importing.sources import ImportOptions
+from promptgauge.logs.base import LeftOut, known
+from promptgauge.logs.tables import totals
+from promptgauge.logs.tables.cells import CURES, Ambiguous, Cells, is_nothing
+from promptgauge.logs.tables.columns import KINDS, LABEL, USAGE_FIELDS, kind_of, match_columns, match_labels
+from promptgauge.recording import rows
+from promptgauge.recording.ids import is_placeholder
+from promptgauge.recording.schema import TYPES, Row
+from promptgauge.recording.values import typed
+
+TITLE = "table"
+SAMPLE_RECORDS = 1000
+_MAX_COLUMNS = 1000
+_ROW_NUMBER = re.compile(r"\d{1,9}")
+_EXPORTED = frozenset({"id", "stored_at", "tokenizer_version", "price_source", "input_tokens"})
+_NAMING = frozenset({"model", "time", "id", "feature", "customer", "document"})
+_LONGEST_KEY_NAME = 32
+_OWN_TOTAL = LeftOut("holding the table's own total")
+
+
+class Table:
+    """`sample` is the table's first records, from which its columns are matched."""
+
+    def __init__(self, sample: list[Json], options: ImportOptions, all_records: Callable[[], Iterator[Json]]) -> None:
+        self.sample = [flattened(record) for record in sample]
+        self.header = list(dict.fromkeys(heading for record in self.sample for heading in record))[:_MAX_COLUMNS]
+        self.is_export = _EXPORTED.issubset(self.header)  # of this log, whose rows need no guessing
+        self._options = options
+        self._sums = totals.RunningSums()
+        self._cells = Cells(options, lambda kind: _survey(kind, self.columns, map(flattened, all_records())))
+        self._lenient = Cells(replace(options, dates=None, decimal="point"), lambda kind: iter(["13/1/2026"]))
+        self._filled = Counter(heading for record in self.sample for heading in record)
+        self.columns: dict[str, str] = {}
+        self._match()
+        self._study_sample()
+
+    @property
+    def has_usage(self) -> bool:
+        return any(name in self.columns for name in USAGE_FIELDS)
+
+    def notes(self) -> list[str]:
+        notes = {
+            "No column names the model, so the rows have no price.": "model"
+            not in {*self.columns, *self._options.fill},
+            "No column gives the date, so the rows are priced at today's rates.": "time" not in self.columns,
+            "No column gives the output tokens, so the cost is of the input alone.": "output_tokens"
+            not in self.columns,
+            "No column gives the input tokens, so the cost is of the output alone.": (
+                self.columns.keys().isdisjoint({"input_tokens", "uncached_input_tokens"})
+            ),
+            "The rows are read as totals of many requests.": self.holds_totals and "requests" not in self.columns,
+            "The input is read as leaving out the cache, which is added to it.": self._cache_is_apart,
+        }
+        return [note for note, applies in notes.items() if applies and self.has_usage]
+
+    def questions(self) -> dict[str, str]:
+        """The options that the sample cannot be read without, each with the reason."""
+        questions = dict(self._questions)
+        for (_, heading, read), record in product(self._readers, self.sample):
+            try:
+                read(record.get(heading))
+            except Ambiguous as error:
+                questions.setdefault(error.option, str(error))
+            except (ValueError, OverflowError, TypeError):
+                continue
+        return questions
+
+    def preview(self, most: int) -> list[Row]:
+        """The first sound rows, as they would be imported."""
+        found: list[Row] = []
+        self._sums = totals.RunningSums()
+        for record in self.sample[:100]:
+            with suppress(InputError):
+                if not isinstance(row := self.row(record), LeftOut):
+                    found.append(row)
+        return found[:most]
+
+    def row(self, record: Json) -> Row | LeftOut:
+        """The row is checked already. Raises Ambiguous for the whole table, and any other InputError for the row."""
+        record = flattened(record)
+        if not record.keys() <= self._seen and len(self.header) < _MAX_COLUMNS:  # JSON may bring a column late
+            self.header += [heading for heading in record if heading not in self._seen]
+            self.sample.append(record)
+            self._match()
+        if self._says_total(record.get(self._model)) and not self.is_export:
+            return _OWN_TOTAL
+        row: Row = {}
+        for name, heading, read in self._readers:
+            try:
+                if (value := read(record.get(heading))) is not None:
+                    row[name] = value
+            except Ambiguous:
+                raise
+            except (ValueError, OverflowError, TypeError):
+                if name == "time" and self._says_total(record[heading]):
+                    return _OWN_TOTAL
+                wanted = self._cells.readers[kind_of(name)][1]
+                raise InputError(f"{heading[:60]} should be {wanted}, not “{str(record[heading])[:40]}”.") from None
+        if self.is_export:
+            self._gather_labels(row)
+            return {"requests": None, **row}
+        if self._has_loose_fields:
+            self._combine(row)
+        if _cached(row) > row.get("input_tokens", math.inf):
+            raise InputError("More input is cached than there is input. Does the input column leave out the cache?")
+        if "model" not in row and self._is_total(row, record):
+            return _OWN_TOTAL
+        self._sums.add(row)
+        return self._completed(row, record)
+
+    def _match(self) -> None:
+        """Columns that are matched already stay so: one that comes late must not change how the others are read."""
+        if self.is_export:
+            self.columns = {name: name for name in KINDS if name in TYPES and name in self.header}
+            matched = self.columns | {heading: heading for heading in self.header if heading.startswith(LABEL)}
+        else:
+            matched = self.columns
+            # Nor may a key that only a few JSON records have take the place of one that most have.
+            for least in (len(self.sample) / 2, 0):
+                free = [one for one in self.header if one not in matched.values() and self._filled[one] >= least]
+                found = match_columns(free, self._fits)
+                if "uncached_input_tokens" in matched:
+                    found.pop("input_tokens", None)
+                matched = found | matched
+            matched = {name: matched[name] for name in (*KINDS, *matched) if name in matched}
+            free = [one for one in self.header if one not in matched.values() and self._fits(LABEL, one)]
+            matched |= match_labels(free)
+        chosen = {name: heading and self._heading(heading) for name, heading in self._options.columns.items()}
+        matched = {name: heading for name, heading in matched.items() if heading not in chosen.values()}
+        self._use(known(matched | chosen))
+
+    def _use(self, columns: dict[str, str]) -> None:
+        self.columns = columns
+        self._seen = set(self.header)
+        self._readers = [(name, heading, self._reader(kind_of(name))) for name, heading in columns.items()]
+        self._labels = [name for name in columns if name.startswith(LABEL)]
+        self._model, self._time = columns.get("model", ""), columns.get("time", "")
+        self._thoughts_apart = "thoughts" in columns.get("reasoning_tokens", "").lower()  # as Gemini has them
+        self._has_loose_fields = self._thoughts_apart or "service_tier" in columns or not columns.keys() <= TYPES.keys()
+
+    def _reader(self, kind: str) -> Callable[[Any], Any]:
+        return _verbatim if self.is_export and kind in ("VARCHAR", "STATUS") else self._cells.readers[kind][0]
+
+    def _study_sample(self) -> None:
+        """Settle what no single row shows: whether the input includes the cache, and whether the rows are totals."""
+        self._questions: dict[str, str] = {}
+        self._cache_is_apart = self.holds_totals = self._may_hold_totals = False
+        if self.is_export:
+            return
+        cells = Cells(self._options, lambda kind: _survey(kind, self.columns, self.sample))
+        sample = [record for record in self.sample if not self._says_total(_opening(record))] or self.sample
+        glimpsed = [self._glimpse(cells, record) for record in sample]
+        if "input_tokens" in self.columns and "uncached_input_tokens" not in self.columns:
+            self._settle_cache(glimpsed)
+        kind = self._options.rows or totals.what_rows_are(sample, glimpsed, self.columns)
+        self.holds_totals, self._may_hold_totals = kind == "totals", kind is None
+        for size in map(totals.size_of, glimpsed if kind is None else []):
+            if totals.LONG_REQUEST < size <= totals.LARGEST_WINDOW:
+                self._questions.setdefault("rows", _long_or_total(size))
+
+    def _glimpse(self, cells: Cells, record: Json) -> Row:
+        """What can be read of a record without asking anything."""
+        row = {
+            name: _glance(cells if kind_of(name) == "BIGINT" else self._lenient, kind_of(name), record.get(heading))
+            for name, heading in self.columns.items()
+        }
+        return known(row | {"id": row.get("id") if _is_id(row.get("id") or "") else None})
+
+    def _settle_cache(self, glimpsed: list[Row]) -> None:
+        """More cache than input shows that the input leaves it out, but only if that is the rule in this table."""
+        sizes = [(row.get("input_tokens", 0), _cached(row)) for row in glimpsed if _cached(row)]
+        exceeding = sum(0 < given < cached for given, cached in sizes)
+        is_whole_table = len(self.sample) < SAMPLE_RECORDS
+        is_the_rule = exceeding * 2 > len(sizes) and (exceeding > 1 or is_whole_table)
+        if self._options.cache == "apart" or (is_the_rule and not self._options.cache):
+            self._cache_is_apart = True
+            self._use({("uncached_" + n if n == "input_tokens" else n): heading for n, heading in self.columns.items()})
+        elif not self._options.cache and exceeding > max(1, len(sizes) / 10):
+            self._questions["cache"] = (
+                f"In {exceeding:,} of {len(sizes):,} rows with a cache, it is larger than the input"
+            )
+
+    def _heading(self, wanted: str) -> str:
+        found = [heading for heading in self.header if heading.casefold() == wanted.strip().casefold()]
+        if not found:
+            raise InputError(f"There is no column “{wanted}”. The columns are {', '.join(self.header)[:400]}.")
+        return wanted if wanted in found else found[0]
+
+    def _fits(self, name: str, heading: str) -> bool:
+        filled = [record[heading] for record in self.sample if not is_nothing(record.get(heading))][:50]
+        if kind_of(name) == "VARCHAR":
+            return not any(isinstance(cell, list | dict | bytes) for cell in filled)
+        return sum(_glance(self._lenient, KINDS[name], cell) is not None for cell in filled) * 2 >= len(filled)
+
+    @staticmethod
+    def _says_total(cell: Any) -> bool:
+        return type(cell) is str and totals.says_total(cell)
+
+    def _is_total(self, row: Row, record: Json) -> bool:
+        """A customer may be called Total, and a total may have no label, so the figures have their say."""
+        if _NAMING.isdisjoint(row):
+            is_nameless = not _NAMING.isdisjoint(self.columns)
+            return (is_nameless and self._sums.close_with(row)) or self._says_total(_opening(record))
+        if not self._says_total(_opening(record)):
+            return False
+        if "time" in row and not self._model:
+            return str(_opening(record)).strip().lower() in ("total", "subtotal") and self._sums.close_with(row)
+        if self._sums.close_with(row) or ("time" not in row and bool(self._model or self._time)):
+            return True
+        if self._model or self._sums.are_within(row):
+            raise InputError("This row may be a total, though it is not the sum of the rows above it.")
+        return False
+
+    def _combine(self, row: Row) -> None:
+        """Turn the fields that are no columns of `usage` into those that are."""
+        if "clock" in row and (clock := row.pop("clock")) and "time" in row and row["time"].year < 9999:
+            row["time"] += clock
+        if "cache_write_5m_tokens" in row:
+            row.setdefault("cache_write_tokens", row.pop("cache_write_5m_tokens") + row.get("cache_write_1h_tokens", 0))
+        if "uncached_input_tokens" in row:
+            row.setdefault("input_tokens", row.pop("uncached_input_tokens") + _cached(row))
+        if self._thoughts_apart and "reasoning_tokens" in row:
+            row["output_tokens"] = row.get("output_tokens", 0) + row["reasoning_tokens"]
+        if "tier" in row:
+            row.setdefault("service_tier", row.pop("tier"))
+        if row.get("service_tier", "").lower() == "batch":
+            row["batch"] = True
+        if "speed" in row and row.pop("speed") == "fast":
+            row["service_tier"] = "fast"
+        if self._labels:
+            self._gather_labels(row)
+
+    def _gather_labels(self, row: Row) -> None:
+        labels = row.pop("labels", {})
+        for name in self._labels:
+            if name in row:
+                labels[name.removeprefix(LABEL)] = _without_secret(name, row.pop(name))
+        if labels:
+            row["labels"] = dict(sorted(labels.items()))
+
+    def _completed(self, row: Row, record: Json) -> Row | LeftOut:
+        if "input_tokens" not in row and "output_tokens" not in row and row.get("status") != "error":
+            if self.holds_totals and "model" not in row:
+                return LeftOut("for periods with no usage")
+            if "unreported" not in row:
+                raise InputError("This row has no input or output tokens.")
+        if "model" in self.columns and "time" in self.columns and row.keys().isdisjoint({"model", "time", "id"}):
+            raise InputError("This row has neither a model nor a time, so it may be a total.")
+        if "id" in row and not _is_id(row["id"]):
+            del row["id"]
+        size = row.get("input_tokens", 0)
+        if self.holds_totals or (size > totals.LARGEST_WINDOW and not self._options.rows):
+            row.setdefault("requests", None)
+        elif size > totals.LONG_REQUEST and self._may_hold_totals:
+            raise InputError(f"{_long_or_total(size)}. Use {CURES['rows']}.")
+        if "input_tokens" not in row or ("output_tokens" not in row and "output_tokens" in self.columns):
+            row.setdefault("unreported", row.get("status") != "error")
+        if self.columns.get("status") not in record:
+            row["status"] = "ok"
+        return row
+
+
+def _survey(kind: str, columns: dict[str, str], records: Iterable[Json]) -> Iterator[str]:
+    headings = [heading for name, heading in columns.items() if kind_of(name) == kind]
+    for record in records if headings else ():
+        yield from (cell for heading in headings if isinstance(cell := record.get(heading), str))
+
+
+def _glance(cells: Cells, kind: str, cell: Any) -> Any:
+    try:
+        return cells.readers[kind][0](cell)
+    except (ValueError, OverflowError, TypeError):
+        return None
+
+
+def flattened(record: Json) -> Json:
+    """Nested objects as dotted headings, and a provider's usage object as the columns that it means."""
+    if dict not in map(type, record.values()):
+        return record
+    flat: Json = {}
+    pending = [("", record)]
+    for prefix, fields in pending:
+        for key, value in fields.items():
+            if not isinstance(value, dict):
+                flat[prefix + key] = value
+            elif key == "usage" and not prefix and (usage := _usage(value)):
+                flat |= usage
+            elif prefix.count(".") < 3:
+                pending.append((f"{prefix}{key}.", value))
+    return flat
+
+
+def _cached(row: Row) -> int:
+    return int(row.get("cache_read_tokens", 0) + row.get("cache_write_tokens", row.get("cache_write_1h_tokens", 0)))
+
+
+def _is_id(text: str) -> bool:
+    """Row numbers are not: the next file starts at 1 again, and sorting a sheet changes them."""
+    return bool(text) and not _ROW_NUMBER.fullmatch(text) and not is_placeholder(text)
+
+
+def _opening(record: Json) -> Any:
+    return next((cell for cell in record.values() if not is_nothing(cell)), None)
+
+
+def _long_or_total(size: int) -> str:
+    return f"{size:,} input tokens could be one long request, which may cost more a token, or the total of many"
+
+
+def _verbatim(cell: Any) -> str | None:
+    return None if cell is None or cell == "" else str(typed("id", cell))
+
+
+def _without_secret(name: str, value: str) -> str:
+    """A column of API keys may hold their names or the keys themselves."""
+    is_secret = value.startswith(("sk-", "AIza")) or (name.endswith("key") and len(value) > _LONGEST_KEY_NAME)
+    return f"…{value[-4:]}" if is_secret else value
+
+
+def _usage(usage: Json) -> Json:
+    try:
+        columns = known(rows.usage_columns(usage))
+    except InputError:  # its cells are then read one by one, and the bad one named
+        return {}
+    return {} if columns.pop("unreported") else {name: columns[name] for name in TYPES if name in columns}

@@ -1,0 +1,134 @@
+"""Workbooks (.xlsx, .xls and .ods) as records, like those of the CSV that each sheet would be saved as."""
+
+import re
+import zipfile
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import date, time, timedelta
+from itertools import islice
+from typing import Any, BinaryIO, NamedTuple
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from promptgauge.core.errors import InputError
+from promptgauge.logs.base import Record
+from promptgauge.logs.tables.columns import USAGE_FIELDS, distinct_headings, match_columns
+
+_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_HEADER_WITHIN = 40  # rows
+_MAX_COLUMNS = 1000
+_MAX_UNPACKED = 1024**3
+_MAX_CELLS = 50_000_000
+_EXTENT = re.compile(rb'<(?:\w+:)?dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,7})"')
+_EXACT_BELOW = 1e15  # a spreadsheet keeps 15 digits
+
+
+class _Sheet(NamedTuple):
+    cells: CalamineSheet
+    header_line: int
+    header: list[str]
+    fields: set[str]  # those that its headings name
+
+
+def is_workbook(content: BinaryIO) -> bool:
+    start = content.read(4)
+    content.seek(0)
+    return start in _STARTS
+
+
+class Workbook:
+    """Reads the sheet that is `wanted`, else the one with the most usage and all that have its header."""
+
+    def __init__(self, content: BinaryIO, wanted: str | None) -> None:
+        try:
+            _check_size(content)
+            book = CalamineWorkbook.from_filelike(content)
+            listed = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+            self.sheet_names = [sheet.name for sheet in listed]
+            if wanted is not None and wanted not in self.sheet_names:
+                raise InputError(f"There is no sheet “{wanted}”. The sheets are {', '.join(self.sheet_names)[:400]}.")
+            names = [wanted] if wanted else [one.name for one in listed if one.visible == SheetVisibleEnum.Visible]
+            filled = [cells for cells in map(book.get_sheet_by_name, names) if cells.start]
+        except (CalamineError, zipfile.BadZipFile) as error:
+            raise InputError(
+                f"This is no workbook that can be read ({str(error)[:100]}). If it is a zip file, unpack it. "
+                "If it is protected or damaged, open it and save the sheet as CSV."
+            ) from None
+        sheets = list(map(_with_header, filled))
+        if not sheets:
+            raise InputError("The workbook is empty.")
+        # A summary has fewer rows than the data that it sums, and reading both would count the usage twice.
+        best = max(sheets, key=lambda sheet: (not sheet.fields.isdisjoint(USAGE_FIELDS), sheet.cells.height))
+        self._sheets = [sheet for sheet in sheets if sorted(sheet.header) == sorted(best.header)]
+        self.size = sum(sheet.cells.height for sheet in self._sheets)
+
+    @property
+    def notes(self) -> list[str]:
+        read = [sheet.cells.name for sheet in self._sheets]
+        others = [name for name in self.sheet_names if name not in read]
+        notes = [f"Sheets read: {', '.join(read)}."] if len(self.sheet_names) > 1 else []
+        return [*notes, f"Sheets not read: {', '.join(others)}."] if others else notes
+
+    def records(self) -> Iterator[Record]:
+        for sheet in self._sheets:
+            header_cells: list[Any] = []
+            for line, cells in enumerate(_rows(sheet.cells), 1):
+                if line <= sheet.header_line:
+                    header_cells = cells
+                elif cells != header_cells and any(cell != "" for cell in cells):
+                    yield line, dict(zip(sheet.header, cells, strict=False))
+
+
+def _check_size(content: BinaryIO) -> None:
+    """A sheet is loaded as one rectangle, and running out of memory there would end the process."""
+    if zipfile.is_zipfile(content):
+        with zipfile.ZipFile(content) as archive:
+            if sum(part.file_size for part in archive.infolist()) > _MAX_UNPACKED:
+                raise InputError("The workbook unpacks to more than 1 GB. Save the sheet as CSV.")
+            for name in archive.namelist():
+                if "worksheets/" in name and _cells_in(archive, name) > _MAX_CELLS:
+                    raise InputError("A sheet spans more than 50 million cells. Save the usage as CSV.")
+    content.seek(0)
+
+
+def _cells_in(archive: zipfile.ZipFile, name: str) -> int:
+    with suppress(RuntimeError), archive.open(name) as part:  # an encrypted part is refused when it is loaded
+        if extent := _EXTENT.search(part.read(4096)):
+            width = sum((letter - ord("@")) * 26**place for place, letter in enumerate(reversed(extent[1])))
+            return int(width * int(extent[2]))
+    return 0
+
+
+def _with_header(cells: CalamineSheet) -> _Sheet:
+    """The header is the row with the most known headings, else the first of the fullest."""
+    found = []
+    for line, row in enumerate(islice(_rows(cells), (cells.start or (0, 0))[0] + _HEADER_WITHIN), 1):
+        texts = [str(cell).strip() for cell in row]
+        fields = set(match_columns(texts, lambda *_: True))
+        merit = (len(fields) if len(fields) > 1 else 0, sum(map(bool, texts)), -line)
+        found.append((merit, _Sheet(cells, line, distinct_headings(texts), fields)))
+    return max(found, key=lambda one: one[0])[1]
+
+
+def _rows(sheet: CalamineSheet) -> Iterator[list[Any]]:
+    """From the sheet's first row. A label that is merged down over several rows belongs to each of them."""
+    left = (sheet.start or (0, 0))[1]
+    below: dict[int, list[int]] = {}
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges or []:
+        for row in range(top + 1, min(bottom, sheet.total_height) + 1):
+            below.setdefault(row, []).append(column - left)
+    above: list[Any] = []
+    for number, cells in enumerate(sheet.iter_rows()):
+        for place in below.get(number, ()):
+            if 0 <= place < len(above) and not isinstance(above[place], int | float):  # a number would count twice
+                cells[place] = above[place]
+        above = cells
+        yield [_plain(cell) for cell in cells[:_MAX_COLUMNS]]
+
+
+def _plain(cell: Any) -> Any:
+    if isinstance(cell, float) and cell.is_integer():
+        return int(cell) if abs(cell) < _EXACT_BELOW else f"{cell:.14E}"
+    if isinstance(cell, date | time):
+        return cell.isoformat()
+    return str(cell) if isinstance(cell, timedelta) else cell

@@ -1,0 +1,1 @@
+"""Recording calls as rows. Importing this package loads no database."""

@@ -1,0 +1,1 @@
+"""Copies of the providers' SDK clients that log their calls."""

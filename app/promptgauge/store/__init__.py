@@ -1,0 +1,1 @@
+"""Where the usage log's rows are kept: DuckDB or ClickHouse."""

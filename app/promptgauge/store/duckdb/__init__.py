@@ -1,0 +1,1 @@
+"""A DuckDB file as the store of the usage log."""

@@ -1,0 +1,202 @@
+"""Pricing many rows at once: tariffs are looked up once for each model and day, and joined in the database.
+
+The query is written from the catalog's units, and does with columns what `units.buckets` and `prices.price` do with
+one call. The few rows that have iterations are priced by `prices.price` itself.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+from hashlib import sha256
+from importlib.metadata import version
+from itertools import zip_longest
+from typing import Any
+
+import duckdb
+
+from promptgauge.catalog import prices, user_models
+from promptgauge.catalog.logged_names import billed_as, known_model
+from promptgauge.catalog.price_lists import PriceList
+from promptgauge.catalog.tariffs import DOCUMENTED, Terms, tariff
+from promptgauge.catalog.units import Unit, units
+from promptgauge.core.response import USAGE_UNITS
+from promptgauge.recording.rows import stored_response
+from promptgauge.store.duckdb.tables import append
+
+DERIVED = (
+    "model_id",
+    "cost_usd",
+    "uncached_cost_usd",
+    "estimated_cost_usd",
+    "app_estimate_cost_usd",
+    "batch_assumed",
+    "price_source",
+    "cost_note",
+)
+
+_NAMES = ("provider", "model", "requested_model")
+_KEY = (*_NAMES, "moment", *Terms._fields)
+_NAME_COLUMNS = ", ".join(f"{name} VARCHAR" for name in _NAMES)
+_MODELS = f"{_NAME_COLUMNS}, model_id VARCHAR, seller VARCHAR, window_tokens BIGINT, input_cap BIGINT, by_hour BOOLEAN"
+_RATES = (
+    f"{_NAME_COLUMNS}, moment TIMESTAMP, batch BOOLEAN, service_tier VARCHAR, region VARCHAR, "
+    "source VARCHAR, assumed BOOLEAN, note VARCHAR, above BIGINT, up_to BIGINT"
+)
+_CALL = (*_KEY, "iterations", "unread_usage", *USAGE_UNITS)  # all that `prices.price` reads
+_CALL_KEY = f"CASE WHEN iterations IS NOT NULL THEN row({', '.join(_CALL)})::VARCHAR END"
+_WITH_MODELS = """
+    SELECT r.*, m.model_id AS known_id, m.seller, m.window_tokens, m.input_cap,
+        CASE WHEN m.by_hour THEN time_bucket(INTERVAL 30 MINUTE, coalesce(r.time, r.stored_at))
+            ELSE date_trunc('day', coalesce(r.time, r.stored_at)) END AS moment
+    FROM {table} r LEFT JOIN model_facts m ON {same_names}
+"""
+# A row of totals is priced at the size of its mean request.
+_PRICED = """
+    WITH sized AS (
+        SELECT *, {total} AS total, {call_key} AS call_key,
+            CASE WHEN coalesce(input_tokens, output_tokens) IS NOT NULL
+                THEN coalesce(total / nullif(requests, 0), 0) END AS size,
+            least(input_cap, coalesce(context_limit, window_tokens) - coalesce(max_output, 0)) AS room
+        FROM ({bucketed})
+    ), costed AS (
+        SELECT r.*, p.source, p.assumed, {input_usd} AS input_usd, {other_usd} AS other_usd,
+            {uncached_usd} AS plain_usd,
+            CASE WHEN p.source IS NOT NULL AND coalesce({notes}) IS NOT NULL
+                THEN array_to_string(list_sort(list_distinct([{notes}])), ' ') END AS note,
+            c.usd AS call_usd, c.uncached_usd AS call_uncached_usd, c.note AS call_note
+        FROM sized r LEFT JOIN rates p ON {same_key} AND size > p.above AND size <= p.up_to
+            LEFT JOIN calls c ON r.call_key = c.call_key
+    )
+    SELECT * REPLACE (
+        known_id AS model_id,
+        coalesce(provider, seller) AS provider,
+        coalesce(context_limit, if(requests = 1, window_tokens, NULL)) AS context_limit,
+        coalesce(input_room, if(requests = 1 AND room > 0, room, NULL)) AS input_room,
+        if(call_key IS NULL, open_range, true) AS open_range,
+        if(call_key IS NULL, input_usd + other_usd, call_usd) AS cost_usd,
+        if(call_key IS NULL, plain_usd + other_usd, call_uncached_usd) AS uncached_cost_usd,
+        if(call_key IS NULL, input_usd * estimated_tokens / nullif(total, 0) + other_usd, NULL) AS estimated_cost_usd,
+        if(call_key IS NULL, input_usd * app_estimate / nullif(total, 0) + other_usd, NULL) AS app_estimate_cost_usd,
+        if(call_key IS NULL, note, call_note) AS cost_note,
+        assumed AS batch_assumed,
+        source AS price_source
+    ) FROM costed
+"""
+
+
+def edition() -> str:
+    """Give a fingerprint that changes when any price may have. Stored rows are then priced again."""
+    own = {name: (entry.get("like"), entry.get("price")) for name, entry in user_models.load().models.items()}
+    return sha256(repr((_shipped_edition(), sorted(own.items()))).encode()).hexdigest()
+
+
+def priced(connection: duckdb.DuckDBPyConnection, table: str) -> str:
+    """Give a query for `table`, which has the columns of `usage`, with all that follows from each row's model."""
+    lists = _load_models(connection, table)
+    rows = _WITH_MODELS.format(table=table, same_names=_same(_NAMES, "m"))
+    used = _units_used(connection, table)
+    _load_rates(connection, rows, lists, used)
+    _load_calls(connection, rows)
+    inputs = [unit for unit in used if unit.is_input]
+    notes = [f"CASE WHEN own_{unit.name} > 0 THEN p.{unit.name}_note END" for unit in used]
+    before, after = prices.UNREAD_NOTE.split("{}")
+    return _PRICED.format(
+        bucketed=bucketed(rows, used),
+        call_key=_CALL_KEY,
+        same_key=_same(_KEY, "p"),
+        total=" + ".join(f"own_{unit.name}" for unit in inputs),
+        input_usd=" + ".join(f"own_{unit.name} * p.{unit.name}_usd" for unit in inputs),
+        uncached_usd=" + ".join(f"own_{unit.name} * p.{unit.name}_uncached_usd" for unit in inputs),
+        other_usd=" + ".join(f"own_{unit.name} * p.{unit.name}_usd" for unit in used if not unit.is_input),
+        notes=", ".join(["p.note", *notes, f"'{before}' || unread_usage || '{after}'"]),
+    )
+
+
+def reprice(connection: duckdb.DuckDBPyConnection, places: range) -> None:
+    """Price a stretch of `usage` again. Only rows whose price differs are written."""
+    stretch = f"(SELECT rowid AS place, * FROM usage WHERE rowid >= {places.start} AND rowid < {places.stop})"
+    assigned = ", ".join(f"{name} = b.{name}" for name in DERIVED)
+    differs = " OR ".join(f"a.{name} IS DISTINCT FROM b.{name}" for name in DERIVED)
+    rows = priced(connection, stretch)
+    connection.execute(f"UPDATE usage a SET {assigned} FROM ({rows}) b WHERE a.rowid = place AND ({differs})")
+
+
+@cache
+def _shipped_edition() -> tuple[str, ...]:
+    return version("promptgauge"), version("genai-prices"), DOCUMENTED.read_text(encoding="utf-8")
+
+
+def _units_used(connection: duckdb.DuckDBPyConnection, table: str) -> list[Unit]:
+    """Most logs use five or six units, and leaving the rest out keeps the query quick."""
+    [largest] = connection.execute(f"SELECT {', '.join(f'max({name})' for name in units())} FROM {table}").fetchall()
+    always = ("input_tokens", "output_tokens", "requests")
+    return [unit for unit, figure in zip(units().values(), largest, strict=True) if figure or unit.name in always]
+
+
+def bucketed(rows: str, used: list[Unit]) -> str:
+    """Add a column `own_NAME` to a query's rows for each unit."""
+    found: list[str] = []
+
+    def less_parts(unit: Unit) -> str:
+        count = f"coalesce({unit.name}, {1 if unit.name == 'requests' else 0})"
+        return " - ".join([count, *(f"own_{part}" for part in unit.parts if part in found)])
+
+    for unit in used:
+        own = f"least({less_parts(unit)}, {less_parts(units()[unit.ceiling])})" if unit.ceiling else less_parts(unit)
+        rows = f"SELECT *, greatest({own}, 0) AS own_{unit.name} FROM ({rows})"
+        found.append(unit.name)
+    return rows
+
+
+def _load_models(connection: duckdb.DuckDBPyConnection, table: str) -> dict[tuple[Any, ...], PriceList | None]:
+    lists: dict[tuple[Any, ...], PriceList | None] = {}
+    facts = []
+    for key in connection.execute(f"SELECT DISTINCT {', '.join(_NAMES)} FROM {table} WHERE model <> ''").fetchall():
+        provider, name, requested = key
+        lists[key] = listed = prices.prices_of(name, requested, provider)
+        model, seller = known_model(name), billed_as(name, requested, None)[1]
+        by_hour = listed is not None and listed.varies_by_hour
+        if model:
+            seller = seller or model.host or model.maker.lower() or None
+            facts.append((*key, model.id, seller, model.window, model.input_cap, by_hour))
+        else:
+            facts.append((*key, None, seller, None, None, by_hour))
+    _load(connection, "model_facts", _MODELS, facts)
+    return lists
+
+
+def _load_rates(
+    connection: duckdb.DuckDBPyConnection, rows: str, lists: dict[tuple[Any, ...], PriceList | None], used: list[Unit]
+) -> None:
+    found = []
+    for key in connection.execute(f"SELECT DISTINCT {', '.join(_KEY)} FROM ({rows})").fetchall():
+        listed, (moment, *terms) = lists.get(key[: len(_NAMES)]), key[len(_NAMES) :]
+        offer = tariff(listed, moment, Terms(*terms)) if listed else None
+        if offer is None:
+            continue
+        for rates, dearer in zip_longest(offer.sizes, offer.sizes[1:]):
+            row = [*key, offer.source, offer.assumed_batch, offer.note, rates.above, dearer.above if dearer else 2**62]
+            for unit in used:
+                row += [float(rates.usd[unit.name]), float(rates.usd[unit.uncached]), offer.unit_notes.get(unit.name)]
+            found.append(row)
+    by_unit = (f"{it.name}_usd DOUBLE, {it.name}_uncached_usd DOUBLE, {it.name}_note VARCHAR" for it in used)
+    _load(connection, "rates", ", ".join([_RATES, *by_unit]), found)
+
+
+def _load_calls(connection: duckdb.DuckDBPyConnection, rows: str) -> None:
+    found = []
+    query = f"SELECT DISTINCT {_CALL_KEY}, {', '.join(_CALL)} FROM ({rows}) WHERE iterations IS NOT NULL"
+    for key, *values in connection.execute(query).fetchall():
+        row = dict(zip(_CALL, values, strict=True))
+        cost = prices.price(stored_response(row), row["requested_model"], time=row["moment"], batch=bool(row["batch"]))
+        if cost:
+            found.append((key, float(cost.usd), float(cost.uncached_usd), cost.note))
+    _load(connection, "calls", "call_key VARCHAR, usd DOUBLE, uncached_usd DOUBLE, note VARCHAR", found)
+
+
+def _same(columns: Sequence[str], other: str) -> str:
+    return " AND ".join(f"r.{name} IS NOT DISTINCT FROM {other}.{name}" for name in columns)
+
+
+def _load(connection: duckdb.DuckDBPyConnection, table: str, columns: str, rows: Sequence[Sequence[Any]]) -> None:
+    connection.execute(f"CREATE OR REPLACE TEMP TABLE {table} ({columns})")
+    append(connection, table, rows)

@@ -1,5 +1,0 @@
-"""Reports on the usage log. Each is a function of a `Selection` that gives plain rows, ready for JSON."""
-
-from promptgauge.usage.reports.methods import Reports
-
-__all__ = ["Reports"]

@@ -1,0 +1,22 @@
+import json
+
+import pytest
+
+from promptgauge import importing
+
+
+@pytest.fixture
+def take(home):
+    """Import files given as bytes, text or a list of records; or as a dict of those by name."""
+
+    def as_bytes(content):
+        if isinstance(content, list):
+            content = "".join(f"{json.dumps(record)}\n" for record in content)
+        return content.encode() if isinstance(content, str) else content
+
+    def take(files, **options):
+        files = files if isinstance(files, dict) else {"usage": files}
+        chosen = importing.ImportOptions(**options)
+        return importing.import_sources(home, [importing.uploaded(n, as_bytes(c), chosen) for n, c in files.items()])
+
+    return take

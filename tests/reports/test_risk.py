@@ -1,0 +1,47 @@
+import pytest
+
+from promptgauge.reports.risk import fullest, fullness_bands
+from promptgauge.reports.selection import select
+from tests.support.usage_rows import log_of
+
+LIMITS = {"context_limit": 1200, "input_room": 1000}
+ROWS = [
+    {"input_tokens": 100, "dropped_passages": 0, **LIMITS},
+    {"input_tokens": 900, "estimated_tokens": 500, "dropped_passages": 2, **LIMITS},
+    {"input_tokens": 1000, "dropped_passages": 4, **LIMITS},
+    {"status": "error", "error_kind": "context", "rejected_tokens": 1500, **LIMITS},
+    {"status": "error", "error_kind": "rate", "estimated_tokens": 500, **LIMITS},
+    {"model": "mystery", "input_tokens": 10**6},
+]
+
+
+def test_risk_counts_full_rejected_and_trimmed_requests():
+    assert log_of(ROWS).risk() == [
+        pytest.approx(
+            {
+                "requests": 6,
+                "with_limit": 5,
+                "fullness_mean": 0.8,
+                "fullness_p95": 1.4,
+                "fullness_max": 1.5,
+                "near_limit": 3,
+                "rejected": 1,
+                "rate_limited": 1,
+                "fitted": 3,
+                "trimmed": 2,
+                "dropped_passages": 6,
+                "dropped_mean": 3,
+            }
+        )
+    ]
+
+
+def test_a_request_that_just_fits_is_not_drawn_as_over():
+    with select(log_of(ROWS).home, {}) as selection:
+        assert fullness_bands(selection) == [0, 1, 0, 0, 0, 1, 0, 0, 0, 2, 1]
+        assert [row["tokens"] for row in fullest(selection, 2)] == [1500, 1000]
+
+
+def test_a_reserve_that_takes_the_whole_window_is_over_the_limit():
+    (row,) = log_of([{"estimated_tokens": 10, "context_limit": 100, "input_room": 0}]).risk()
+    assert row["fullness_max"] == pytest.approx(1.1)

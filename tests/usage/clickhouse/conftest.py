@@ -1,2 +1,0 @@
-from tests.cli.conftest import run  # noqa: F401
-from tests.usage.importers.conftest import take  # noqa: F401
