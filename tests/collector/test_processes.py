@@ -22,7 +22,8 @@ from tests.support.collector import collecting, export, span
 
 RECORDER = """
 import itertools, sys, time
-from promptgauge.usage import UsageLog, inbox
+from promptgauge import UsageLog
+from promptgauge.recording import inbox
 from promptgauge.recording.sending import sender
 
 inbox._FILE_BYTES, sender.GATHER_SECONDS = 20_000, 0.01

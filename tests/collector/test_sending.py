@@ -109,7 +109,8 @@ def test_an_unusable_address_is_refused_without_being_quoted(address):
 
 FORKING = """
 import multiprocessing, os, sys, warnings
-from promptgauge.usage import UsageLog, background
+from promptgauge import UsageLog
+from promptgauge.recording import background
 
 warnings.simplefilter("ignore", DeprecationWarning)
 log = UsageLog(send_to=sys.argv[1])

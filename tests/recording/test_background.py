@@ -48,7 +48,7 @@ def test_the_request_is_counted_as_it_was_sent(gate):
 def run(code):
     opening = f"""
 import promptgauge as pg
-from promptgauge.usage import background, rows
+from promptgauge.recording import background, rows
 def submit(number):
     background.submit(pg.UsageLog(), {REQUEST}, {{"prompt_tokens": number}})
 """

@@ -41,7 +41,7 @@ def run(code):
 
 def test_workers_forked_just_after_a_call_count_their_own_rows_once():
     run("""
-from promptgauge.usage import inbox
+from promptgauge.recording import inbox
 call("master")
 time.sleep(0.02)  # the thread is now importing and loading a vocabulary
 wait_for(*[in_child(lambda: [call("worker") for _ in range(3)]) for _ in range(3)])
@@ -73,7 +73,7 @@ list(stream)
 
 def test_a_fork_that_gives_up_waiting_leaves_a_child_that_logs_usage_alone():
     run("""
-from promptgauge import forks
+from promptgauge.core import forks
 forks.MAX_SECONDS, entered = 0.05, threading.Event()
 def hold():
     with forks.no_fork():

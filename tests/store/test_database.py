@@ -23,7 +23,7 @@ posix = pytest.mark.skipif(os.name != "posix", reason="Needs signals and resourc
 DYING = {
     "copying": """
 import contextlib, os
-from promptgauge.usage import database
+from promptgauge.store.duckdb import database
 real = database._draft_of
 @contextlib.contextmanager
 def dying(path):

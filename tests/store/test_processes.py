@@ -19,7 +19,7 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="Needs signals, fork 
 # Prints each id once `record` has said that it is on disk.
 WRITER = """
 import itertools, sys, promptgauge as pg
-from promptgauge.usage import inbox
+from promptgauge.recording import inbox
 inbox._FILE_BYTES = 20_000
 for number in itertools.count():
     if pg.UsageLog().record(None, {"prompt_tokens": 1}, id=(id := f"{sys.argv[1]}-{number}")):
@@ -86,7 +86,7 @@ def rows_by_size():
 def test_many_writers_lose_nothing_while_two_processes_read(home):
     writers = """
 import multiprocessing, threading, time, promptgauge as pg
-from promptgauge.usage import inbox
+from promptgauge.recording import inbox
 inbox._FILE_BYTES = 5_000
 def write():
     for number in range(200):
