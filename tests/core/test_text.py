@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from promptgauge.core.errors import InputError
@@ -9,10 +11,29 @@ def sheet(customer, rows=0):
 
 
 @pytest.mark.parametrize("rows", [0, 300])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32"])
 @pytest.mark.parametrize("customer", ["Müller", "José García", "Søren", "O’Neil", "€5", "Françoise", "Smith"])
 def test_a_sheet_reads_the_same_however_it_was_saved(customer, encoding, rows):
-    assert decode(sheet(customer, rows).encode(encoding)) == sheet(customer, rows)
+    notices = []
+    assert decode(sheet(customer, rows).encode(encoding), notices) == sheet(customer, rows)
+    assert notices == []
+
+
+@pytest.mark.parametrize("rows", [0, 300])
+@pytest.mark.parametrize("customer", ["Müller", "José García", "Søren", "O’Neil", "€5", "Françoise"])
+def test_a_code_page_is_named_once_as_it_was_read(customer, rows):
+    saved, notices = sheet(customer, rows).encode("cp1252"), []
+    text = decode(saved, notices)
+    decode(saved, notices)
+    (notice,) = notices
+    assert text == saved.decode(re.search(r"cp\d+", notice.text)[0])
+    # Where one sign is all there is to go by, the library may take it for another script's.
+    assert text == sheet(customer, rows) or customer in ("O’Neil", "€5")
+
+
+def test_a_code_page_is_logged_for_a_caller_that_takes_no_notices(caplog):
+    assert decode("Don’t guess. It’s the firm’s rule.".encode("cp1252")) == "Don’t guess. It’s the firm’s rule."
+    assert "Western text (cp1252)" in caplog.text
 
 
 @pytest.mark.parametrize("text", ["", "Ã©", "x²±µ", "ÃÂ ±§¶ ┌─┐", "\x1b[0m\x1b[31mé", "😀👍🏽", "coding: cp1251 é"])

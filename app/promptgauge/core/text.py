@@ -1,37 +1,39 @@
 """Bytes to text, and text that every encoder accepts."""
 
 import json
-import math
+import logging
+from contextlib import suppress
 from os.path import commonprefix
 from typing import Any
 
-from charset_normalizer import CharsetMatch, from_bytes
-
 from promptgauge.core.errors import InputError
+from promptgauge.core.notices import Notice
 
-# Each further candidate is a further way to misread a short file: with all of them, half of the Western names
-# in a two-row sheet came out wrong.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "cp932"]
-_GARBLED = 0.2  # charset-normalizer's own threshold for the share of a text that looks wrong
+_UNICODE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+# Each further code page is a further way to misread a short file.
+_CODE_PAGES = {"cp1252": "Western", "cp1251": "Cyrillic", "cp932": "Japanese"}
 
 
-def decode(data: bytes) -> str:
-    """Read a file's text, from Unicode or from the Western, Cyrillic or Japanese code page of Windows."""
-    # Infinite thresholds keep the library from discarding a valid reading before it can be ranked.
-    readings = from_bytes(
-        data, cp_isolation=_ENCODINGS, threshold=math.inf, language_threshold=math.inf, preemptive_behaviour=False
-    )
-    best = min(readings, key=_rank, default=None)
-    if best is None or (best.chaos >= _GARBLED and not best.bom and _rank(best) > 0):
+def decode(data: bytes, notices: list[Notice] | None = None) -> str:
+    """Read a file's text. A code page is a guess, so it is named in `notices`, or else in a logged warning."""
+    if b"\0" not in data[:2]:  # which is how UTF-16 starts when it has no mark
+        with suppress(UnicodeDecodeError):
+            return data.decode("utf-8-sig")  # not left to the library, which takes a short "€5" for Japanese
+    from charset_normalizer import from_bytes
+
+    reading = from_bytes(data, cp_isolation=[*_UNICODE, *_CODE_PAGES], preemptive_behaviour=False).best()
+    if reading is None:
         raise InputError("The file is not text, or its encoding cannot be told. Save it as UTF-8.")
-    return str(best)
-
-
-def _rank(reading: CharsetMatch) -> int:
-    """Put UTF-8 first however odd its text, then Western text that looks right. Ties keep the library's order."""
-    if "utf_8" in reading.could_be_from_charset and "\0" not in str(reading)[:2]:  # not UTF-16 without its mark
-        return 0
-    return 1 if "cp1252" in reading.could_be_from_charset and reading.chaos < _GARBLED else 2
+    if page := next((page for page in _CODE_PAGES if page in reading.could_be_from_charset), None):
+        notice = Notice(
+            f"The file is not Unicode, and was read as {_CODE_PAGES[page]} text ({page}). "
+            "If its letters look wrong, save it as UTF-8."
+        )
+        if notices is None:
+            logging.getLogger("promptgauge").warning(notice.text)
+        elif notice not in notices:
+            notices.append(notice)
+    return str(reading)
 
 
 def well_formed(text: str) -> str:
