@@ -13,7 +13,7 @@ import openai
 
 import promptgauge as pg
 from benchmarks.support import conversation, report
-from promptgauge.recording.background import flush
+from promptgauge.recording.worker import flush
 from tests.streaming import streams
 
 _PAIRS = 200

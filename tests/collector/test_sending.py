@@ -110,7 +110,7 @@ def test_an_unusable_address_is_refused_without_being_quoted(address):
 FORKING = """
 import multiprocessing, os, sys, warnings
 from promptgauge import UsageLog
-from promptgauge.recording import background
+from promptgauge.recording import background, worker
 
 warnings.simplefilter("ignore", DeprecationWarning)
 log = UsageLog(send_to=sys.argv[1])

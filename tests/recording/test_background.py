@@ -6,7 +6,7 @@ import threading
 import pytest
 
 import promptgauge as pg
-from promptgauge.recording import background, rows
+from promptgauge.recording import background, rows, worker
 from tests.support.exchanges import REQUEST, completion, stored
 
 
@@ -17,12 +17,12 @@ def gate(monkeypatch):
     monkeypatch.setattr(rows, "request_columns", lambda *args, **more: opened.wait(120) and count(*args, **more))
     yield opened
     opened.set()
-    background.flush()
+    worker.flush()
 
 
 @pytest.mark.parametrize(("bound", "value"), [("MAX_REQUESTS", 2), ("MAX_CHARACTERS", 60), ("MAX_ROWS", 2)])
 def test_beyond_a_bound_calls_keep_their_usage_and_are_not_counted(gate, monkeypatch, bound, value):
-    monkeypatch.setattr(background, bound, value)
+    monkeypatch.setattr(worker, bound, value)
     log = pg.UsageLog()
     for number in range(5):
         background.submit(log, REQUEST, {"prompt_tokens": number})
@@ -41,14 +41,14 @@ def test_the_request_is_counted_as_it_was_sent(gate):
     background.submit(pg.UsageLog(), request, completion())
     request["messages"].append({"role": "assistant", "content": "In May."})
     gate.set()
-    background.flush()
+    worker.flush()
     assert stored("estimated_tokens") == [(pg.count(REQUEST).total,)]
 
 
 def run(code):
     opening = f"""
 import promptgauge as pg
-from promptgauge.recording import background, rows
+from promptgauge.recording import background, rows, worker
 def submit(number):
     background.submit(pg.UsageLog(), {REQUEST}, {{"prompt_tokens": number}})
 """
@@ -56,14 +56,14 @@ def submit(number):
 
 
 def test_the_queue_is_counted_and_written_at_exit():
-    run("background.EXIT_SECONDS = 200\nfor number in range(20): submit(number)")
+    run("worker.EXIT_SECONDS = 200\nfor number in range(20): submit(number)")
     assert stored("input_tokens, system_tokens") == [(number, 3) for number in range(20)]
 
 
 def test_counting_that_hangs_does_not_hold_up_the_exit_or_lose_usage():
     run("""
 import threading
-background.EXIT_SECONDS = 0.1
+worker.EXIT_SECONDS = 0.1
 rows.request_columns = lambda *args, **more: threading.Event().wait()
 for number in range(3): submit(number)
 """)
@@ -74,10 +74,10 @@ for number in range(3): submit(number)
 def test_a_forked_child_writes_its_own_calls_and_not_its_parents():
     run("""
 import multiprocessing
-background.EXIT_SECONDS = 200
+worker.EXIT_SECONDS = 200
 submit(0)
-background.flush()
-with background._queue._changed:
+worker.flush()
+with worker._queue._changed:
     submit(1)
     child = multiprocessing.get_context("fork").Process(target=submit, args=[2])
     child.start()

@@ -1,12 +1,6 @@
 """Recording without making the caller wait: a thread counts the requests and writes the rows."""
 
-import atexit
-import concurrent.futures.process
-import concurrent.futures.thread  # noqa: F401
-import multiprocessing.util
-import os
 import threading
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -16,26 +10,17 @@ from promptgauge.apis.streams.stream_ends import read_ends, stream_text
 from promptgauge.catalog import resolve_or_estimate
 from promptgauge.core import forks
 from promptgauge.core.response import Response
+from promptgauge.recording import worker
 from promptgauge.recording.capture import capture
+from promptgauge.recording.recorder import Recorder, outcome, read_or_warn, warning, write
 from promptgauge.recording.schema import Row
 from promptgauge.recording.values import checked, now
+from promptgauge.recording.worker import Snapshot
 from promptgauge.streaming import replay
-from promptgauge.usage_log import UsageLog, outcome, read_or_warn, warning, write
 
 NOT_LOGGED = "The call is not logged"
 
-MAX_REQUESTS = 5_000  # waiting to be counted; a call beyond either limit is logged with its usage alone
-MAX_CHARACTERS = 64_000_000
-MAX_ROWS = 50_000  # waiting in all; beyond this the caller writes its own row
-EXIT_SECONDS = 15.0  # for counting at exit; what is left then is logged with its usage alone
-
-_THREAD = "promptgauge-usage"
 _SETTLED = object()
-
-
-class Snapshot(NamedTuple):
-    request: Any
-    characters: int
 
 
 class Streamed(NamedTuple):
@@ -46,7 +31,7 @@ class Streamed(NamedTuple):
 
 @dataclass(eq=False)
 class _WaitingCall:
-    log: UsageLog
+    log: Recorder
     sent: Snapshot
     answer: Any
     given: Row
@@ -133,7 +118,7 @@ def snapshot(request: Any) -> Snapshot:
 
 
 def submit(
-    log: UsageLog,
+    log: Recorder,
     request: Any,
     response: Any,
     *,
@@ -157,84 +142,4 @@ def submit(
         if not (is_fetched or given.get("time")):
             given["time"] = now()
         passages = None if passages is None else [*passages]
-        _queue.put(_WaitingCall(log, snapshot(request), response, given, passages, error, capture, is_fetched))
-
-
-def flush(timeout: float | None = None) -> bool:
-    """Wait until all that was submitted is written. False if the time ran out first."""
-    return _queue.wait_until_empty(timeout)
-
-
-class _Queue:
-    def __init__(self) -> None:
-        self.reset()
-
-    def reset(self) -> None:
-        """A forked child has no thread, and its parent's jobs are the parent's to write."""
-        self._changed = threading.Condition()
-        self._jobs: deque[_WaitingCall] = deque()  # a job stays here until it is written
-        self._requests = self._characters = 0
-        self._started = self._closed = False
-
-    def put(self, job: _WaitingCall) -> None:
-        if self._requests >= MAX_REQUESTS or self._characters > MAX_CHARACTERS:
-            job.let_go_of_text()
-        with self._changed:
-            if len(self._jobs) < MAX_ROWS and not self._closed and self._start():
-                self._jobs.append(job)
-                self._tally(job, 1)
-                self._changed.notify_all()
-                return
-        job.write(counted=self._closed)
-
-    def catch_up(self) -> None:
-        """Write what waits now, before a fork. A parent that makes a daemon ends at once, with no normal exit."""
-        with self._changed:
-            if self._jobs and threading.current_thread().name != _THREAD:
-                last = self._jobs[-1]
-                self._changed.wait_for(lambda: last not in self._jobs, EXIT_SECONDS)
-
-    def wait_until_empty(self, timeout: float | None) -> bool:
-        with self._changed:
-            return self._changed.wait_for(lambda: not self._jobs, timeout)
-
-    def close(self) -> None:
-        if self._closed:
-            return
-        self._closed = True
-        self.wait_until_empty(EXIT_SECONDS)
-        with self._changed:
-            for job in self._jobs:  # the one being counted may be written twice, under one id
-                job.write(counted=False)
-
-    def _start(self) -> bool:
-        if not self._started:
-            try:
-                threading.Thread(target=self._work, name=_THREAD, daemon=True).start()
-            except RuntimeError:  # Python is exiting, or has no threads left
-                return False
-            self._started = True
-            # A child of multiprocessing ends without running atexit.
-            multiprocessing.util.Finalize(None, self.close, exitpriority=0)
-        return True
-
-    def _work(self) -> None:
-        while True:
-            with self._changed:
-                self._changed.wait_for(lambda: self._jobs)
-            with forks.no_fork():
-                self._jobs[0].write(counted=True)
-            with self._changed:
-                self._tally(self._jobs.popleft(), -1)
-                self._changed.notify_all()
-
-    def _tally(self, job: _WaitingCall, sign: int) -> None:
-        if job.sent.request is not None:
-            self._requests += sign
-        self._characters += sign * job.sent.characters
-
-
-_queue = _Queue()
-atexit.register(_queue.close)
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_queue.catch_up, after_in_child=_queue.reset)
+        worker.put(_WaitingCall(log, snapshot(request), response, given, passages, error, capture, is_fetched))

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple, Self
 
 from promptgauge.core.request import Json
 from promptgauge.recording.background import NOT_LOGGED, Streamed, snapshot, submit
+from promptgauge.recording.recorder import Recorder, warning
 from promptgauge.recording.schema import Row
 from promptgauge.recording.values import now
-from promptgauge.usage_log import UsageLog, warning
 
 
 class LogSettings(NamedTuple):
-    log: UsageLog
+    log: Recorder
     columns: Row  # labels, and what else the caller said of every call
     passages: Sequence[str] | None = None
     capture: Path | None = None

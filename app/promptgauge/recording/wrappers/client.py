@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, TypeVar, cast
 from promptgauge.core.errors import InputError
 
 if TYPE_CHECKING:
-    from promptgauge.usage_log import UsageLog
+    from promptgauge.recording.recorder import Recorder
 
 Client = TypeVar("Client")
 
 
 def logged(
     client: Client,
-    log: "UsageLog | None" = None,
+    log: "Recorder | None" = None,
     *,
     feature: str | None = None,
     customer: str | None = None,
@@ -37,9 +37,9 @@ def logged(
 
     The other arguments are those of `UsageLog.record`.
     """
+    from promptgauge.recording.recorder import Recorder
     from promptgauge.recording.wrappers import google, stainless
     from promptgauge.recording.wrappers.call import LogSettings
-    from promptgauge.usage_log import UsageLog
 
     sdk = next((sdk for sdk in (stainless, google) if sdk.recognises(client)), None)
     if sdk is None:
@@ -47,13 +47,13 @@ def logged(
             f"logged() takes a google-genai, Anthropic or OpenAI client, not {type(client).__name__}. "
             "Log other calls with UsageLog.record."
         )
-    if not isinstance(log, UsageLog | None):
+    if not isinstance(log, Recorder | None):
         raise InputError(f"logged() takes a UsageLog after the client, not {type(log).__name__}.")
     if not isinstance(labels, Mapping | None):
         raise InputError(f'labels should be a mapping such as {{"release": "2.1"}}, not {type(labels).__name__}.')
     if not isinstance(capture, str | os.PathLike | None) or (capture is not None and Path(capture).is_dir()):
         raise InputError(f'capture should name a file, such as "run.jsonl", not {capture!r}.')
-    before = vars(client).get("promptgauge_settings") or LogSettings(log or UsageLog(), sdk.host_columns(client))
+    before = vars(client).get("promptgauge_settings") or LogSettings(log or Recorder(), sdk.host_columns(client))
     given = {
         "feature": feature,
         "customer": customer,

@@ -13,10 +13,10 @@ from typing import Any
 
 from promptgauge.core.request import Json
 from promptgauge.recording.background import NOT_LOGGED
+from promptgauge.recording.recorder import warning
 from promptgauge.recording.schema import Row
 from promptgauge.recording.wrappers.body import tap
 from promptgauge.recording.wrappers.call import LoggedCall, LogSettings
-from promptgauge.usage_log import warning
 
 _GENERATE = re.compile(r"([^/:]+):(?:generateContent|streamGenerateContent)(?:\?|$)")
 _FETCH = re.compile(r"GET .*/interactions/[^/]+|POST .*/interactions/[^/]+[/:]cancel")

@@ -11,10 +11,10 @@ from typing import Any
 
 from promptgauge.core.bounds import is_left_out
 from promptgauge.recording.background import NOT_LOGGED
+from promptgauge.recording.recorder import warning
 from promptgauge.recording.schema import Row
 from promptgauge.recording.wrappers.body import tap
 from promptgauge.recording.wrappers.call import LoggedCall, LogSettings
-from promptgauge.usage_log import warning
 
 _MODEL_PATHS = ("/v1/messages", "/chat/completions", "/responses", "/responses/compact")
 _FETCH = re.compile(r"get .*/responses/[^/]+|post .*/responses/[^/]+/cancel")
