@@ -26,6 +26,9 @@ COMPONENT_COLOURS: dict[Component, str] = {
 }
 # For series that are not components, such as features. The last is for "all the others".
 SERIES_COLOURS = ("#6C6FD1", "#44AA99", "#DDCC77", "#AA4499", "#A6761D", "#8A94A0")
+ACCENT_COLOUR = SERIES_COLOURS[0]  # a lone series that is not a component, such as cost
+NEUTRAL_COLOUR = SERIES_COLOURS[-1]  # the output reserve and baselines
+LIMIT_COLOUR = "#D55E00"  # limits, alerts and whatever is over
 METHOD_MEANINGS: dict[Method, str] = {
     "provider": "The provider's count endpoint said so.",
     "exact": "The maker's tokenizer with the maker's chat template.",
@@ -61,6 +64,11 @@ def usd_total(value: float | Decimal | None) -> str:
     if value is None or 0 < abs(float(value)) < 0.01:
         return usd(value)
     return _dollars(value, 2)
+
+
+def signed_usd(value: float) -> str:
+    """Write a change in dollars: +$3.00, -$3.00."""
+    return f"+{usd_total(value)}" if value > 0 else usd_total(value)
 
 
 def usd_range(money: Range[float], write: Callable[[float], str] = usd) -> str:
