@@ -9,7 +9,7 @@ from decimal import Decimal
 import genai_prices
 import pytest
 
-from promptgauge.apis import read_response
+from promptgauge.apis.responses.reading import read_response
 from promptgauge.catalog import prices
 
 WHEN = datetime(2026, 12, 1, 12, tzinfo=UTC)

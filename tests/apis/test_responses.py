@@ -16,8 +16,8 @@ from pydantic_ai.models.function import FunctionModel
 from pydantic_ai.usage import RequestUsage
 
 from promptgauge import InputError
-from promptgauge.apis import read_response
 from promptgauge.apis.responses.captured import write_response
+from promptgauge.apis.responses.reading import read_response
 from promptgauge.core.response import Iteration, Response, Usage
 from tests.streaming import streams
 from tests.support.exchanges import completion, message

@@ -10,7 +10,7 @@ from pytest import approx
 
 import promptgauge as pg
 from promptgauge import importing
-from promptgauge.apis import read_response
+from promptgauge.apis.responses.reading import read_response
 from promptgauge.catalog import prices
 from promptgauge.catalog.units import units
 from promptgauge.core.response import USAGE_UNITS, Response, Usage

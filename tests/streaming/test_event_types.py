@@ -12,7 +12,7 @@ from openai.types.chat.chat_completion_chunk import ChoiceDelta
 from openai.types.responses import ResponseStreamEvent
 
 import promptgauge as pg
-from promptgauge.apis import read_response
+from promptgauge.apis.responses.reading import read_response
 from promptgauge.apis.streams.transcript import fold
 from promptgauge.core.response import Usage
 from tests.streaming import streams

@@ -8,8 +8,8 @@ from importlib.util import find_spec
 from types import ModuleType
 
 from promptgauge.apis.requests.accounting import account_for
-from promptgauge.apis.requests.glance import Glance
 from promptgauge.apis.requests.losses import losses
+from promptgauge.apis.requests.outline import BodyOutline
 from promptgauge.apis.responses.reading import read_response as read_response
 from promptgauge.core.errors import InputError
 from promptgauge.core.notices import Notice
@@ -42,14 +42,14 @@ _WEB_SEARCH = re.compile("web_search|google_?search", re.I)
 
 @cache
 def modules_named(name: str) -> dict[str, ModuleType]:
-    """Give the module of this name, such as "edits", from each folder that has one, by the API's name."""
+    """Give the module of this name, such as "response", from each folder that has one, by the API's name."""
     return {api.NAME: import_module(f"{api.__name__}.{name}") for api in APIS if find_spec(f"{api.__name__}.{name}")}
 
 
 def format_of(body: Json) -> str | None:
     """Name the API that a body is written for."""
-    glance = Glance(body)
-    return next((api.NAME for api in APIS if api.recognises(glance)), None)
+    outline = BodyOutline(body)
+    return next((api.NAME for api in APIS if api.recognises(outline)), None)
 
 
 def read_body(body: Json, format_name: str) -> Request:

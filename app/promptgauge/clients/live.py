@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import closing
 
-from promptgauge.apis.requests.live import streamed_prompt
+from promptgauge.apis.requests.writing import streamed_prompt
 from promptgauge.apis.streams.wire import MAX_BYTES
 from promptgauge.catalog import Model, resolve
 from promptgauge.clients.access import PROVIDERS, Access

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from promptgauge.apis import read_response
+from promptgauge.apis.responses.reading import read_response
 from promptgauge.catalog.calibration import Calibration
 from promptgauge.core.errors import InputError
 from promptgauge.core.exchange import Exchange

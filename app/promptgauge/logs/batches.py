@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from promptgauge.apis import read_response
+from promptgauge.apis.responses.reading import read_response
 from promptgauge.core.exchange import Exchange
 from promptgauge.core.request import Json
 from promptgauge.core.response import Response

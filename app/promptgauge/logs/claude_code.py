@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from promptgauge.apis import read_response
 from promptgauge.apis.requests.fields import dicts_in
+from promptgauge.apis.responses.reading import read_response
 from promptgauge.core.exchange import Exchange
 from promptgauge.core.request import Json
 from promptgauge.logs.base import LeftOut, LogFormat, object_in, text_in, time_in

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 
-from promptgauge.apis import read_response
 from promptgauge.apis.requests.fields import dicts_in
+from promptgauge.apis.responses.reading import read_response
 from promptgauge.core.exchange import Exchange
 from promptgauge.core.request import Json
 from promptgauge.core.response import Response, Usage

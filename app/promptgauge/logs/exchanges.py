@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from promptgauge.apis import read_response
 from promptgauge.apis.responses.bodies import USAGE_KEYS
+from promptgauge.apis.responses.reading import read_response
 from promptgauge.core.errors import InputError
 from promptgauge.core.exchange import Exchange
 from promptgauge.core.request import Json

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from urllib.parse import urlsplit
 
-from promptgauge.apis import read_response
 from promptgauge.apis.requests.fields import dicts_in
+from promptgauge.apis.responses.reading import read_response
 from promptgauge.core.errors import InputError
 from promptgauge.core.exchange import Exchange
 from promptgauge.core.request import Json

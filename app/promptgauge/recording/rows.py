@@ -4,9 +4,9 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from promptgauge.apis import read_response
 from promptgauge.apis.responses.bodies import ERROR_CHARACTERS
 from promptgauge.apis.responses.captured import read_iterations, write_iterations
+from promptgauge.apis.responses.reading import read_response
 from promptgauge.catalog.calibration import Calibration
 from promptgauge.catalog.logged_names import known_model, model_name
 from promptgauge.core.parts import Part

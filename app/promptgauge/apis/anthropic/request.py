@@ -4,7 +4,7 @@ from promptgauge.apis.anthropic.known import COUNTED
 from promptgauge.apis.requests import fields, marks, writing
 from promptgauge.apis.requests.definitions import read_function
 from promptgauge.apis.requests.fields import dicts_in, mapping, objects, string
-from promptgauge.apis.requests.glance import Glance
+from promptgauge.apis.requests.outline import BodyOutline
 from promptgauge.apis.requests.writing import present
 from promptgauge.core.notices import Path
 from promptgauge.core.request import (
@@ -47,21 +47,21 @@ _CHOICES: dict[str, ToolChoice] = {"none": "none", "any": "any", "tool": "tool"}
 _DEFAULT_TRIGGERS = {"clear_tool_uses": 100_000, "compact": 150_000}
 
 
-def recognises(glance: Glance) -> bool:
+def recognises(outline: BodyOutline) -> bool:
     """Whether a body is Anthropic's. A plain conversation is valid Chat Completions too, so its model decides."""
-    tools = dicts_in(glance.body.get("tools"))
-    if "messages" not in glance.body or any("function" in tool for tool in tools):
+    tools = dicts_in(outline.body.get("tools"))
+    if "messages" not in outline.body or any("function" in tool for tool in tools):
         return False
-    if _OWN_KEYS & glance.body.keys() or any("input_schema" in tool for tool in tools):
+    if _OWN_KEYS & outline.body.keys() or any("input_schema" in tool for tool in tools):
         return True
-    if glance.block_types.intersection(_OWN_BLOCKS) or "signature" in glance.block_keys:
+    if outline.block_types.intersection(_OWN_BLOCKS) or "signature" in outline.block_keys:
         return True
     return (
-        glance.model.startswith("claude")
-        and not _CHAT_KEYS & glance.body.keys()
-        and not glance.block_types.intersection(_CHAT_BLOCKS)
-        and not glance.message_keys & _CHAT_MESSAGE_KEYS
-        and all(message.get("role") in ("user", "assistant") for message in glance.messages)
+        outline.model.startswith("claude")
+        and not _CHAT_KEYS & outline.body.keys()
+        and not outline.block_types.intersection(_CHAT_BLOCKS)
+        and not outline.message_keys & _CHAT_MESSAGE_KEYS
+        and all(message.get("role") in ("user", "assistant") for message in outline.messages)
     )
 
 

@@ -7,7 +7,7 @@ from promptgauge.apis.anthropic import request as anthropic
 from promptgauge.apis.requests import fields, marks
 from promptgauge.apis.requests.definitions import read_function
 from promptgauge.apis.requests.fields import dicts_in, mapping, objects, string
-from promptgauge.apis.requests.glance import Glance
+from promptgauge.apis.requests.outline import BodyOutline
 from promptgauge.core.errors import InputError
 from promptgauge.core.notices import Path, show_path
 from promptgauge.core.request import (
@@ -34,12 +34,12 @@ _MEDIA: dict[str, MediaKind] = {"image": "image", "video": "video", "audio": "au
 _TEXT_FORMATS = ("txt", "md", "csv", "html")
 
 
-def recognises(glance: Glance) -> bool:
+def recognises(outline: BodyOutline) -> bool:
     """Whether a body is Converse's, whose blocks are the only ones in a `messages` list with no `type`."""
-    if "messages" not in glance.body:
+    if "messages" not in outline.body:
         return False
-    blocks = (block for message in glance.messages[:1] for block in dicts_in(message.get("content")))
-    return bool(_OWN_KEYS & glance.body.keys()) or any("type" not in block for block in blocks)
+    blocks = (block for message in outline.messages[:1] for block in dicts_in(message.get("content")))
+    return bool(_OWN_KEYS & outline.body.keys()) or any("type" not in block for block in blocks)
 
 
 def read(body: Json) -> Request:

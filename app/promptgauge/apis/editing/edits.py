@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from promptgauge.apis import TITLES, modules_named, read_body
-from promptgauge.apis.editing.spelling import BodySpelling
+from promptgauge.apis import TITLES, read_body
+from promptgauge.apis.editing.spelling import SPELLINGS, BodySpelling
 from promptgauge.core.errors import InputError
 from promptgauge.core.notices import Path, of_kind
 from promptgauge.core.request import Block, Document, Json, Message, Request, Text, ToolResult
@@ -18,19 +18,18 @@ from promptgauge.core.text import well_formed
 OMITTED = "[omitted to fit]"  # stands where an API would refuse empty content
 
 _REMOVED = object()
-_SPELLINGS: dict[str, BodySpelling] = {name: edits.SPELLING for name, edits in modules_named("edits").items()}
 
 
 def can_edit(request: Request) -> bool:
     """Whether the request is in a format whose bodies can be edited."""
-    return request.format in _SPELLINGS
+    return request.format in SPELLINGS
 
 
 def spelling_of(format_name: str) -> BodySpelling:
     """Say how a format's bodies are edited and built."""
-    if format_name not in _SPELLINGS:
+    if format_name not in SPELLINGS:
         raise InputError(f"A request in the format {TITLES[format_name]} can be counted, but not shortened.")
-    return _SPELLINGS[format_name]
+    return SPELLINGS[format_name]
 
 
 class Edits:

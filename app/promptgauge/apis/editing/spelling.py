@@ -1,10 +1,22 @@
-"""What must be known of an API to edit a body, or to build one. Each API's `edits.py` has its own."""
+"""What must be known of an API to edit a body, or to build one."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from promptgauge.apis import (
+    anthropic,
+    bedrock,
+    gemini,
+    gemini_interactions,
+    langchain,
+    message_parts,
+    ollama,
+    openai_chat,
+    openai_responses,
+)
+from promptgauge.apis.requests.outline import BodyOutline
 from promptgauge.core.notices import Path
-from promptgauge.core.request import Block, Json, Message, Request
+from promptgauge.core.request import Block, Json, Media, Message, Other, Request, Text, Thinking
 
 
 def typed_text(text: str) -> Json:
@@ -30,3 +42,82 @@ class BodySpelling:
     marks_on_tools: tuple[str, ...] = ()  # the keys of the marks that a tool may carry
     marks_are_blocks: bool = False  # a cache mark follows its block in the list, and is not a key of it
     also_takes: Callable[[Request], bool] = lambda history: False  # messages that were read as another API's
+
+
+def _is_own_block(message: Message, block: Block) -> bool:
+    """Whether a block is the message's own, and not thinking or a provider's."""
+    return block in message.blocks and not isinstance(block, Thinking | Other)
+
+
+def _is_chat_content(message: Message, block: Block) -> bool:
+    """Whether a block is a part of a message's content, where every gateway takes a cache mark."""
+    return isinstance(block, Text | Media) and block.path[len(message.path)] == "content"
+
+
+def _is_langchain_content(message: Message, block: Block) -> bool:
+    """Whether a block is a message's content. A (role, text) pair has none."""
+    return isinstance(block, Text | Media) and "content" in block.path[len(message.path) :]
+
+
+def _is_input_part(message: Message, block: Block) -> bool:
+    """Whether a block is an input part of an item. `instructions` is a string, and has no parts."""
+    return isinstance(block, Text | Media) and message.role != "assistant" and block.path != message.path
+
+
+def _is_plain_chat(history: Request) -> bool:
+    """Whether messages that were read as Chat Completions are plain enough to be Anthropic's too."""
+    return (
+        history.format == openai_chat.NAME
+        and all(message.keys() == {"role", "content"} for message in history.body["messages"])
+        and anthropic.recognises(BodyOutline({**history.body, "model": "claude"}))
+    )
+
+
+_CHAT = BodySpelling(
+    output_limits=(("max_tokens",), ("max_completion_tokens",), ("max_output_tokens",)),
+    thinks_within_output=True,
+    can_mark=_is_chat_content,
+    marks_on_tools=("cache_control",),
+)
+
+# An API that is not listed cannot be edited.
+SPELLINGS = {
+    anthropic.NAME: BodySpelling(
+        output_limits=(("max_tokens",),),
+        requires_output_limit=True,
+        thinks_within_output=True,
+        can_mark=_is_own_block,
+        marks_on_tools=("cache_control",),
+        also_takes=_is_plain_chat,
+    ),
+    bedrock.NAME: BodySpelling(
+        text_block=bare_text,
+        output_limits=(("inferenceConfig", "maxTokens"),),
+        thinks_within_output=True,
+        can_mark=_is_own_block,
+        marks_on_tools=("cachePoint",),
+        marks_are_blocks=True,
+    ),
+    gemini.NAME: BodySpelling(
+        conversation="contents",
+        text_block=bare_text,
+        output_limits=tuple(
+            (*parent, key)
+            for parent in (("generationConfig",), ("generation_config",), ("config",), ())
+            for key in ("maxOutputTokens", "max_output_tokens")
+        ),
+    ),
+    gemini_interactions.NAME: BodySpelling(
+        conversation="input", output_limits=(("generation_config", "max_output_tokens"),)
+    ),
+    langchain.NAME: replace(_CHAT, can_mark=_is_langchain_content),
+    message_parts.NAME: BodySpelling(output_limits=(("maxOutputTokens",), ("maxTokens",), *_CHAT.output_limits)),
+    ollama.NAME: BodySpelling(output_limits=(("options", "num_predict"),)),
+    openai_chat.NAME: _CHAT,
+    openai_responses.NAME: BodySpelling(
+        conversation="input",
+        text_block=lambda text: {"type": "input_text", "text": text},
+        output_limits=(("max_output_tokens",),),
+        can_mark=_is_input_part,
+    ),
+}

@@ -5,7 +5,7 @@ import re
 from promptgauge.apis.gemini import request as gemini
 from promptgauge.apis.requests import fields
 from promptgauge.apis.requests.fields import dicts_in, objects, string
-from promptgauge.apis.requests.glance import Glance
+from promptgauge.apis.requests.outline import BodyOutline
 from promptgauge.core.errors import InputError
 from promptgauge.core.notices import Path
 from promptgauge.core.request import Json, Message, Request, Text
@@ -19,15 +19,15 @@ _MODELS = re.compile(r"embed|voyage|\bbge-|\be5-|minilm")
 _CHAT_MODELS = re.compile(r"gpt-|claude|gemini-\d|\bo\d")
 
 
-def recognises(glance: Glance) -> bool:
-    body = glance.body
-    if "messages" in body or not glance.has(" ".join([*_TEXT_KEYS, "content contents requests"])):
+def recognises(outline: BodyOutline) -> bool:
+    body = outline.body
+    if "messages" in body or not outline.has(" ".join([*_TEXT_KEYS, "content contents requests"])):
         return False
     batch = dicts_in(body.get("requests"))
     is_plain_list = isinstance(body.get("input"), list) and body["input"] and not dicts_in(body["input"])
-    is_plain_list = is_plain_list and not _CHAT_MODELS.search(glance.model)
+    is_plain_list = is_plain_list and not _CHAT_MODELS.search(outline.model)
     is_gemini = "parts" in fields.object_or_empty((batch[0] if batch else body).get("content"))
-    return bool(_MODELS.search(glance.model) or glance.has(_OWN_KEYS) or is_plain_list or is_gemini)
+    return bool(_MODELS.search(outline.model) or outline.has(_OWN_KEYS) or is_plain_list or is_gemini)
 
 
 def read(body: Json) -> Request:

@@ -7,7 +7,7 @@ from promptgauge.apis.gemini.known import content_or_part, snake_case
 from promptgauge.apis.requests import fields, writing
 from promptgauge.apis.requests.definitions import read_function
 from promptgauge.apis.requests.fields import mapping, objects, string
-from promptgauge.apis.requests.glance import Glance
+from promptgauge.apis.requests.outline import BodyOutline
 from promptgauge.apis.requests.writing import present
 from promptgauge.core.notices import Path
 from promptgauge.core.request import (
@@ -36,8 +36,8 @@ COUNTED_BY = "gemini"
 _CHOICES: dict[str, ToolChoice] = {"NONE": "none", "ANY": "any"}
 
 
-def recognises(glance: Glance) -> bool:
-    return "contents" in glance.body
+def recognises(outline: BodyOutline) -> bool:
+    return "contents" in outline.body
 
 
 def read(body: Json) -> Request:

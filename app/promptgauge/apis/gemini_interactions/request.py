@@ -5,7 +5,7 @@ from promptgauge.apis.openai_chat import request as openai_chat
 from promptgauge.apis.requests import fields
 from promptgauge.apis.requests.accounting import account_for
 from promptgauge.apis.requests.fields import dicts_in, mapping, objects, string
-from promptgauge.apis.requests.glance import Glance
+from promptgauge.apis.requests.outline import BodyOutline
 from promptgauge.core.notices import Path
 from promptgauge.core.request import (
     Block,
@@ -32,15 +32,17 @@ _OWN_TYPES = ("user_input", "model_output", "thought", "function_result", *_CONT
 _CHOICES: dict[str, ToolChoice] = {"none": "none", "any": "any"}
 
 
-def recognises(glance: Glance) -> bool:
+def recognises(outline: BodyOutline) -> bool:
     """Whether a body is an Interaction. `input` is also OpenAI's word, so with plain text the model decides."""
-    given = glance.body.get("input")
-    if "messages" in glance.body or not glance.has("input previous_interaction_id"):
+    given = outline.body.get("input")
+    if "messages" in outline.body or not outline.has("input previous_interaction_id"):
         return False
     items = dicts_in(given if isinstance(given, list) else [given])
-    if glance.has(_OWN_KEYS) or any(item.get("type") in _OWN_TYPES or item.get("role") == "model" for item in items):
+    if outline.has(_OWN_KEYS) or any(item.get("type") in _OWN_TYPES or item.get("role") == "model" for item in items):
         return True
-    return glance.model.startswith(("gemini", "models/")) and isinstance(given, str) and not glance.has(_RESPONSES_KEYS)
+    return (
+        outline.model.startswith(("gemini", "models/")) and isinstance(given, str) and not outline.has(_RESPONSES_KEYS)
+    )
 
 
 def read(body: Json) -> Request:

@@ -8,7 +8,7 @@ from promptgauge.apis.langchain.known import wrapper_of
 from promptgauge.apis.openai_chat import request as openai_chat
 from promptgauge.apis.requests import fields, marks
 from promptgauge.apis.requests.fields import dicts_in, mapping, objects, string
-from promptgauge.apis.requests.glance import Glance
+from promptgauge.apis.requests.outline import BodyOutline
 from promptgauge.core.notices import Path
 from promptgauge.core.request import Block, Document, Json, Message, Request, Text, Thinking, ToolCall, ToolResult
 
@@ -29,21 +29,21 @@ def is_message(item: Json) -> bool:
     )
 
 
-def recognises(glance: Glance) -> bool:
+def recognises(outline: BodyOutline) -> bool:
     """Whether the messages are LangChain's. Its calls and files also stand in those of Chat Completions."""
-    listed = glance.body.get("messages")
-    if isinstance(listed, list) and len(glance.messages) < len(listed):
-        return any(isinstance(item, list) for item in listed) or any(map(is_message, glance.messages))
-    keys = glance.message_keys
-    if "additional_kwargs" in keys or ("type" in keys and any(map(is_message, glance.messages))):
+    listed = outline.body.get("messages")
+    if isinstance(listed, list) and len(outline.messages) < len(listed):
+        return any(isinstance(item, list) for item in listed) or any(map(is_message, outline.messages))
+    keys = outline.message_keys
+    if "additional_kwargs" in keys or ("type" in keys and any(map(is_message, outline.messages))):
         return True
     if "tool_calls" in keys and any(
-        "args" in call for message in glance.messages for call in dicts_in(message.get("tool_calls"))
+        "args" in call for message in outline.messages for call in dicts_in(message.get("tool_calls"))
     ):
         return True
-    if not glance.block_keys & {"base64", "source_type", "mime_type", "url"}:
+    if not outline.block_keys & {"base64", "source_type", "mime_type", "url"}:
         return False
-    return any(str(block.get("type")) in _MIMES and "mediaType" not in block for block in glance.blocks)
+    return any(str(block.get("type")) in _MIMES and "mediaType" not in block for block in outline.blocks)
 
 
 def read(body: Json) -> Request:

@@ -10,7 +10,7 @@ from promptgauge.apis.requests import fields, marks
 from promptgauge.apis.requests.accounting import account_for
 from promptgauge.apis.requests.definitions import read_function
 from promptgauge.apis.requests.fields import dicts_in, mapping, objects, string
-from promptgauge.apis.requests.glance import Glance
+from promptgauge.apis.requests.outline import BodyOutline
 from promptgauge.core.notices import Path
 from promptgauge.core.request import Block, Json, Message, Request, Text, Thinking, ToolCall, ToolResult
 
@@ -24,16 +24,16 @@ _COMPLETION_MODELS = re.compile(r"instruct$|davinci|babbage")
 _FILE_KEYS = ("image", "data", "content", "url", "uri")
 
 
-def recognises(glance: Glance) -> bool:
+def recognises(outline: BodyOutline) -> bool:
     """Whether a body has typed parts. A lone `prompt` is also the old Completions API's, which is not read."""
-    if "messages" not in glance.body:
-        is_completion = glance.has("max_tokens") or _COMPLETION_MODELS.search(glance.model)
-        return isinstance(glance.body.get("prompt"), str | list) and not is_completion
-    if glance.has(_OWN_KEYS) or glance.message_keys & {"parts", "providerOptions"}:
+    if "messages" not in outline.body:
+        is_completion = outline.has("max_tokens") or _COMPLETION_MODELS.search(outline.model)
+        return isinstance(outline.body.get("prompt"), str | list) and not is_completion
+    if outline.has(_OWN_KEYS) or outline.message_keys & {"parts", "providerOptions"}:
         return True
-    if glance.block_types & _OWN_TYPES or glance.block_keys & _OWN_PART_KEYS:
+    if outline.block_types & _OWN_TYPES or outline.block_keys & _OWN_PART_KEYS:
         return True
-    return "image" in glance.block_keys and any(isinstance(block.get("image"), str) for block in glance.blocks)
+    return "image" in outline.block_keys and any(isinstance(block.get("image"), str) for block in outline.blocks)
 
 
 def read(body: Json) -> Request:

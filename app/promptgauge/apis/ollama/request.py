@@ -5,7 +5,7 @@ import re
 from promptgauge.apis.openai_chat import request as openai_chat
 from promptgauge.apis.requests import fields
 from promptgauge.apis.requests.fields import dicts_in, mapping, objects, string
-from promptgauge.apis.requests.glance import Glance
+from promptgauge.apis.requests.outline import BodyOutline
 from promptgauge.core.notices import Path
 from promptgauge.core.request import Block, Json, Media, Message, Request, ResponseSchema, Thinking, ToolResult
 
@@ -18,16 +18,16 @@ _CHAT_KEYS = "max_tokens max_completion_tokens stream_options response_format to
 _LOCAL_MODEL = re.compile(r"(llama|qwen|gemma|mistral|phi|deepseek)[\w.-]*|[\w./-]+:(latest|[\d.]+b[\w.-]*)")
 
 
-def recognises(glance: Glance) -> bool:
+def recognises(outline: BodyOutline) -> bool:
     """Whether a body is Ollama's own. A plain conversation is also valid Chat Completions, and is read as that."""
-    if glance.has(_CHAT_KEYS):
+    if outline.has(_CHAT_KEYS):
         return False
-    if "messages" not in glance.body:
-        is_local = glance.has(f"{_OWN_KEYS} {_GENERATE_KEYS}") or bool(_LOCAL_MODEL.fullmatch(glance.model))
-        return isinstance(glance.body.get("prompt"), str) and is_local
-    if not (glance.has(_OWN_KEYS) or glance.message_keys & {"images", "thinking", "tool_name"}):
+    if "messages" not in outline.body:
+        is_local = outline.has(f"{_OWN_KEYS} {_GENERATE_KEYS}") or bool(_LOCAL_MODEL.fullmatch(outline.model))
+        return isinstance(outline.body.get("prompt"), str) and is_local
+    if not (outline.has(_OWN_KEYS) or outline.message_keys & {"images", "thinking", "tool_name"}):
         return False
-    return not glance.blocks and not any(dicts_in(message.get("images")) for message in glance.messages)
+    return not outline.blocks and not any(dicts_in(message.get("images")) for message in outline.messages)
 
 
 def read(body: Json) -> Request:

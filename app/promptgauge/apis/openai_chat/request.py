@@ -7,7 +7,7 @@ from promptgauge.apis.openai_chat.known import COUNTED, is_bare_schema
 from promptgauge.apis.requests import fields, marks, writing
 from promptgauge.apis.requests.definitions import read_function
 from promptgauge.apis.requests.fields import mapping, objects, string
-from promptgauge.apis.requests.glance import Glance
+from promptgauge.apis.requests.outline import BodyOutline
 from promptgauge.apis.requests.writing import present
 from promptgauge.core.notices import Notice, Path
 from promptgauge.core.request import (
@@ -40,8 +40,8 @@ _URL_KINDS: dict[str, MediaKind] = {
 }
 
 
-def recognises(glance: Glance) -> bool:
-    return "messages" in glance.body
+def recognises(outline: BodyOutline) -> bool:
+    return "messages" in outline.body
 
 
 def read(body: Json) -> Request:

@@ -6,7 +6,7 @@ from promptgauge.apis.openai_chat import request as openai_chat
 from promptgauge.apis.openai_responses.known import COUNTED
 from promptgauge.apis.requests import fields, marks, writing
 from promptgauge.apis.requests.fields import mapping, objects, string
-from promptgauge.apis.requests.glance import Glance
+from promptgauge.apis.requests.outline import BodyOutline
 from promptgauge.apis.requests.writing import present
 from promptgauge.core.notices import Path
 from promptgauge.core.request import (
@@ -32,8 +32,8 @@ COUNTED_BY = "openai"
 _KEEPS_THINKING = {"all_turns": True, "current_turn": False}
 
 
-def recognises(glance: Glance) -> bool:
-    body = glance.body
+def recognises(outline: BodyOutline) -> bool:
+    body = outline.body
     has_input = isinstance(body.get("input"), str | list) or "previous_response_id" in body
     has_input = has_input or "id" in fields.object_or_empty(body.get("prompt"))
     return has_input and "messages" not in body

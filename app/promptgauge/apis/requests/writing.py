@@ -1,10 +1,11 @@
-"""What the formats share when they write a request that was read from another format."""
+"""What the APIs share when they write a body."""
 
 from typing import Any
 
 from promptgauge.core.errors import InputError
 from promptgauge.core.notices import show_path
 from promptgauge.core.request import Block, Json, Media, Request, Text, walk
+from promptgauge.core.text import well_formed
 
 
 def present(**fields: Any) -> Json:
@@ -42,3 +43,13 @@ def media_url(media: Media) -> str:
 def image_detail(media: Media) -> str | None:
     """Give the resolution, where OpenAI's APIs have a name for it."""
     return media.detail if media.detail in ("low", "high", "auto", "original") else None
+
+
+def streamed_prompt(provider: str, model: str, prompt: str, max_tokens: int, *, is_first_party: bool) -> Json:
+    """Write the request for Anthropic, or else for OpenAI and the hosts that copy it, asking for usage."""
+    body: Json = {"model": model, "messages": [{"role": "user", "content": well_formed(prompt)}], "stream": True}
+    if provider == "anthropic":
+        return body | {"max_tokens": max_tokens}
+    # OpenAI's reasoning models refuse the older name, and many other servers know only that.
+    limit = "max_completion_tokens" if is_first_party else "max_tokens"
+    return body | {limit: max_tokens, "stream_options": {"include_usage": True}}

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from promptgauge.apis import read_response
+from promptgauge.apis.responses.reading import read_response
 from promptgauge.apis.responses.reported import read_figures, to_usage
 from promptgauge.core.exchange import Exchange
 from promptgauge.core.request import Json

@@ -9,7 +9,7 @@ from promptgauge.core.request import Json
 
 
 @dataclass
-class Glance:
+class BodyOutline:
     body: Json
 
     def has(self, keys: str) -> bool:
