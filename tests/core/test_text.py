@@ -31,6 +31,13 @@ def test_a_code_page_is_named_once_as_it_was_read(customer, rows):
     assert text == sheet(customer, rows) or customer in ("O’Neil", "€5")
 
 
+@pytest.mark.parametrize(
+    "text", ["Müller;5", "Café Rouge,2", "Plain words. " * 900 + "A café. " + "Plain words. " * 70]
+)
+def test_a_few_accents_are_western(text):
+    assert decode(text.encode("cp1252"), []) == text
+
+
 def test_a_code_page_is_logged_for_a_caller_that_takes_no_notices(caplog):
     assert decode("Don’t guess. It’s the firm’s rule.".encode("cp1252")) == "Don’t guess. It’s the firm’s rule."
     assert "Western text (cp1252)" in caplog.text

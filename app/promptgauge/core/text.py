@@ -9,7 +9,6 @@ from typing import Any
 from promptgauge.core.errors import InputError
 from promptgauge.core.notices import Notice
 
-_UNICODE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 # Each further code page is a further way to misread a short file.
 _CODE_PAGES = {"cp1252": "Western", "cp1251": "Cyrillic", "cp932": "Japanese"}
 
@@ -21,7 +20,10 @@ def decode(data: bytes, notices: list[Notice] | None = None) -> str:
             return data.decode("utf-8-sig")  # not left to the library, which takes a short "€5" for Japanese
     from charset_normalizer import from_bytes
 
-    reading = from_bytes(data, cp_isolation=[*_UNICODE, *_CODE_PAGES], preemptive_behaviour=False).best()
+    unmarked = ["utf_16_le", "utf_16_be"] if b"\0" in data else _CODE_PAGES
+    readings = from_bytes(data, cp_isolation=["utf_16", "utf_32", *unmarked], preemptive_behaviour=False)
+    # The library's best. Of those that it holds equal, `best()` gives the first, Cyrillic, and the last is Western.
+    reading = min(reversed(list(readings)), default=None)
     if reading is None:
         raise InputError("The file is not text, or its encoding cannot be told. Save it as UTF-8.")
     if page := next((page for page in _CODE_PAGES if page in reading.could_be_from_charset), None):
