@@ -8,6 +8,7 @@ import inspect
 import io
 import json
 import os
+import re
 import sys
 import tempfile
 from datetime import UTC, datetime, timedelta
@@ -84,7 +85,7 @@ def parameters(name, function):
         if parameter.kind is not parameter.VAR_KEYWORD:
             default = "" if parameter.default is parameter.empty else f" = {parameter.default!r}"
             yield f"{name} takes {parameter.name}"
-            yield f"{name} takes {parameter.name}{default}"
+            yield re.sub(" at 0x[0-9a-f]+", "", f"{name} takes {parameter.name}{default}")
 
 
 def results(log):
