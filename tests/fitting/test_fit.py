@@ -320,3 +320,13 @@ def test_the_output_limit_is_not_lowered_below_the_thinking_budget():
 def test_options_that_cannot_work_say_why(options, cure):
     with pytest.raises(pg.InputError, match=cure):
         pg.fit(LONG_CHAT, **options)
+
+
+def test_coverage_is_the_share_of_the_passages_that_is_sent():
+    request = chat(*turns(20), c.User(f"{tagged(PASSAGES)}\n{c.QUESTION}"))
+    fitted = fit_to(request, 1500)
+    sent = fitted.breakdown.components["passages"] / fitted.original.components["passages"]
+    assert 0.1 < fitted.coverage == pytest.approx(sent, abs=0.01)
+    assert (pg.fit(request).coverage, fit_to(LONG_CHAT, 1000).coverage) == (1, None)
+    two_lists = chat(c.User(c.QUESTION), c.Reply(calls=[("a", "search", {}, {"a": PASSAGES, "b": PASSAGES})]))
+    assert 0.1 < fit_to(two_lists, 1500).coverage < 0.5

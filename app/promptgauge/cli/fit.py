@@ -5,13 +5,13 @@ from typing import Annotated, Any
 
 import typer
 
-from promptgauge.catalog.calibration import load_calibration
 from promptgauge.cli.options import InputLimit, Limit, MaxOutput, PlainText, RequestFile, read_request_file
 from promptgauge.cli.output import OVER, say
 from promptgauge.core.display import percent
 from promptgauge.counting import count, model_for
 from promptgauge.diagnosis import fit_limits_from, rate_limits_from
 from promptgauge.fitting import FixedCostError, fit, margin_after
+from promptgauge.fitting.calibrated import counting_with
 from promptgauge.fitting.fitter import HISTORY_SHARE, MARGIN
 from promptgauge.fitting.planning import Order
 from promptgauge.inputs.rejections import read_rejection
@@ -41,6 +41,7 @@ def fit_request(
     keep_results: Annotated[
         int | None, typer.Option(min=0, metavar="N", help="Replace all but the last N tool results with a stub first.")
     ] = None,
+    calibration: Annotated[bool, typer.Option(help="Apply the saved calibration where it raises the count.")] = True,
     plain_text: PlainText = False,
 ) -> None:
     """Trim a request until it fits, and print it in the same format.
@@ -63,8 +64,11 @@ def fit_request(
         say("Warning: The error gives no limit of the model, so the model's own are used.")
     given = {"limit": limit, "input_limit": input_limit, "max_output": max_output}
     options: dict[str, Any] = {name: from_error.get(name) if value is None else value for name, value in given.items()}
-    options["calibration"] = load_calibration()
-    if rejection and (widened := margin_after(rejection, count(request, chosen, **options), margin)) > margin:
+    options["calibration"] = None if calibration else False
+    if (
+        rejection
+        and (widened := margin_after(rejection, counting_with(model=chosen, **options)(request), margin)) > margin
+    ):
         margin = widened
         say(f"The error's count is above ours, so the margin is widened to {percent(margin)}.")
     options |= {"output_limit": from_error.get("output_limit"), "margin": margin, "history_share": history_share}

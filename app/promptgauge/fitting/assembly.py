@@ -8,13 +8,13 @@ from promptgauge.apis import TITLES, read_body
 from promptgauge.apis import write_request as write
 from promptgauge.apis.editing.edits import Edits, spelling_of
 from promptgauge.catalog import Model, resolve
-from promptgauge.catalog.calibration import Calibration
 from promptgauge.catalog.limits import limits_of
 from promptgauge.core.bounds import plain_json
 from promptgauge.core.errors import InputError
 from promptgauge.core.notices import Notice, show_path
 from promptgauge.core.request import Message, Request, Text
-from promptgauge.counting import ProviderCounter, count
+from promptgauge.counting import ProviderCounter
+from promptgauge.fitting.calibrated import CalibrationChoice, counting_with
 from promptgauge.fitting.fitter import HISTORY_SHARE, MARGIN, Fit, fit
 from promptgauge.fitting.planning import Order
 from promptgauge.fitting.room import available_in, ceiling, fixed_cost_error
@@ -38,7 +38,7 @@ def assemble(
     limit: int | None = None,
     input_limit: int | None = None,
     max_output: int | None = None,
-    calibration: Calibration | None = None,
+    calibration: CalibrationChoice = None,
     counter: ProviderCounter | None = None,
     output_limit: int | None = None,
     margin: float = MARGIN,
@@ -93,7 +93,7 @@ def room_for(
     limit: int | None = None,
     input_limit: int | None = None,
     max_output: int | None = None,
-    calibration: Calibration | None = None,
+    calibration: CalibrationChoice = None,
     counter: ProviderCounter | None = None,
     margin: float = 0.0,
 ) -> int:
@@ -105,8 +105,8 @@ def room_for(
     model = _model(model)
     _check_texts(system=system, question=question)
     request = _built(model, system, tools, None, _BETWEEN.join(filter(None, (_STAND_IN, question))), max_output)
-    limits: dict[str, Any] = {"limit": limit, "input_limit": input_limit, "max_output": max_output}
-    fixed = count(request, model, passages=[], calibration=calibration, counter=counter, **limits)
+    counted = counting_with(calibration, model=model, limit=limit, input_limit=input_limit, max_output=max_output)
+    fixed = counted(request, passages=[], counter=counter)
     available = available_in(fixed, margin)
     if ceiling(fixed) > available:
         raise fixed_cost_error(fixed, available)

@@ -3,20 +3,20 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import cache
 from typing import Any, get_args
 
 from promptgauge.apis.editing.edits import Edits
 from promptgauge.catalog import Model, resolve
-from promptgauge.catalog.calibration import Calibration
 from promptgauge.core.display import plural
 from promptgauge.core.errors import InputError
-from promptgauge.core.notices import Notice
+from promptgauge.core.notices import Notice, show_path
 from promptgauge.core.parts import Component
 from promptgauge.core.ranges import Range
 from promptgauge.core.request import Json
-from promptgauge.counting import Breakdown, ProviderCounter, count, model_for
+from promptgauge.counting import Breakdown, ProviderCounter, model_for
 from promptgauge.fitting.cache_notes import cache_notes
+from promptgauge.fitting.calibrated import CalibrationChoice, counting_with
 from promptgauge.fitting.confirmed import KnownCount, with_surplus
 from promptgauge.fitting.inventory import Inventory, Shed
 from promptgauge.fitting.planning import Order, Planner
@@ -47,6 +47,20 @@ class Fit:
     def dropped_passages(self) -> int:
         """How many passages went whole. One that was cut is still there."""
         return sum(each.component == "passages" and each.action == "dropped" for each in self.dropped)
+
+    @property
+    def coverage(self) -> float | None:
+        """The share of the original's passage tokens that is sent, from 0 to 1. None if it had no passages."""
+        passages = [part for part in self.original.basis.local_parts if part.component == "passages"]
+        if not (total := sum([part.tokens for part in passages])):
+            return None
+        lost: float = sum(each.tokens for each in self.dropped if each.component == "passages")
+        # A JSON result may be shortened as a whole, and its passages with it.
+        shortened = {each.path: each for each in self.dropped if each.action == "cut" and not each.is_stub}
+        for part in passages if shortened else ():
+            if part.span and (whole := shortened.get(show_path(part.node.path))):
+                lost += part.tokens * whole.tokens / (whole.tokens + whole.kept_tokens)
+        return max(1 - lost / total, 0.0)
 
     @property
     def guaranteed(self) -> bool:
@@ -81,7 +95,7 @@ def fit(
     max_output: int | None = None,
     passages: Given | None = None,
     moves: Mapping[str, Component] | None = None,
-    calibration: Calibration | None = None,
+    calibration: CalibrationChoice = None,
     counter: ProviderCounter | None = None,
     output_limit: int | None = None,
     margin: float = MARGIN,
@@ -96,6 +110,7 @@ def fit(
     Takes `count`'s keywords, and these.
 
     Args:
+        calibration: Defaults to the saved one, wherever it raises the count. False applies none.
         output_limit: Overrides the model's output cap.
         margin: The share of the room to leave free.
         history_share: History's share of what the fixed parts leave. Room that one side doesn't use goes to the other.
@@ -113,9 +128,7 @@ def fit(
     if output_limit is not None:
         model = replace(model, output_cap=output_limit)
     located = located_passages(request, passages)
-    counted = partial(
-        count, model=model, limit=limit, input_limit=input_limit, max_output=max_output, calibration=calibration
-    )
+    counted = counting_with(calibration, model=model, limit=limit, input_limit=input_limit, max_output=max_output)
     original = counted(request, passages=located, moves=moves)
     available, notes = available_in(original, margin), missing_passages(passages, located)
     known = original
