@@ -214,6 +214,8 @@ class Request:
     automatic_caching: bool = True  # False where the request turns off the mark that the provider would place
     cache_lifetime: int | None = None  # in seconds, for marks that state none; None for the provider's default
     caches_documents_first: bool = False  # a mark in a user's message also takes in the documents after it
+    error: str = ""  # the provider's error about its length, where it came in the same record
+    unresolved: list[str] = field(default_factory=list)  # pasted code whose value is unknown, so the body lacks it
     notices: list[Notice] = field(default_factory=list)
 
     @property
