@@ -21,7 +21,7 @@ import pyarrow as pa
 import promptgauge as pg
 from benchmarks.support import report
 from promptgauge.core.parts import COMPONENTS
-from promptgauge.recording.schema import TYPES
+from promptgauge.core.schema import TYPES
 from promptgauge.reports import demo
 from promptgauge.store import opening as store
 from promptgauge.store.clickhouse.address import STORE

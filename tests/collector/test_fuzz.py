@@ -6,8 +6,8 @@ import os
 import random
 
 from promptgauge.collector.bodies import JSON, PROTOBUF
+from promptgauge.core.schema import TYPES
 from promptgauge.recording import inbox
-from promptgauge.recording.schema import TYPES
 from promptgauge.usage_log import UsageLog
 from tests.importing.test_fuzz import ODD_BYTES, ODD_VALUES, RECORDS, with_odd_value
 from tests.support.collector import as_protobuf, export, span

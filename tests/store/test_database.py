@@ -10,7 +10,7 @@ import pytest
 
 import promptgauge as pg
 from promptgauge import importing
-from promptgauge.recording.schema import TYPES
+from promptgauge.core.schema import TYPES
 from promptgauge.store import opening as store
 from promptgauge.store.duckdb import database
 from tests.store.test_processes import COMMAND, LIMIT, run

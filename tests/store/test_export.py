@@ -5,7 +5,7 @@ import pyarrow.dataset
 import pytest
 
 import promptgauge as pg
-from promptgauge.recording.schema import TYPES
+from promptgauge.core.schema import TYPES
 from tests.support.usage_rows import log_of
 
 ROWS = [
@@ -32,7 +32,7 @@ def test_another_reader_finds_every_row_in_its_month(tmp_path):
     assert rows["march"]["time"] == datetime(2026, 3, 31, 23, 59, tzinfo=UTC)
     assert (rows["march"]["input_tokens"], rows["april"]["input_tokens"]) == (7, None)
     schema = json.loads((folder / "_schema.json").read_text())
-    assert (schema["version"], [column["name"] for column in schema["columns"]]) == (2, list(TYPES))
+    assert (schema["version"], [column["name"] for column in schema["columns"]]) == (3, list(TYPES))
 
 
 def test_exporting_again_replaces_its_months_and_keeps_the_rest(tmp_path):

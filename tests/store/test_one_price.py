@@ -14,9 +14,9 @@ from promptgauge.apis.responses.reading import read_response
 from promptgauge.catalog import prices
 from promptgauge.catalog.units import units
 from promptgauge.core.response import USAGE_UNITS, Response, Usage
+from promptgauge.core.schema import TYPES
+from promptgauge.core.values import checked
 from promptgauge.recording import rows
-from promptgauge.recording.schema import TYPES
-from promptgauge.recording.values import checked
 from promptgauge.store import opening as store
 from promptgauge.store import pricing
 from promptgauge.store.duckdb.tables import to_arrow

@@ -13,9 +13,9 @@ from pytest import approx
 import promptgauge as pg
 from promptgauge import importing
 from promptgauge.core.paths import ROOT
+from promptgauge.core.schema import COLUMNS
+from promptgauge.core.values import checked
 from promptgauge.recording import inbox
-from promptgauge.recording.schema import COLUMNS
-from promptgauge.recording.values import checked
 from promptgauge.store import opening as store
 from tests.support.exchanges import COMPLETION_USD, completion, stored
 

@@ -7,7 +7,7 @@ from promptgauge.calibration.fit import CorrectionFit
 from promptgauge.catalog import resolve
 from promptgauge.catalog.calibration import Correction, load_calibration, save_corrections
 from promptgauge.core.errors import InputError
-from promptgauge.recording.schema import Row
+from promptgauge.core.schema import Row
 from promptgauge.vocab import load_vocabulary
 
 

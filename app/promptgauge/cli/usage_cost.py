@@ -13,7 +13,7 @@ from promptgauge.cli.usage_filters import Customers, Features, GroupBy, Labels, 
 from promptgauge.cli.usage_tables import NO_ROWS, PrintedColumns, print_rows, say_if_approximate
 from promptgauge.core.display import number, percent, plural, usd, usd_total
 from promptgauge.core.errors import InputError
-from promptgauge.recording.schema import Row
+from promptgauge.core.schema import Row
 from promptgauge.reports import budgets, change, trend
 from promptgauge.reports import cost as costs
 from promptgauge.reports import other_model_wording as wording

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from promptgauge.cli.output import print_table, say
-from promptgauge.recording.schema import Row
+from promptgauge.core.schema import Row
 from promptgauge.reports.grouping import UNLABELLED, noun
 
 PrintedColumns = Mapping[str, tuple[str, Callable[[Any], str]]]  # a row's key → its column's title and format

@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 from promptgauge.catalog import user_models
 from promptgauge.catalog.calibration import Calibration
 from promptgauge.core.errors import InputError
+from promptgauge.core.identity import is_placeholder
 from promptgauge.core.request import Json
+from promptgauge.core.schema import Row
 from promptgauge.core.text import well_formed
 from promptgauge.importing.identity import digest
 from promptgauge.importing.log_rows import LogRows
 from promptgauge.logs.otel import OtelSpans
 from promptgauge.logs.otel.calls import CallSpan
 from promptgauge.logs.otel.otlp import OtelSpan
-from promptgauge.recording.ids import is_placeholder
-from promptgauge.recording.schema import Row
 
 _ID_CHARACTERS = 200
 _REASON_CHARACTERS = 300

@@ -9,10 +9,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from promptgauge.core.schema import Row
 from promptgauge.logs.otel.calls import CallSpan
 from promptgauge.logs.otel.tree import SpanTree
 from promptgauge.recording import inbox
-from promptgauge.recording.schema import Row
 
 MAX_SPANS = 2_000_000
 

@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from promptgauge.core.request import Json
+from promptgauge.core.schema import Row
 from promptgauge.importing.sources import ImportOptions
-from promptgauge.recording.schema import Row
 from promptgauge.store.duckdb.tables import to_arrow
 
 RECORD = "record"  # a row's key for the digest of the log record that it came from

@@ -10,11 +10,11 @@ from promptgauge.apis.streams.stream_ends import read_ends, stream_text
 from promptgauge.catalog import resolve_or_estimate
 from promptgauge.core import forks
 from promptgauge.core.response import Response
+from promptgauge.core.schema import Row
+from promptgauge.core.values import checked, now
 from promptgauge.recording import worker
 from promptgauge.recording.capture import capture
 from promptgauge.recording.recorder import Recorder, outcome, read_or_warn, warning, write
-from promptgauge.recording.schema import Row
-from promptgauge.recording.values import checked, now
 from promptgauge.recording.worker import Snapshot
 from promptgauge.streaming import replay
 

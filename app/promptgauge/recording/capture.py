@@ -10,8 +10,8 @@ from typing import Any
 from promptgauge.apis.responses.captured import without_secrets, write_response
 from promptgauge.core.bounds import plain_json
 from promptgauge.core.response import Response
+from promptgauge.core.schema import Row
 from promptgauge.inputs.rejections import read_rejection
-from promptgauge.recording.schema import Row
 
 _COLUMNS = ("id", "run", "labels", "feature", "customer", "document", "provider", "app_estimate")
 

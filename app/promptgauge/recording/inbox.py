@@ -25,9 +25,9 @@ from typing import Any, NamedTuple
 from filelock import FileLock
 
 from promptgauge.core.errors import InputError
-from promptgauge.recording.ids import is_placeholder
-from promptgauge.recording.schema import TYPES, Row
-from promptgauge.recording.values import checked, utc
+from promptgauge.core.identity import is_placeholder
+from promptgauge.core.schema import TYPES, Row
+from promptgauge.core.values import checked, utc
 
 MARK = "promptgauge_usage"  # the key that holds a line's version
 VERSION = 2

@@ -14,9 +14,9 @@ from promptgauge.apis import read_response
 from promptgauge.catalog.calibration import load_calibration
 from promptgauge.core import forks, paths
 from promptgauge.core.response import Response
+from promptgauge.core.schema import Row
+from promptgauge.core.values import checked, now
 from promptgauge.recording import inbox, rows, sending, worker
-from promptgauge.recording.schema import Row
-from promptgauge.recording.values import checked, now
 
 _logger = logging.getLogger("promptgauge")
 _OWN_COLUMNS = ("feature", "customer", "document", "run")

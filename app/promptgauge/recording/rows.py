@@ -11,12 +11,12 @@ from promptgauge.catalog.calibration import Calibration
 from promptgauge.catalog.logged_names import known_model, model_name
 from promptgauge.core.parts import Part
 from promptgauge.core.response import USAGE_UNITS, Response, Usage
+from promptgauge.core.schema import Row
 from promptgauge.counting import Breakdown, count
 from promptgauge.counting.breakdown import sum_by_component
 from promptgauge.counting.calibrated import dominant_content
 from promptgauge.inputs import read_request
 from promptgauge.inputs.rejections import read_rejection
-from promptgauge.recording.schema import Row
 
 _WITH_RESULTS = ("history", "passages")
 

@@ -11,7 +11,7 @@ from math import comb
 from typing import NamedTuple
 
 from promptgauge.core.parts import COMPONENTS
-from promptgauge.recording.schema import Row
+from promptgauge.core.schema import Row
 
 # Each piece's name where it adds to the cost, and where it takes away.
 PIECES = {

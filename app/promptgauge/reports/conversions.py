@@ -11,8 +11,8 @@ from promptgauge.core.errors import InputError
 from promptgauge.core.examples import examples
 from promptgauge.core.parts import Component
 from promptgauge.core.ranges import Range
+from promptgauge.core.schema import Row
 from promptgauge.counting import count
-from promptgauge.recording.schema import Row
 from promptgauge.vocab.conversion import ANY, group_of, token_ratio
 
 ENDS = ("likely", "low", "high")

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from promptgauge.recording.schema import Row
+from promptgauge.core.schema import Row
 from promptgauge.reports.grouping import PERIODS
 
 MAX_COLUMNS = 14  # beyond this, a list of the pairs is easier to read

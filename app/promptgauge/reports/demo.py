@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from promptgauge.recording.values import now
+from promptgauge.core.values import now
 from promptgauge.reports.saved_budgets import save_budget
 from promptgauge.store import opening as store
 

@@ -7,7 +7,7 @@ from typing import Unpack
 from promptgauge.catalog import resolve
 from promptgauge.core.errors import InputError
 from promptgauge.core.install import methods_explain_missing_packages
-from promptgauge.recording.schema import Row
+from promptgauge.core.schema import Row
 from promptgauge.reports import budgets, cost, drift, risk, saved_budgets, shares
 from promptgauge.reports.grouping import By
 from promptgauge.reports.selection import Selection, rounding_note, select

@@ -15,7 +15,7 @@ from promptgauge.catalog.price_lists import price_list
 from promptgauge.catalog.tariffs import Tariff, Terms, tariff
 from promptgauge.catalog.units import Unit, units
 from promptgauge.core.errors import InputError
-from promptgauge.recording.schema import Row
+from promptgauge.core.schema import Row
 from promptgauge.reports.conversions import conversion
 from promptgauge.reports.cost import SPENT, requests_where
 from promptgauge.reports.grouping import By, Groups

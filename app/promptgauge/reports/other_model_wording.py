@@ -2,7 +2,7 @@
 
 from promptgauge.core.display import number, percent, plural, usd_total, usd_with_range
 from promptgauge.core.ranges import Range
-from promptgauge.recording.schema import Row
+from promptgauge.core.schema import Row
 from promptgauge.reports.change import signed_usd
 
 ASSUMPTION = (

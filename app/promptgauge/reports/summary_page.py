@@ -8,7 +8,7 @@ from typing import Any
 
 from promptgauge.core import html_report
 from promptgauge.core.display import COMPONENT_COLOURS, COMPONENT_TITLES, SERIES_COLOURS
-from promptgauge.recording.schema import Row
+from promptgauge.core.schema import Row
 from promptgauge.reports import budgets, change, other_model_wording
 from promptgauge.reports.grouping import UNLABELLED
 from promptgauge.reports.periods import describe_day, describe_days

@@ -9,6 +9,10 @@ from collections.abc import Mapping
 from datetime import date, datetime
 from typing import Any, NamedTuple
 
+from promptgauge.core.parts import COMPONENTS
+
+LOCAL_TOTAL = f"({' + '.join(f'{component}_tokens' for component in COMPONENTS)})"  # our own count of a row's input
+
 _PARAMETER = re.compile(r"\$(\w+)")
 _NOT_PLAIN = re.compile(r"[^A-Za-z0-9_.:-]")
 

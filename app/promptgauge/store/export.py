@@ -8,7 +8,7 @@ import duckdb
 import pyarrow as pa
 
 from promptgauge.core.errors import InputError
-from promptgauge.recording.schema import COLUMNS, TYPES, VERSION
+from promptgauge.core.schema import COLUMNS, TYPES, VERSION
 from promptgauge.reports.grouping import group_value
 from promptgauge.reports.selection import Selection, select
 from promptgauge.store.clickhouse.connection import ClickHouse

@@ -42,6 +42,12 @@ def conditions(filters: Filters) -> tuple[list[str], dict[str, Any]]:
     return found, parameters
 
 
+def where(filters: Filters, *more: str) -> tuple[str, dict[str, Any]]:
+    """Give the filters and any more conditions as one condition, with its parameters."""
+    found, parameters = conditions(filters)
+    return " AND ".join([*found, *more]) or "true", parameters
+
+
 def bounds(filters: Filters) -> tuple[datetime | None, datetime | None]:
     """Give the first moment of the period, and the first moment after it."""
     since = _moment(filters.get("since"), "since")

@@ -5,6 +5,7 @@ DuckDB lets one process in at a time, so it is only ever opened under a file loc
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,9 +16,9 @@ from filelock import FileLock
 
 from promptgauge.core import paths
 from promptgauge.core.errors import InputError
+from promptgauge.core.schema import Row
 from promptgauge.recording import inbox
-from promptgauge.recording.schema import Row
-from promptgauge.store import pricing
+from promptgauge.store import pricing, protocol
 from promptgauge.store.clickhouse import scopes, upkeep
 from promptgauge.store.clickhouse.address import STORE, StoreAddress
 from promptgauge.store.clickhouse.connection import ClickHouse, connected
@@ -69,6 +70,34 @@ def connect(home: Path | None = None) -> Iterator[Store]:
             upkeep.empty_inbox(clickhouse, path.parent)
         upkeep.warn_of_other_prices(clickhouse)
         yield clickhouse
+
+
+@dataclass(frozen=True)
+class _Opened:
+    store: Store
+
+    @property
+    def dialect(self) -> Dialect:
+        return dialect(self.store)
+
+    def revision(self) -> str:
+        return revision(self.store)
+
+    def query(self, text: str, parameters: Mapping[str, Any] | None = None) -> list[Row]:
+        return query(self.store, text, parameters)
+
+
+@contextmanager
+def open_store(home: Path | None = None) -> Iterator[protocol.Store]:
+    """Open the store, up to date with the inbox. Others may wait meanwhile, so leave soon, and never nest."""
+    with connect(home) as opened:
+        yield _Opened(opened)
+
+
+def add_rows(home: Path, rows: pa.Table) -> None:
+    """Add made-up rows, which need an `id` and any of the other columns. The cost columns are worked out here."""
+    with connect(home) as opened:
+        insert(opened, rows)
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import pyarrow.dataset
 import pytest
 
 import promptgauge as pg
-from promptgauge.recording.values import now
+from promptgauge.core.values import now
 from promptgauge.reports import demo
 from promptgauge.store import managing
 from promptgauge.store import opening as store

@@ -7,7 +7,7 @@ import pytest
 import promptgauge as pg
 from promptgauge import importing
 from promptgauge.core.paths import ROOT
-from promptgauge.recording.values import now
+from promptgauge.core.values import now
 from promptgauge.store import managing
 from promptgauge.store import opening as store
 from promptgauge.store.clickhouse import scopes, tables

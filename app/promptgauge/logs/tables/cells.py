@@ -12,10 +12,10 @@ from unicodedata import normalize
 from dateutil import parser
 
 from promptgauge.core.errors import InputError
+from promptgauge.core.schema import LABELS_TYPE
+from promptgauge.core.values import now, typed, utc
 from promptgauge.importing.sources import DateOrder, DecimalMark, ImportOptions
 from promptgauge.logs.base import parsed
-from promptgauge.recording.schema import LABELS_TYPE
-from promptgauge.recording.values import now, typed, utc
 
 CURES = {
     "dates": "--dates day-first or --dates month-first",

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from promptgauge.recording.schema import LABELS_TYPE, TYPES
+from promptgauge.core.schema import LABELS_TYPE, TYPES
 
 
 class Field(NamedTuple):

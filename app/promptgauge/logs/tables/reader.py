@@ -10,16 +10,16 @@ from itertools import product
 from typing import Any
 
 from promptgauge.core.errors import InputError
+from promptgauge.core.identity import is_placeholder
 from promptgauge.core.request import Json
+from promptgauge.core.schema import TYPES, Row
+from promptgauge.core.values import typed
 from promptgauge.importing.sources import ImportOptions
 from promptgauge.logs.base import LeftOut, known
 from promptgauge.logs.tables import totals
 from promptgauge.logs.tables.cells import CURES, Ambiguous, Cells, is_nothing
 from promptgauge.logs.tables.columns import KINDS, LABEL, USAGE_FIELDS, kind_of, match_columns, match_labels
 from promptgauge.recording import rows
-from promptgauge.recording.ids import is_placeholder
-from promptgauge.recording.schema import TYPES, Row
-from promptgauge.recording.values import typed
 
 TITLE = "table"
 SAMPLE_RECORDS = 1000

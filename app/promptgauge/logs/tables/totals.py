@@ -8,8 +8,8 @@ from typing import Literal
 
 from promptgauge.catalog.logged_names import known_model
 from promptgauge.core.request import Json
+from promptgauge.core.schema import Row
 from promptgauge.logs.tables.cells import is_month
-from promptgauge.recording.schema import Row
 
 LARGEST_WINDOW = 2_100_000
 LONG_REQUEST = 200_000  # from here on, a single request may cost more for each token

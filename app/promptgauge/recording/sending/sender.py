@@ -9,8 +9,8 @@ import threading
 import time
 from contextlib import suppress
 
+from promptgauge.core.schema import Row
 from promptgauge.recording import inbox
-from promptgauge.recording.schema import Row
 from promptgauge.recording.sending.routes import FOLDER_PREFIX, SendingRoute
 from promptgauge.recording.sending.shipping import NotSent, Shipping
 

@@ -8,10 +8,10 @@ from types import TracebackType
 from typing import Any, NamedTuple, Self
 
 from promptgauge.core.request import Json
+from promptgauge.core.schema import Row
+from promptgauge.core.values import now
 from promptgauge.recording.background import NOT_LOGGED, Streamed, snapshot, submit
 from promptgauge.recording.recorder import Recorder, warning
-from promptgauge.recording.schema import Row
-from promptgauge.recording.values import now
 
 
 class LogSettings(NamedTuple):

@@ -12,9 +12,9 @@ from functools import cache, cached_property
 from typing import Any
 
 from promptgauge.core.request import Json
+from promptgauge.core.schema import Row
 from promptgauge.recording.background import NOT_LOGGED
 from promptgauge.recording.recorder import warning
-from promptgauge.recording.schema import Row
 from promptgauge.recording.wrappers.body import tap
 from promptgauge.recording.wrappers.call import LoggedCall, LogSettings
 

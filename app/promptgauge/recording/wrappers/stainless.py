@@ -10,9 +10,9 @@ from collections.abc import Callable
 from typing import Any
 
 from promptgauge.core.bounds import is_left_out
+from promptgauge.core.schema import Row
 from promptgauge.recording.background import NOT_LOGGED
 from promptgauge.recording.recorder import warning
-from promptgauge.recording.schema import Row
 from promptgauge.recording.wrappers.body import tap
 from promptgauge.recording.wrappers.call import LoggedCall, LogSettings
 

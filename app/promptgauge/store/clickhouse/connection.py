@@ -13,7 +13,7 @@ from filelock import FileLock
 
 from promptgauge.core.errors import InputError
 from promptgauge.core.install import missing_extra
-from promptgauge.recording.schema import VERSION, Row
+from promptgauge.core.schema import VERSION, Row
 from promptgauge.store import pricing
 from promptgauge.store.clickhouse.address import StoreAddress
 from promptgauge.store.clickhouse.tables import TABLES, UNDATED, definitions

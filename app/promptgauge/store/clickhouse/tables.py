@@ -7,7 +7,7 @@ So two writers that store the same request at the same moment still leave one ro
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from promptgauge.recording.schema import LABELS_TYPE, TYPES
+from promptgauge.core.schema import LABELS_TYPE, TYPES
 
 UNDATED = "toDate32('1900-01-01')"  # the `day` of a row that has no time
 

@@ -12,7 +12,7 @@ import duckdb
 import pyarrow as pa
 
 from promptgauge.core.errors import InputError
-from promptgauge.recording.schema import COLUMNS, VERSION
+from promptgauge.core.schema import COLUMNS, VERSION
 
 Connection = duckdb.DuckDBPyConnection
 
@@ -151,7 +151,7 @@ def _version(connection: Connection, path: Path) -> int:
         [(version,)] = connection.execute("SELECT version FROM about").fetchall()
     except (duckdb.CatalogException, duckdb.BinderException, ValueError):
         raise _damaged(path, "it is a database, but no usage log") from None
-    if version not in (1, VERSION):
+    if version not in (1, 2, VERSION):
         raise InputError(f"{path} has version {version}, and this promptgauge reads {VERSION}. Upgrade it.")
     return int(version)
 

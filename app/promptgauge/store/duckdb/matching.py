@@ -11,9 +11,9 @@ from typing import Literal, NamedTuple
 import pyarrow as pa
 
 from promptgauge.catalog.logged_names import known_model
+from promptgauge.core.schema import TYPES
+from promptgauge.core.values import now
 from promptgauge.recording import ids
-from promptgauge.recording.schema import TYPES
-from promptgauge.recording.values import now
 from promptgauge.store.duckdb.database import Connection
 from promptgauge.store.duckdb.tables import append
 

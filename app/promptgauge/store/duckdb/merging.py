@@ -5,7 +5,7 @@ A version from another source than the stored one is kept in `replaced`, so that
 
 from typing import NamedTuple
 
-from promptgauge.recording.schema import TYPES
+from promptgauge.core.schema import TYPES
 from promptgauge.store import pricing
 from promptgauge.store.duckdb.database import Connection
 from promptgauge.store.duckdb.matching import IS_TOTAL, NAMES, Arrival, match

@@ -6,7 +6,7 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
-from promptgauge.recording.schema import LABELS_TYPE, TYPES, Row
+from promptgauge.core.schema import LABELS_TYPE, TYPES, Row
 
 _ARROW_TYPES = {
     "VARCHAR": pa.string(),

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from promptgauge.core.schema import Row
 from promptgauge.recording import inbox
-from promptgauge.recording.schema import Row
 from promptgauge.store.duckdb.database import Connection
 from promptgauge.store.duckdb.matching import Arrival
 from promptgauge.store.duckdb.merging import merge

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from promptgauge.core.errors import InputError
+from promptgauge.core.schema import Row
 from promptgauge.core.text import well_formed
-from promptgauge.recording.schema import Row
 from promptgauge.store import opening as store
 from promptgauge.store.sql import on_clickhouse
 

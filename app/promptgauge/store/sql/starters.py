@@ -1,7 +1,6 @@
 """Queries to start from."""
 
-from promptgauge.reports.selection import LOCAL_TOTAL
-from promptgauge.store.dialect import Dialect
+from promptgauge.store.dialect import LOCAL_TOTAL, Dialect
 
 _STARTERS = {
     "Cost by customer and month": """\

@@ -4,7 +4,7 @@ import streamlit as st
 
 from promptgauge.core.display import plural, usd_total
 from promptgauge.core.errors import InputError
-from promptgauge.recording.schema import Row
+from promptgauge.core.schema import Row
 from promptgauge.reports import budgets as reports
 from promptgauge.reports.grouping import noun
 from promptgauge.reports.saved_budgets import SavedBudget, budget_for, load_budgets, save_budget

@@ -4,7 +4,7 @@ import streamlit as st
 
 from promptgauge.catalog import user_models
 from promptgauge.core.display import percent, plural, usd, usd_total
-from promptgauge.recording.schema import Row
+from promptgauge.core.schema import Row
 from promptgauge.reports import cost as reports
 from promptgauge.reports.change import change, describe_causes, describe_change
 from promptgauge.reports.crossed import MAX_COLUMNS, crossed, summed

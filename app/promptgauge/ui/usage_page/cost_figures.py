@@ -7,7 +7,7 @@ from itertools import accumulate
 import plotly.graph_objects as go
 
 from promptgauge.core.display import SERIES_COLOURS, usd_total
-from promptgauge.recording.schema import Row
+from promptgauge.core.schema import Row
 from promptgauge.reports.budgets import Outlook, allowance
 from promptgauge.reports.change import signed_usd
 from promptgauge.reports.cost import describe_cost

@@ -4,7 +4,7 @@ import streamlit as st
 
 from promptgauge.calibration import in_use_notes
 from promptgauge.core.paths import ROOT
-from promptgauge.recording.schema import Row
+from promptgauge.core.schema import Row
 from promptgauge.reports import drift as reports
 from promptgauge.ui.usage_page import figures
 from promptgauge.ui.usage_page.tables import Columns, report_table

@@ -6,7 +6,7 @@ import plotly.graph_objects as go
 
 from promptgauge.core.display import COMPONENT_TITLES, percent
 from promptgauge.core.parts import COMPONENTS
-from promptgauge.recording.schema import Row
+from promptgauge.core.schema import Row
 from promptgauge.reports.drift import Day
 from promptgauge.reports.grouping import UNLABELLED
 from promptgauge.reports.risk import BANDS, NEAR

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from promptgauge.core.display import number, percent, plural
-from promptgauge.recording.schema import Row
+from promptgauge.core.schema import Row
 from promptgauge.reports.risk import NEAR, as_shown, fullest, fullness_bands, risk
 from promptgauge.ui.usage_page import figures
 from promptgauge.ui.usage_page.filters import grouping

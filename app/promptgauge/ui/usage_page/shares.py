@@ -4,7 +4,7 @@ import streamlit as st
 
 from promptgauge.core.display import COMPONENT_TITLES, number, percent, plural
 from promptgauge.core.parts import COMPONENTS
-from promptgauge.recording.schema import Row
+from promptgauge.core.schema import Row
 from promptgauge.reports.grouping import noun
 from promptgauge.reports.selection import extent
 from promptgauge.reports.shares import describe_shift, leader, mean_shares, overall_shares, p95_tokens, shares, with_p95

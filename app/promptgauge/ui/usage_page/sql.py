@@ -5,7 +5,7 @@ import streamlit as st
 
 from promptgauge.core.display import plural
 from promptgauge.core.errors import InputError
-from promptgauge.recording.schema import COLUMNS
+from promptgauge.core.schema import COLUMNS
 from promptgauge.store import opening as store
 from promptgauge.store.dialect import CLICKHOUSE, DUCKDB
 from promptgauge.store.sql import CUT_SHORT, Answer, run_query, why_off

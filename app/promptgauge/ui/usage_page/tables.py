@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from promptgauge.core.display import UNKNOWN, usd, usd_total
-from promptgauge.recording.schema import Row
+from promptgauge.core.schema import Row
 from promptgauge.reports.grouping import UNLABELLED, noun
 from promptgauge.ui.widgets import download_csv
 

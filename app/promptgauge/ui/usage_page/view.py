@@ -7,7 +7,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import streamlit as st
 
-from promptgauge.recording.values import now
+from promptgauge.core.values import now
 from promptgauge.reports.selection import Selection, select
 from promptgauge.store import opening as store
 from promptgauge.store.filters import Filters

@@ -1,0 +1,103 @@
+"""The rule for what is one call. Runs and the usage log both go by it.
+
+Records with the same key are one call. A key is worked out from its record alone, and holds all that could tell two
+calls apart unless the id is known to do so.
+"""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from hashlib import blake2b
+from typing import Any
+
+# A key's start says what it rests on. A key with neither start rests on a long id.
+BY_VALUES = "row-"
+TOTAL = "total-"
+
+TOKENS = ("input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens", "reasoning_tokens")
+
+_WORD = r"([A-Z]?[a-z]{1,15}|[A-Z]{1,15}|\d{1,12})"
+_ID = re.compile(
+    # Made by `derived_id`.
+    r"(?P<derived>[0-9a-f]{16}-\d+)"
+    # Short, or only words and small numbers, as a ticket's and Ollama's are. It may well come round again.
+    rf"|(?P<short>.{{0,15}}|{_WORD}([^A-Za-z0-9]+{_WORD})*)"
+    # Drawn by a provider for one response, or by a tracer for one span.
+    r"|(?P<issued>(chatcmpl|cmpl|msg|resp|gen|v1|interaction)[-_].{16,}|[0-9a-f]{32}-[0-9a-f]{16})"
+)
+# Stands where there was no id, or is what a spreadsheet's rounding left of one.
+_PLACEHOLDER = re.compile(r"(?i)unknown|none|null|nil|undefined|missing|n/?a|tbd|[-?0]+|\d([.,]\d+)?e\+\d+")
+_AROUND_MODEL = re.compile(r"^.*/|[-@](\d{4}-?\d\d-?\d\d|latest)$")
+_STANDARD_TIERS = ("standard", "default")
+
+
+def call_key(call: Mapping[str, Any]) -> str:
+    """Give the key of a call, from its facts under the usage table's names. It needs an `id`; its `time` is in UTC."""
+    call_id: str = call["id"]
+    kind = found.lastgroup if (found := _ID.fullmatch(call_id)) else None
+    if kind == "issued":
+        return call_id
+    if kind == "derived":  # which stands for all of its record but a table's run and labels
+        run, labels = call.get("run"), call.get("labels")
+        return BY_VALUES + (_hashed(call_id, run, _pairs(labels)) if run or labels else call_id)
+    model = _model(call.get("model"))
+    if kind == "short":
+        tokens = [call.get(name) or 0 for name in TOKENS]
+        return BY_VALUES + _hashed(call_id, _time(call), model, (call.get("customer") or "").lower(), tokens)
+    # Any other long id, such as a UUID, may name a task of several calls.
+    return _hashed(call_id, model, call.get("input_tokens") or 0)
+
+
+def total_key(total: Mapping[str, Any]) -> str:
+    """Give the key of a row that sums many calls: its period, and all else that says which calls those are."""
+    tier = total.get("service_tier")
+    terms = bool(total.get("batch")), None if tier in _STANDARD_TIERS else tier, total.get("region")
+    names = [total.get(name) for name in ("feature", "customer", "document", "run")]
+    return TOTAL + _hashed(_time(total), (total.get("model") or "").lower(), terms, names, _pairs(total.get("labels")))
+
+
+def fullness(call: Mapping[str, Any]) -> tuple[int, int]:
+    """Rank the records of one call. The highest has the call's usage, since a stream's grows as it goes."""
+    output, sent = call.get("output_tokens"), call.get("input_tokens")
+    return -1 if output is None else output, -1 if sent is None else sent
+
+
+def derived_id(content_digest: bytes, number: int) -> str:
+    """Give an id to a record that has none. Equal records in one file are separate calls, so they are numbered."""
+    return f"{content_digest.hex()}-{number}"
+
+
+def digest(content: str) -> bytes:
+    """Give the digest that `derived_id` takes."""
+    return blake2b(content.encode("utf-8", "surrogatepass"), digest_size=8).digest()
+
+
+def is_placeholder(call_id: str) -> bool:
+    """Say whether an id tells nothing about which call it is."""
+    return bool(_PLACEHOLDER.fullmatch(call_id))
+
+
+def is_unique(call_id: str) -> bool:
+    """Say whether an id is long and random enough never to come round again."""
+    found = _ID.fullmatch(call_id)
+    return found is None or found.lastgroup == "issued"
+
+
+def _hashed(*facts: Any) -> str:
+    """Keys are stored, so what this gives for the same facts must never change."""
+    return blake2b(ascii(facts).encode(), digest_size=12).hexdigest()
+
+
+@lru_cache(maxsize=1024)
+def _model(name: str | None) -> str:
+    """Leave out the host and the date, which one record of a call may give and another not."""
+    return _AROUND_MODEL.sub("", (name or "").lower())
+
+
+def _time(call: Mapping[str, Any]) -> str | None:
+    time = call.get("time")
+    return time.replace(tzinfo=None).isoformat() if time else None
+
+
+def _pairs(labels: Any) -> list[tuple[str, str]]:
+    return sorted(dict(labels or {}).items())
