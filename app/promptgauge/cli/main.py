@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 COMMANDS = (
     "dashboard",
+    "record",
     "count",
     "fit",
     "diff",

@@ -13,6 +13,28 @@ from promptgauge.core.request import Json, from_base64
 
 _URL_MODEL = re.compile(r"/(?:models?|deployments)/([^/?]+?)(?::[a-z][A-Za-z]+(?:\?|$)|/)")
 _SEARCH_DEPTH = 4
+# How the address of a call to a model ends. Counting endpoints take the same bodies, and bill nothing.
+_ENDPOINTS = (
+    "/completions",
+    "/messages",
+    "/responses",
+    "/responses/compact",
+    "/embeddings",
+    "/interactions",
+    "generatecontent",
+    "rawpredict",
+    "/converse",
+    "/converse-stream",
+    "/invoke",
+    "/invoke-with-response-stream",
+    "/api/chat",
+    "/api/generate",
+)
+
+
+def is_model_path(path: str) -> bool:
+    """Whether a POST to this path of an address is a call to a model."""
+    return path.lower().rstrip("/").endswith(_ENDPOINTS)
 
 
 def model_in_url(url: str) -> str | None:

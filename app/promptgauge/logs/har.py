@@ -11,24 +11,8 @@ from promptgauge.core.errors import InputError
 from promptgauge.core.exchange import Exchange
 from promptgauge.core.request import Json
 from promptgauge.core.response import Response
-from promptgauge.inputs.wrappers import model_in_url
+from promptgauge.inputs.wrappers import is_model_path, model_in_url
 from promptgauge.logs.base import LeftOut, LogFormat, object_in, text_in, time_in
-
-# How the address of a call that generates ends. Counting endpoints take the same bodies, and bill nothing.
-_ENDPOINTS = (
-    "/completions",
-    "/messages",
-    "/responses",
-    "/interactions",
-    "generatecontent",
-    "rawpredict",
-    "/converse",
-    "/converse-stream",
-    "/invoke",
-    "/invoke-with-response-stream",
-    "/api/chat",
-    "/api/generate",
-)
 
 
 class HttpArchive(LogFormat):
@@ -49,7 +33,7 @@ class HttpArchive(LogFormat):
 def _exchange(entry: Json) -> Exchange | None:
     sent = object_in(entry.get("request"))
     url = str(sent.get("url"))
-    if sent.get("method") != "POST" or not urlsplit(url).path.lower().rstrip("/").endswith(_ENDPOINTS):
+    if sent.get("method") != "POST" or not is_model_path(urlsplit(url).path):
         return None
     body = object_in(object_in(sent.get("postData")).get("text"))
     if body and body.keys().isdisjoint({"messages", "input", "contents", "prompt"}):

@@ -11,6 +11,11 @@ _WRAPPED_EVENT = re.compile(rb'\{"bytes":\s*"([^"]+)"')
 
 def read_ends(body: bytes | bytearray) -> Transcript:
     """Fold the first and the last few events, which takes as long for any length of answer."""
+    return fold([stream_text(ends_of(body))])
+
+
+def ends_of(body: bytes | bytearray) -> bytes | bytearray:
+    """Leave out all but the first and the last few events."""
     mark = b'{"bytes":' if _is_wrapped(body) else b"\ndata:"
     head, tail = 0, len(body)
     for _ in range(_LAST_EVENTS):
@@ -18,8 +23,8 @@ def read_ends(body: bytes | bytearray) -> Transcript:
     for _ in range(_FIRST_EVENTS):
         head = body.find(mark, head + 1, tail)
         if head < 0:
-            return fold([stream_text(body)])
-    return fold([stream_text(bytes(body[:head]) + body[tail:])])
+            return body
+    return bytes(body[:head]) + body[tail:]
 
 
 def stream_text(body: bytes | bytearray) -> str:
