@@ -47,7 +47,7 @@ def test_openai_breakpoints_and_options():
     request = read_request(body)
     assert marks(body) == [("input[0].content[0].text", 43200)]
     assert (request.automatic_caching, request.cache_lifetime) == (False, 1800)
-    assert read_request({"messages": [], "prompt_cache_retention": "24h"}).cache_lifetime == 86400
+    assert read_request({"messages": [], "prompt_cache_retention": "in_memory"}).caches_in_memory
 
 
 def test_settings_that_break_a_cache():

@@ -65,7 +65,7 @@ def test_a_newer_version_gets_a_wider_range_a_warning_its_familys_limits_and_no_
     assert newer.total == known.total
     assert newer.high - newer.low > known.high - known.low
     assert any("newer than any model measured" in warning for warning in newer.warnings)
-    assert any("claude-sonnet-5's are assumed" in warning for warning in newer.warnings)
+    assert any("claude-sonnet-5-5's are assumed" in warning for warning in newer.warnings)
     assert (newer.room, newer.cost_usd) == (known.room, None)
 
 

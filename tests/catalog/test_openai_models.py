@@ -3,6 +3,7 @@ import tiktoken
 
 from promptgauge import InputError, count
 from promptgauge.catalog import resolve, shipped
+from promptgauge.counting import wording
 
 MODELS = [model for model in shipped.models() if model.maker == "OpenAI" and model.purpose == "chat"]
 
@@ -70,7 +71,7 @@ def test_a_later_version_is_framed_like_the_latest_and_says_so(name):
     latest, newer = count("Hello", model="gpt-5.6"), count("Hello", model=name)
     assert newer.total == latest.total
     assert newer.high > latest.high
-    assert any("newer" in warning for warning in newer.warnings)
+    assert wording.method(newer) == "modelled on an earlier model"
 
 
 def test_a_later_version_has_the_caps_of_its_own_size():

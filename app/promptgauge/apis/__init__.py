@@ -13,7 +13,7 @@ from promptgauge.apis.requests.outline import BodyOutline
 from promptgauge.apis.responses.reading import read_response as read_response
 from promptgauge.core.errors import InputError
 from promptgauge.core.notices import Notice
-from promptgauge.core.request import Json, Request, Tool, ToolCall, ToolResult
+from promptgauge.core.request import Json, Request, Text, Tool, ToolCall, ToolResult
 
 # One folder for each API. The first that recognises a body reads it, so the most particular come first.
 # A folder offers NAME, TITLE, KNOWN, `recognises` and `read`. It may add `write`, with `owns_tool` for its spelling of
@@ -37,6 +37,7 @@ TITLES: dict[str, str] = {api.NAME: api.TITLE for api in APIS}
 COUNT_FORMATS: dict[str, str] = {api.COUNTED_BY: api.NAME for api in APIS if hasattr(api, "COUNTED_BY")}
 
 _LISTED_LOSSES = 6
+_BILLING_HEADER = re.compile(r"x-anthropic-billing-header:.*\s*")
 _WEB_SEARCH = re.compile("web_search|google_?search", re.I)
 
 
@@ -56,6 +57,7 @@ def read_body(body: Json, format_name: str) -> Request:
     """Read a body of plain JSON values whose format is known."""
     api = API_NAMED[format_name]
     request: Request = api.read(body)
+    _drop_billing_header(request)
     _name_results(request)
     request.cache_marks.sort(key=lambda mark: (mark.after is None, not isinstance(mark.after, Tool)))
     request.web_search |= any(_WEB_SEARCH.match(tool.builtin) for tool in request.tools)
@@ -92,6 +94,17 @@ def body_for_counting(request: Request, format_name: str, model: str) -> Json:
     api = API_NAMED[format_name]
     body: Json = api.for_counting(request.body if request.format == format_name else api.write(request, model))
     return body
+
+
+def _drop_billing_header(request: Request) -> None:
+    """Leave out the block with which Claude Code opens its system prompt. Anthropic neither bills nor caches it."""
+    system = request.messages[0] if request.messages and request.messages[0].is_system else None
+    if system and system.blocks and type(header := system.blocks[0]) is Text and _BILLING_HEADER.fullmatch(header.text):
+        del system.blocks[0]
+        if not system.blocks:
+            del request.messages[0]
+        request.cache_marks = [mark for mark in request.cache_marks if mark.after is not header]
+        request.interleaves_thinking = True  # Claude Code always asks for it, in an HTTP header
 
 
 def _name_results(request: Request) -> None:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from dataclasses import dataclass, replace
-from itertools import islice, takewhile
+from itertools import takewhile
 from typing import NamedTuple
 
 from promptgauge.caching.prefixes import CacheablePrompt, Prefix
@@ -68,8 +68,9 @@ class Cache:
         return CacheUse(read, longest - read, max(kept_long - read, 0))
 
     def _find(self, marked: Prefix, lookback: int | None) -> _Entry | None:
-        blocks = (prefix for prefix in marked.backwards() if prefix.last.node or prefix is marked)
-        for prefix in islice(blocks, lookback):
+        for prefix in marked.backwards():
+            if lookback and marked.position - prefix.position >= lookback:
+                break
             if prefix.key in self._entries and (entry := self._live(prefix)):
                 return entry
         return None

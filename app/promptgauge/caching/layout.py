@@ -79,7 +79,7 @@ class PromptSeries:
         request, divider = breakdown.basis.request, Divider(breakdown)
         messages = request.messages
         self._opening = next((at for at, message in enumerate(messages) if not message.is_system), len(messages))
-        self._marked = {}
+        self._rules, self._marked = rules_for(self._model, request), {}
         end = self._head(request, divider)
         self._ends, self._contents, self._questions = [end], [frozenset()], [-1]
         after_head, after_end = self._misplaced(breakdown)
@@ -106,6 +106,8 @@ class PromptSeries:
         changed = [*earlier.messages[shared:], *messages[shared:]]
         if shared <= self._opening or earlier.tools != request.tools or any(map(_reshapes_prompt, changed)):
             return None
+        if request.thinking_turns or earlier.caches_in_memory != request.caches_in_memory:
+            return None  # a new question may strip thinking from several turns back
         contents = self._contents[shared].union(*map(contents_of, messages[shared:]))
         if settings_of(earlier, self._contents[-1]) != settings_of(request, contents):
             return None

@@ -8,7 +8,7 @@ from promptgauge.caching.rules import CacheRules
 from promptgauge.catalog import Model
 from promptgauge.core.notices import Path, show_path
 from promptgauge.core.parts import Method, Part
-from promptgauge.core.request import Block, Tool, walk
+from promptgauge.core.request import Block, Tool, ToolCall, ToolResult, walk
 from promptgauge.framing.prompt import PRIMING
 
 Section = Literal["model", "settings", "tools", "system", "messages"]
@@ -43,11 +43,14 @@ class Segment:
 class Prefix:
     """The segments from the start of a prompt through `last`."""
 
-    __slots__ = ("before", "key", "last", "length", "tokens")
+    __slots__ = ("before", "key", "last", "length", "position", "tokens")
 
     def __init__(self, before: "Prefix | None", last: Segment) -> None:
         self.before, self.last = before, last
         self.length: int = before.length + 1 if before else 1
+        # A lookback counts tools and blocks, and takes a run of calls, or of results, for one.
+        goes_on = before and type(last.node) in (ToolCall, ToolResult) and type(last.node) is type(before.last.node)
+        self.position: int = (before.position if before else 0) + (last.node is not None and not goes_on)
         self.tokens: int = before.tokens + last.tokens if before else last.tokens
         self.key: int = hash((before.key if before else 0, last.identity))  # equal for equal prefixes
 

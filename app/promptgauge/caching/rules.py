@@ -2,12 +2,13 @@
 
 import tomllib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
 from promptgauge.catalog import Model
 from promptgauge.core.paths import DATA
+from promptgauge.core.request import Request
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -17,12 +18,13 @@ class CacheRules:
     minimum: int  # tokens in the shortest prefix that is cached
     lifetime: int  # in seconds since an entry was last used
     long_lifetime: int | None = None  # what a request can ask for, or the most that a best effort lasts
+    in_memory: Sequence[int] = ()  # both lifetimes, for a request that turns off long retention
     best_effort: bool = False
     step: int = 1  # a best-effort read is a multiple of this
     keeps_answers: bool = False  # the model's answer is cached along with the prompt
     marks_the_end: bool = False  # the provider marks the last block, unless the request turns that off
     instructions_last: bool = False  # those that stand apart follow the conversation, and so every mark
-    lookback: int | None = None  # blocks before a mark among which an entry is found
+    lookback: int | None = None  # positions before a mark among which an entry is found
     # The settings whose change loses the cache from each section on.
     before_tools: Sequence[str] = ()
     before_system: Sequence[str] = ()
@@ -38,9 +40,12 @@ class CacheRules:
         return self.best_effort or self.marks_the_end
 
 
-def rules_for(model: Model) -> CacheRules | None:
-    """Find the model's rules. None where it has no cache, or none that is known."""
-    return _rows()[model.cache] if model.cache else None
+def rules_for(model: Model, request: Request | None = None) -> CacheRules | None:
+    """Find the model's rules, as the request leaves them. None where it has no cache, or none that is known."""
+    rules = _rows()[model.cache] if model.cache else None
+    if rules and rules.in_memory and request and request.caches_in_memory:
+        return replace(rules, lifetime=rules.in_memory[0], long_lifetime=rules.in_memory[1])
+    return rules
 
 
 @cache

@@ -13,6 +13,7 @@ def settings_of(request: Request, contents: frozenset[str]) -> dict[str, object]
         "tool_choice": (request.tool_choice, request.forced_tool, request.parallel_calls is False),
         "thinking": None if request.thinking == "disabled" else request.thinking,
         "thinking_budget": request.thinking_budget,
+        "thinking_between_calls": (request.interleaves_thinking, request.keeps_thinking),
         "effort": request.effort,
         "images": "images" in contents,
         "citations": "citations" in contents,

@@ -46,6 +46,13 @@ class Limits:
         binding = self.binding
         return binding.room if binding else None
 
+    @property
+    def may_crowd_answer(self) -> bool:
+        """Whether an input that is accepted can leave the window too little room for the longest answer."""
+        if self.window and self.input_cap and self.output_cap:
+            return self.input_cap + self.output_cap > self.window
+        return self.window is not None
+
     def judge(self, tokens: Range[int]) -> tuple[Verdict, str]:
         """Say whether a count fits, and why."""
         total, low, high = tokens.likely, tokens.low, tokens.high

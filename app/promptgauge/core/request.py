@@ -152,6 +152,7 @@ class Tool:
     parameters: Json | None = None
     strict: bool | None = None
     deferred: bool = False  # left out of the prompt until a tool search finds it
+    is_item: bool = False  # defined by an item that opens the conversation, and not in the list of tools
     builtin: str = ""  # the type of a tool whose definition the provider supplies
     namespace: Namespace | None = None
     grammar: str | None = None  # set where the tool takes free text in place of JSON; empty if any text will do
@@ -181,7 +182,7 @@ class CacheMark:
 
 @dataclass(slots=True, eq=False)
 class Request:
-    """Everything that bears on a count or on the cache. Only `formats/` knows what `body` holds."""
+    """Everything that bears on a count or on the cache. Only `apis/` knows what `body` holds."""
 
     format: str
     body: Json
@@ -200,6 +201,8 @@ class Request:
     thinking_budget: int | None = None
     effort: str | None = None
     keeps_thinking: bool | None = None  # whether earlier turns' thinking is replayed; None for the model's default
+    thinking_turns: int | None = None  # how many of the latest turns keep their thinking, where the request says
+    interleaves_thinking: bool = False  # the request is known to ask for thinking between tool calls
     task_budget: int | None = None  # the tokens that the model is told it has left
     template_options: Json = field(default_factory=dict)  # variables for an open model's chat template
     safety_prompt: bool = False
@@ -213,6 +216,7 @@ class Request:
     cache_marks: list[CacheMark] = field(default_factory=list)  # in the order tools, system, messages
     automatic_caching: bool = True  # False where the request turns off the mark that the provider would place
     cache_lifetime: int | None = None  # in seconds, for marks that state none; None for the provider's default
+    caches_in_memory: bool = False  # turns off the long retention of a best-effort cache
     caches_documents_first: bool = False  # a mark in a user's message also takes in the documents after it
     error: str = ""  # the provider's error about its length, where it came in the same record
     unresolved: list[str] = field(default_factory=list)  # pasted code whose value is unknown, so the body lacks it

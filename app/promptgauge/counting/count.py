@@ -28,6 +28,7 @@ from promptgauge.vocab import Vocabulary, load_vocabulary
 _NEWER_SHARE = 0.05
 _NEWER_TOKENS = 10
 _LISTED_UNSEEN = 5
+_NOTABLE_SEALED_SHARE = 0.05
 
 
 def count(
@@ -72,6 +73,9 @@ def count(
         "modelled" if model.newer or unseen else "exact", vocabulary.method, prompt.method
     )
     notices = [*of_kind(request.notices + prompt.notices, "note"), *_caveats(model, vocabulary, unseen)]
+    if prompt.sealed > _NOTABLE_SEALED_SHARE * tokens.likely:
+        about = f"Replayed reasoning is sealed, so its {prompt.sealed:,} tokens are estimated from its length."
+        notices.append(Notice(f"{about} Confirm with the provider for an exact count."))
     if some_are_missing(passages, found):
         notices.append(Notice("Some of the given passages are not in the request's text, and were ignored."))
     if calibration is not None:
@@ -91,7 +95,7 @@ def count(
             notices = [*of_kind(request.notices, "note"), *_not_sent(tokens, request, model, unseen)]
     if model.limits_from and limit is None and input_limit is None and limits.binding:
         notices.append(Notice(f"The limits of {model.id} are not all listed, so {model.limits_from}'s are assumed."))
-    if reserve is None and limits.window is not None and model.purpose != "embedding":
+    if reserve is None and limits.may_crowd_answer and model.purpose != "embedding":
         notices.append(Notice("The request sets no output limit, so no room is reserved for the answer."))
     verdict, reason = _judged(request, model, vocabulary, limits, tokens)
     basis = CountBasis(
@@ -167,10 +171,9 @@ def _open_because(unseen: list[Notice]) -> list[Notice]:
 
 def _caveats(model: Model, vocabulary: Vocabulary, unseen: list[Notice]) -> list[Notice]:
     caveats = _open_because(unseen)
-    if model.newer:
-        caveats.append(
-            Notice(f"{model.id} is newer than any model measured: it is framed like its family, with a wider range.")
-        )
+    if model.newer and model.id != model.row:
+        guess = f"{model.id} is newer than any model measured, and is not listed: it is framed like {model.row}"
+        caveats.append(Notice(f"{guess}, with a wider range. Confirm with the provider for an exact count."))
     return [*caveats, Notice(vocabulary.note)] if vocabulary.note else caveats
 
 

@@ -185,6 +185,8 @@ def _setting_of(block: Block, around: _Setting) -> _Setting:
             return around._replace(label=around.within_message(f"call to {name}"), kind="tool_call")
         case Thinking():
             return around._replace(label=around.within_message("thinking"), kind="thinking")
+        case Other(purpose="definitions"):
+            return _Setting("tools", around.within_message(block.kind), "Tool definitions", block.part_kind or "tool")
         case Other():
             return around._replace(label=around.within_message(block.kind), kind=block.part_kind or around.kind)
     return around

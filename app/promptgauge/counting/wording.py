@@ -33,6 +33,8 @@ def summary(breakdowns: Sequence[Breakdown]) -> str:
 
 def method(breakdown: Breakdown) -> str:
     """Say how the count was made."""
+    if breakdown.method == "modelled" and breakdown.basis.model.newer:
+        return "modelled on an earlier model"
     return breakdown.method if breakdown.low == breakdown.high else method_beside_range(breakdown.method)
 
 

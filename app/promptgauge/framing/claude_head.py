@@ -15,6 +15,8 @@ _BUDGET = Added("Task budget instructions")
 _CITATIONS = Added("Citation instructions")
 
 _BUDGET_TOKENS = (24, 34, 44)  # two requests of one project, on Opus 4.7
+# Measured on 50 of Claude Code's requests to Haiku and Sonnet 4.5: 148 on a first call, and a few more in a tool loop.
+_INTERLEAVING_TOKENS = (140, 148, 200)
 _UNMEASURED_VARIANT = 30  # how far a setting that no recording shows may move a hidden text
 
 
@@ -106,8 +108,25 @@ class Head:
             )
         if request.tool_choice == "tool":
             prompt.text(f'"{request.forced_tool}"', PREAMBLE)
+        self._interleaving()
         prompt.fixed("[end of tools]", 0, PREAMBLE)
         prompt.widen(2 + len(request.tools) / 4)
+
+    def _interleaving(self) -> None:
+        """Add the instructions for thinking between tool calls.
+
+        The measured requests both asked for that and said which thinking to keep, so either may be the cause.
+        """
+        prompt, request = self._prompt, self._request
+        causes = [request.interleaves_thinking, request.keeps_thinking is not None and request.maker != "openai"]
+        if not any(causes) or request.thinking not in ("enabled", "adaptive") or self._is_forced():
+            return
+        fewest, usual, most = _INTERLEAVING_TOKENS
+        if request.thinking == "enabled" and "enabled" in self._traits.thinking:
+            tokens = prompt.usual((fewest if all(causes) else 0, usual, most))
+            prompt.fixed("[instructions for thinking between calls]\n", tokens, PREAMBLE)
+        else:  # adaptive thinking adds nothing in any recording, but none has either cause
+            prompt.widen(0, most)
 
     def _preamble(self, tool_choice: str) -> int:
         traits = self._traits

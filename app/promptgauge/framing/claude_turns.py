@@ -68,16 +68,16 @@ class Turns:
         self._role_tokens = model.traits_as(ClaudeTraits).role_tokens
         self._tools = {tool.name: tool for tool in request.tools}
         self._speaker: Speaker | None = None
-        self._keeps_thinking = False
+        self._keeps_thinking: bool | None = False  # in the turn being added; None where it may or may not
 
     def add(self, messages: list[Message]) -> None:
         turns = _turns(messages)
         if turns and turns[0].speaker == "assistant":
             self._open("user")
             self._prompt.fixed("[placeholder for the missing first turn]", self._prompt.usual(_PLACEHOLDER_TOKENS))
-        question = max((at for at, turn in enumerate(turns) if turn.speaker == "user"), default=-1)
+        may_keep_from, keeps_from = self._thinking_starts(turns)
         for at, (speaker, contents) in enumerate(turns):
-            self._keeps_thinking = at > question or self._model.traits_as(ClaudeTraits).keeps_thinking
+            self._keeps_thinking = True if at > keeps_from else None if at > may_keep_from else False
             if speaker == "tool":
                 self._results([block for blocks in contents for block in blocks if type(block) is ToolResult])
                 continue
@@ -88,6 +88,17 @@ class Turns:
                 self._blocks(blocks)
         self._open("assistant", "", PRIMING)
         self._prompt.widen(len(turns) / 8)
+
+    def _thinking_starts(self, turns: list[_ClaudeTurn]) -> tuple[int, int]:
+        """Find the turn after which thinking may be kept, and the one after which it is."""
+        asked = self._request.keeps_thinking
+        if asked or (asked is None and self._model.traits_as(ClaudeTraits).keeps_thinking):
+            return -1, -1
+        questions = [-1, *(at for at, turn in enumerate(turns) if turn.speaker == "user")]
+        kept = self._request.thinking_turns or 1
+        # No recording shows whether a turn that has no answer yet is one of those that a request asks to keep.
+        at_most = kept if asked is None else kept + 1
+        return questions[-at_most:][0], questions[-kept:][0]
 
     def _open(self, speaker: Speaker, text: str | None = None, node: Added = MARKERS) -> None:
         if speaker == self._speaker:
@@ -182,13 +193,16 @@ class Turns:
         prompt.widen(0 if is_usual else 5 + len(result.blocks), 0 if is_usual else 12 + 2 * len(result.blocks))
 
     def _thinking(self, thinking: Thinking) -> None:
-        if not self._keeps_thinking or self._request.maker not in ("anthropic", None):  # another maker's
+        if self._keeps_thinking is False or self._request.maker not in ("anthropic", None):  # another maker's
+            return
+        if self._keeps_thinking is None:
+            self._prompt.widen(0, _THINKING_TAG_TOKENS + max(len(thinking.text), len(thinking.sealed)) / 2)
             return
         self._prompt.fixed("<thinking>", _THINKING_TAG_TOKENS, thinking)
         self._prompt.text(thinking.text, thinking)
         self._prompt.fixed("</thinking>", 0, thinking)
         self._prompt.widen(_THINKING_TAG_TOKENS)
-        add_claudes_seal(self._prompt, thinking)
+        add_claudes_seal(self._prompt, thinking, always_summarises=self._role_tokens)
 
     def _citation(self, text: Text) -> None:
         """Give a replayed answer back the tags with which it cited a document."""

@@ -28,6 +28,7 @@ class Prompt:
     below: float = 0  # tokens that the real prompt may have fewer
     above: float = 0  # and more
     share: float = 0  # a further margin either way, as a share of the total
+    sealed: int = 0  # tokens that are estimated from the length of sealed reasoning
     notices: list[Notice] = field(default_factory=list)
 
     @property

@@ -28,6 +28,7 @@ OPENAI_RATE = SealRate(0.17, 160)
 # Claude's signature is base64 of an envelope and the whole thinking, of which the visible text may be a summary.
 # On recordings the envelope is about 170 to 280 bytes. Three, all on Sonnet 5, were billed for more than they show.
 _CLAUDE_ENVELOPE_BYTES = (170, 280)
+_CLAUDE_MARGIN = 4
 _USUAL_BYTES_A_TOKEN = 3
 _MIN_BYTES_A_TOKEN = 1.7  # arithmetic, in the vocabulary of Claude 4.7
 
@@ -45,13 +46,18 @@ def allow_for_seal(prompt: Prompt, thinking: Thinking, rate: SealRate) -> None:
     prompt.widen(0, rate.tokens(thinking.sealed) * _MOST + _MARGIN)
 
 
-def add_claudes_seal(prompt: Prompt, thinking: Thinking) -> None:
-    """Add what Claude's signature holds beyond the visible thinking."""
+def add_claudes_seal(prompt: Prompt, thinking: Thinking, *, always_summarises: bool) -> None:
+    """Add what Claude's signature holds beyond the visible thinking.
+
+    Earlier models show short thinking as it is, so a signature with no room for more holds nothing more.
+    """
     sealed = len(thinking.sealed) * 3 / 4
     visible = len(thinking.text.encode(errors="replace"))
     smallest, largest = _CLAUDE_ENVELOPE_BYTES
     tokens = max(round((sealed - largest - visible) / _USUAL_BYTES_A_TOKEN), 0)
     most = (sealed - smallest) / _MIN_BYTES_A_TOKEN - visible / 4
+    if not always_summarises:
+        most = min(most, max(sealed - largest - visible, 0) + _CLAUDE_MARGIN)
     prompt.widen(tokens, max(most - tokens, 0))
     if tokens:
         _add_estimate(prompt, thinking, tokens)
@@ -59,4 +65,4 @@ def add_claudes_seal(prompt: Prompt, thinking: Thinking) -> None:
 
 def _add_estimate(prompt: Prompt, thinking: Thinking, tokens: int) -> None:
     prompt.fixed("[sealed reasoning]", tokens, thinking)
-    prompt.note("Only the provider can read the replayed reasoning, so its tokens are estimated from its length.")
+    prompt.sealed += tokens

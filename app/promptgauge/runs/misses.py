@@ -122,7 +122,7 @@ def _reason(earlier: CacheablePrompt, call: Call, found: Break | None, idle: flo
         return found.cause, _describe(found, call)
     if rules.best_effort:
         return _surprise(rules, idle)
-    if last and rules.lookback and prompt.checkpoints[-1].prefix.length - last.prefix.length >= rules.lookback:
+    if last and rules.lookback and prompt.checkpoints[-1].prefix.position - last.prefix.position >= rules.lookback:
         return (
             "lookback",
             f"The cached prefix ends {rules.lookback} or more blocks before the next mark, too far to be found.",

@@ -182,13 +182,13 @@ def _marked(prompt: CacheablePrompt, prefixes: list[Prefix], *, long: bool) -> C
 
 
 def _with_moving_marks(prompts: list[CacheablePrompt], *, long: bool) -> Iterator[CacheablePrompt]:
-    last_length = 0
+    last = 0
     for prompt in prompts:
         prefixes = [prompt.head, prompt.end]
         lookback = prompt.rules.lookback if prompt.rules else None
-        if lookback and last_length and prompt.end.length - last_length >= lookback:
-            prefixes.append(next(prefix for prefix in prompt.end.backwards() if prefix.length == last_length))
-        last_length = prompt.end.length
+        if lookback and last and prompt.end.position - last >= lookback:
+            prefixes.append(next(prefix for prefix in prompt.end.backwards() if prefix.position == last))
+        last = prompt.end.position
         yield _marked(prompt, prefixes, long=long)
 
 

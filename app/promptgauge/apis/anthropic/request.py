@@ -99,15 +99,23 @@ def read_settings(request: Request, settings: Json, path: Path) -> None:
             request.response_schema = ResponseSchema((*at, key), schema)
     budget, at = mapping(config, "task_budget", (*path, "output_config")), (*path, "output_config", "task_budget")
     request.task_budget = fields.whole_number(budget, "remaining", at) or fields.whole_number(budget, "total", at)
+    request.interleaves_thinking = "interleaved-thinking" in str(
+        settings.get("betas") or settings.get("anthropic_beta")
+    )
     read_context_edits(request, settings)
 
 
 def read_context_edits(request: Request, settings: Json) -> None:
-    """Read the lowest thresholds past which the provider shortens the prompt itself."""
+    """Read which thinking the provider keeps, and the lowest thresholds past which it shortens the prompt."""
     tokens: list[int] = []
     calls: list[int] = []
     for edit in dicts_in(fields.object_or_empty(settings.get("context_management")).get("edits")):
-        if default := _DEFAULT_TRIGGERS.get(str(edit.get("type")).rpartition("_")[0]):
+        kind = str(edit.get("type")).rpartition("_")[0]
+        if kind == "clear_thinking":
+            keep = fields.object_or_empty(edit.get("keep"))
+            request.keeps_thinking = "all" in (edit.get("keep"), keep.get("type"))
+            request.thinking_turns = fields.whole_number(keep, "value", ("context_management", "edits", "keep"))
+        elif default := _DEFAULT_TRIGGERS.get(kind):
             trigger = fields.object_or_empty(edit.get("trigger"))
             threshold = trigger["value"] if isinstance(trigger.get("value"), int) else default
             (calls if trigger.get("type") == "tool_uses" else tokens).append(threshold)

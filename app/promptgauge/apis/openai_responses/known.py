@@ -43,7 +43,8 @@ _INPUT = Variants(
 
 KNOWN = chat.SHARED | Fields(
     "instructions max_output_tokens",
-    ignored="include truncation background background_options max_tool_calls access_programs storage_routing",
+    ignored="""include truncation background background_options max_tool_calls access_programs storage_routing
+    client_metadata""",
     inside={
         "input": _INPUT,
         "tools": _TOOL,

@@ -16,6 +16,7 @@ from promptgauge.core.request import (
     Media,
     Message,
     Namespace,
+    Other,
     Request,
     Text,
     Thinking,
@@ -48,7 +49,7 @@ def read(body: Json) -> Request:
         request.messages.append(Message(("input",), "user", [fields.text_at(body, "input", ())]))
     else:
         request.messages += [_item(request, item, path) for item, path in objects(body, "input", ())]
-    request.tools = read_tools(body, ())
+    request.tools = read_tools(body, ()) + _take_opening_tools(request)
     marks.read_options(request)
     openai_chat.read_tool_choice(request, body.get("tool_choice"))
     text_format = mapping(mapping(body, "text", ()), "format", ("text",))
@@ -74,6 +75,21 @@ def read_tools(parent: Json, path: Path) -> list[Tool]:
         for member, member_path in objects(tool, "tools", tool_path):
             tools.append(openai_chat.read_tool(member, member_path))
             tools[-1].namespace = namespace
+    return tools
+
+
+def _take_opening_tools(request: Request) -> list[Tool]:
+    """Take out the items that define tools before the conversation begins, which is how Codex sends all of its own."""
+    tools: list[Tool] = []
+    for message in list(request.messages):
+        match message.blocks:
+            case [Other(kind="additional_tools", definitions=definitions)]:
+                tools += definitions
+                request.messages.remove(message)
+            case _ if not message.is_system:
+                break
+    for tool in tools:
+        tool.deferred, tool.is_item = False, True
     return tools
 
 

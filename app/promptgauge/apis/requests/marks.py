@@ -28,7 +28,8 @@ def read_options(request: Request) -> None:
     body, at = request.body, ("prompt_cache_options",)
     options = mapping(body, "prompt_cache_options", ())
     request.automatic_caching = options.get("mode") != "explicit"
-    request.cache_lifetime = _seconds(string(options, "ttl", at) or string(body, "prompt_cache_retention", ()))
+    request.cache_lifetime = _seconds(string(options, "ttl", at))
+    request.caches_in_memory = string(body, "prompt_cache_retention", ()) in ("in_memory", "in-memory")
     note(request, body, (), None)
 
 

@@ -36,24 +36,29 @@ def add_tools(prompt: Prompt, tools: list[Tool], layout: MarkerLayout) -> None:
     if not layout.has_channels:
         prompt.text("namespace functions {\n\n", PREAMBLE)
     for namespace, members in groupby(tools, key=lambda tool: tool.namespace):
-        if namespace:
+        if namespace and (namespace.name != "functions" or namespace.description):  # which the guide has opened
             _add_namespace(prompt, namespace)
         for tool in members:
             _add_tool(prompt, tool, tool, layout)
     if not layout.has_channels:
         prompt.text("} // namespace functions", PREAMBLE)
+    if any(tool.is_item for tool in tools):  # recorded only midway, where such an item has a guide of its own
+        prompt.widen(0, LOADED_TOOLS_GUIDE.tokens or 0)
 
 
 def add_loaded_tools(prompt: Prompt, item: Other, layout: MarkerLayout) -> None:
-    """Add tools that join a conversation midway, in a message of their own and each in a namespace of its name."""
+    """Add tools that join a conversation midway, in a message and by namespace. A lone tool is its own."""
     prompt.pieces += (layout.headers["developer"], LOADED_TOOLS_GUIDE)
-    for index, tool in enumerate(item.definitions):
+    for index, (group, members) in enumerate(groupby(item.definitions, key=lambda tool: tool.namespace or tool)):
         if index:
             prompt.fixed("## Namespace: ", _NAMESPACE_HEADING, item)
             prompt.widen(_NAMESPACE_HEADING)
-        prompt.text(tool.name, item)
+        prompt.text(group.name, item)
         prompt.fixed("\n\n", 0, item)
-        _add_tool(prompt, tool, item, layout)
+        if isinstance(group, Namespace):
+            prompt.text(group.description, item)
+        for tool in members:
+            _add_tool(prompt, tool, item, layout)
     prompt.pieces.append(layout.end)
     prompt.widen(_LOADING_MARGIN)
 
