@@ -14,7 +14,7 @@ import promptgauge as pg
 from benchmarks.support import compile_package, report, seconds
 from promptgauge.catalog import resolve
 from promptgauge.core.parts import COMPONENTS
-from promptgauge.reports import budgets, change, cost, demo, other_model, saved_budgets, summary_page, trend
+from promptgauge.reports import budgets, change, cost, demo, other_model, summary, trend
 from promptgauge.reports.selection import select
 from promptgauge.store import opening as store
 from tests.support.dashboard import CHROMIUM_FLAGS, choose_page, find_chromium, free_port, serving, settle
@@ -100,21 +100,23 @@ def cost_views(home: Path) -> None:
         for query in queries:
             selection.rows(query)
 
-    saved = [saved_budgets.SavedBudget(500, (), {})]
-    over_time = [(trend.trend, "feature"), (change.change,), (trend.jumps,)]
-    ranking = [(cost.spending, "feature"), (cost.cost,), (cost.cost, "feature")]
-    units = [(cost.dearest, unit, 10_000) for unit in ("document", "run")]
+    saved = [budgets.SavedBudget(500, (), {})]
+    over_time = [(trend.spend_chart, "feature"), (change.change,), (trend.jumps,)]
+    ranking = [(cost.cost_report, "feature")]
+    units = [(cost.dearest_report, unit, 10_000) for unit in ("document", "run")]
     views = {
         "The daily chart, what changed and why": over_time,
-        "The daily chart by customer": [(trend.trend, "customer")],
-        "The daily chart by a free label": [(trend.trend, "release")],
+        "The daily chart by customer": [(trend.spend_chart, "customer")],
+        "The daily chart by a free label": [(trend.spend_chart, "release")],
         "The whole Cost section": [*over_time, *ranking, *units],
         "Customer by month": [(cost.spending, ["customer", "month"])],
-        "A budget": [(budgets.budget, 500), (budgets.outlook,), (budgets.month_by_day,)],
-        "A budget for each customer": [(budgets.budget, 5, "customer"), (budgets.outlook,)],
+        "A budget": [(budgets.budget_report, 500)],
+        "A budget for each customer": [(budgets.budget_report, 5, "customer")],
         "Another model": [(other_model.comparison, resolve("claude-opus-4-7"), "feature")],
         "Another model with long-context rates": [(other_model.comparison, resolve("gemini-2.5-pro"), "feature")],
-        "The HTML report": [(summary_page.summary_page, saved)],
+        "The HTML report": [
+            (lambda selection: summary.summary_page(selection, saved, summary.summary(selection, saved)),)
+        ],
     }
     theirs = cpu_seconds([(run, queries) for queries in FIRST_COST_VIEW])
     for name, steps in views.items():

@@ -3,13 +3,14 @@
 import streamlit as st
 
 from promptgauge.reports.demo import demo_home
-from promptgauge.reports.selection import extent, rounding_note
+from promptgauge.reports.drift import rejections
+from promptgauge.reports.selection import extent
+from promptgauge.reports.shares import WHY_NO_COMPONENTS
 from promptgauge.ui.usage_import import show_import, show_import_status
-from promptgauge.ui.usage_page import budget, cost, drift, other_model, risk, shares, sql
-from promptgauge.ui.usage_page.filters import filtered
-from promptgauge.ui.usage_page.report import report_button
-from promptgauge.ui.usage_page.view import LogView
-from promptgauge.ui.widgets import example_note, page_header
+from promptgauge.ui.usage_page import sections
+from promptgauge.ui.usage_page.sql import show_sql
+from promptgauge.ui.usage_page.view import LogView, filtered
+from promptgauge.ui.widgets import escape, example_note, page_header
 from promptgauge.usage_log import UsageLog
 
 top = st.container(horizontal=True, vertical_alignment="bottom")
@@ -17,7 +18,7 @@ with top:
     page_header("Usage", "Where your logged tokens and money go.")
 
 log = UsageLog()
-note = st.container()
+note, alarm = st.container(), st.container()
 with st.container():  # first, so that an import that ends meanwhile is never reported above older figures
     show_import_status(log)
 show_import(log)
@@ -29,31 +30,32 @@ if not whole.get(extent)["rows"]:
     whole = LogView.of(demo_home(), is_demo=True)
 view = filtered(whole)
 with top:
-    report_button(view)
+    sections.report_button(view)
+with alarm:
+    for alert in view.get(rejections).alerts:
+        st.error(escape(f"{alert} Risk and Drift have more."), icon=":material/block:")
 
-sections = {
-    "Shares": shares,
-    "Cost": cost,
-    "Budget": budget,
-    "Another model": other_model,
-    "Risk": risk,
-    "Drift": drift,
-    "SQL": sql,
+tabs = {
+    "Shares": sections.show_shares,
+    "Cost": sections.show_cost,
+    "Budget": sections.show_budget,
+    "Another model": sections.show_other_model,
+    "Risk": sections.show_risk,
+    "Drift": sections.show_drift,
+    "SQL": show_sql,
 }
 if not whole.get(extent)["with_components"]:
-    del sections["Shares"]
+    del tabs["Shares"]
 
 # Only the open section is worked out, which keeps a log of millions of rows quick.
-tabs = st.tabs(list(sections), key="section", on_change="rerun", bind="query-params")
-for tab, section in zip(tabs, sections.values(), strict=True):
+drawn = st.tabs(list(tabs), key="section", on_change="rerun", bind="query-params")
+for tab, show in zip(drawn, tabs.values(), strict=True):
     if tab.open:
         with tab:
-            if section is sql or view.get(extent)["rows"]:
-                section.show(view)
+            if show is show_sql or view.get(extent)["rows"]:
+                show(view)
             else:
                 st.info("No request matches these filters. Widen the period, or clear a filter.")
 
-if rounded := whole.get(rounding_note):
-    st.caption(rounded)
-if "Shares" not in sections:
-    st.caption(f"This log cannot show which part of a prompt takes the most. {shares.WHY_NO_COMPONENTS}")
+if "Shares" not in tabs:
+    st.caption(f"This log cannot show which part of a prompt takes the most. {WHY_NO_COMPONENTS}")

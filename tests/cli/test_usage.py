@@ -24,7 +24,7 @@ def test_json_is_what_the_library_gives(run, log, command, method):
 
 def test_the_report_says_how_many_requests_have_components(run, log):
     _, out, _ = run("usage", "report", "--by", "customer")
-    assert ["Passages", "75.0%", "75.0%", "75.0%", "30", "30"] in [line.split()[1:] for line in out.splitlines()]
+    assert ["Passages", "75.0%", "75.0%", "75.0%", "30", "30", "2"] in [line.split()[1:] for line in out.splitlines()]
     assert "2 of 3 requests have components." in out
     assert "\x1b" not in out
 

@@ -14,11 +14,11 @@ def log():
 
 def test_two_groupings_print_as_one_table(run, log):
     _, out, _ = run("usage", "cost", "--by", "customer", "--by", "month")
-    header, _, *lines = [line.split() for line in out.splitlines()[:5]]
+    header, _, *lines = [line.split() for line in out.split("\n\n")[2].splitlines()]
     assert header == ["Customer", "2026-03", "2026-04", "Total"]
     assert lines == [
         ["a", "$2.00", "$30.00", "$32.00"],
-        ["b", "$1.00", "$1.00"],
+        ["b", "$0.00", "$1.00", "$1.00"],
         ["Total", "$2.00", "$31.00", "$33.00"],
     ]
     assert "Spend was $16.00 in 15–30 Apr 2026, down $1.00" in out
@@ -34,10 +34,11 @@ def test_json_is_what_the_library_gives(run, log):
 
 @pytest.mark.parametrize("form", [(), ("--json",)])
 def test_a_broken_budget_exits_1(run, log, form):
-    assert run("usage", "cost", "--budget", "31", *form)[0] == 0
-    assert run("usage", "cost", "--budget", "30.5", *form)[0] == 1
-    assert run("usage", "cost", "--budget", "30.5", "--by", "customer", *form)[0] == 0
-    assert run("usage", "cost", "--budget", "29", "--by", "customer", *form)[0] == 1
+    april = ("usage", "cost", "--until", "2026-04-30", *form)
+    assert run(*april, "--budget", "31")[0] == 0
+    assert run(*april, "--budget", "30.5")[0] == 1
+    assert run(*april, "--budget", "30.5", "--by", "customer")[0] == 0
+    assert run(*april, "--budget", "29", "--by", "customer")[0] == 1
 
 
 def test_a_budget_says_that_the_log_has_stopped(run, log):

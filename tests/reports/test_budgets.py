@@ -3,7 +3,7 @@ import json
 import pytest
 
 import promptgauge as pg
-from promptgauge.reports.saved_budgets import budget_for, load_budgets
+from promptgauge.reports.budgets import budget_for, load_budgets
 from tests.support.usage_rows import daily, log_of
 
 pytestmark = pytest.mark.usefixtures("today")

@@ -5,7 +5,7 @@ import pytest
 
 from promptgauge.reports.change import change, describe_causes, describe_change, pieces_named
 from promptgauge.reports.selection import select
-from promptgauge.reports.trend import describe_jump, jumps, trend
+from promptgauge.reports.trend import describe_jump, jumps, spend_chart
 from tests.support.usage_rows import daily, log_of, parts
 
 
@@ -100,10 +100,10 @@ def test_a_log_with_nothing_to_compare_has_no_change(rows):
 
 def test_the_chart_keeps_every_dollar_and_has_the_period_before():
     log = log_of([row for n in range(1, 9) for row in daily("2026-03-01", 4, n, customer=f"c{n}" if n < 8 else None)])
-    drawn = report(log, trend, "customer")
-    assert [title for title, _ in drawn.series] == ["(none)", "c7", "c6", "c5", "c4", "Every other customer"]
-    assert sum(sum(costs.values()) for _, costs in drawn.series) == pytest.approx(log.cost()[0]["cost_usd"])
-    assert drawn.before == {date(2026, 3, 3): 36, date(2026, 3, 4): 36}
+    *bars, before = report(log, spend_chart, "customer").series
+    assert [each.title for each in bars] == ["(none)", "c7", "c6", "c5", "c4", "Every other customer"]
+    assert sum(sum(each.points.values()) for each in bars) == pytest.approx(log.cost()[0]["cost_usd"])
+    assert before.points == {date(2026, 3, 3): 36, date(2026, 3, 4): 36}
 
 
 def test_days_with_no_requests_are_not_passed_off_as_a_fall():

@@ -4,7 +4,8 @@ from datetime import datetime, timedelta
 import pytest
 
 import promptgauge as pg
-from promptgauge.reports.drift import summary
+from promptgauge.reports.drift import drift, drift_report
+from promptgauge.reports.selection import select
 from tests.support.usage_rows import log_of
 
 START = datetime(2026, 3, 1, 12)
@@ -25,12 +26,17 @@ def alerts(log, **options):
     return [row for row in log.drift(**options) if row["alert"]]
 
 
+def headline(log):
+    with select(log.home, {}) as selection:
+        return drift_report(drift(selection)).headline
+
+
 def test_a_planted_drift_of_8_percent_says_since_when_and_where():
     log = log_of([*traffic("chat"), *traffic("search", drift=0.08)])
     (alert,) = alerts(log)
     assert (alert["model"], alert["feature"], alert["since"]) == ("gpt-4o", "search", "2026-03-21")
     assert alert["error"] == pytest.approx(1 / 1.08 - 1, abs=0.005)
-    assert "gpt-4o in search has run low since 2026-03-21" in summary([alert], 7, 0.05)[0]
+    assert "gpt-4o in search has run low since 2026-03-21" in headline(log)
     assert not alerts(log, threshold=0.1)
     assert not alerts(log, days=30)
     assert not alerts(log, until="2026-03-20")

@@ -1,6 +1,6 @@
 import pytest
 
-from promptgauge.reports.risk import fullest, fullness_bands
+from promptgauge.reports.risk import fullest, risk_report
 from promptgauge.reports.selection import select
 from tests.support.usage_rows import log_of
 
@@ -31,6 +31,8 @@ def test_risk_counts_full_rejected_and_trimmed_requests():
                 "trimmed": 2,
                 "dropped_passages": 6,
                 "dropped_mean": 3,
+                "coverage_mean": None,
+                "coverage_min": None,
             }
         )
     ]
@@ -38,8 +40,8 @@ def test_risk_counts_full_rejected_and_trimmed_requests():
 
 def test_a_request_that_just_fits_is_not_drawn_as_over():
     with select(log_of(ROWS).home, {}) as selection:
-        assert fullness_bands(selection) == [0, 1, 0, 0, 0, 1, 0, 0, 0, 2, 1]
-        assert [row["tokens"] for row in fullest(selection, 2)] == [1500, 1000]
+        assert list(risk_report(selection).chart.series[0].points.values()) == [0, 1, 0, 0, 0, 1, 0, 0, 0, 2, 1]
+        assert [row["tokens"] for row in fullest(selection, 2).rows] == [1500, 1000]
 
 
 def test_a_reserve_that_takes_the_whole_window_is_over_the_limit():

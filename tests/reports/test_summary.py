@@ -28,9 +28,9 @@ def test_the_page_has_every_section_keeps_labels_as_text_and_refers_to_nothing(l
         "Budgets",
         "The largest customers",
         "The largest features",
-        "Cost per document",
         "What the average prompt is made of",
     ]
+    assert "Per document" in page.xpath("//dt/text()")
     assert page.xpath("//dd/text()")[:2] == ["$60.00", "60"]
     assert page.xpath("//p[@class='alert']/text()") == [
         "Spend in April 2026 is $60.00 and heading for $90.00, over the budget of $70.00."

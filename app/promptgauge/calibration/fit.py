@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 
 from promptgauge.catalog.calibration import PLAUSIBLE_RATIOS, Correction, RequestShape, error_scale
 from promptgauge.core.display import percent, plural
+from promptgauge.core.report import Column, Report, Table
 
-FEWEST = 30  # different requests for a model
+MIN_REQUESTS = 30  # different requests for a model
 _MIN_OF_CONTENT = 10
 _FOLDS = 5
 _ROUNDS = 30
@@ -23,6 +24,13 @@ _CLOSE_ENOUGH = 0.002
 _KEPT_ERROR = 0.9  # a correction must remove a tenth of the error, or it may be chance
 # How large each term plausibly is. Where the pairs cannot tell two terms apart, this decides.
 _USUAL_RATIO_CHANGE, _USUAL_OVERHEADS = 0.2, (5.0, 30.0, 200.0)
+_COLUMNS = [
+    Column("model", "Model", "text"),
+    Column("outcome", "Outcome", "text"),
+    Column("requests", "Different requests"),
+    Column("error_before", "Mean error before", "percent"),
+    Column("error_after", "Mean error after", "percent"),
+]
 
 
 class Pair(NamedTuple):
@@ -66,8 +74,14 @@ class CorrectionFit:
         }
 
 
-def summary(fits: Sequence[CorrectionFit]) -> str:
-    """One sentence on fits that come best first."""
+def fits_report(fits: Sequence[CorrectionFit]) -> Report:
+    """Say what calibrating would do, given fits that come best first."""
+    return Report(
+        _headline(fits), table=Table("calibration", _COLUMNS, [fit.to_dict() for fit in fits]) if fits else None
+    )
+
+
+def _headline(fits: Sequence[CorrectionFit]) -> str:
     helped = [fit for fit in fits if fit.correction]
     if helped:
         best, others = helped[0], f" It also helps {plural(len(helped) - 1, 'other model')}." * (len(helped) > 1)
@@ -77,15 +91,15 @@ def summary(fits: Sequence[CorrectionFit]) -> str:
         return f"{drifted[0].model} has drifted. {drifted[0].outcome}"
     if any(not fit.obstacle for fit in fits):
         return "No correction would clearly help, so the local counts can stand."
-    return f"Nothing to calibrate on yet: a model needs {FEWEST} different requests, logged with their prompts."
+    return f"Nothing to calibrate on yet: a model needs {MIN_REQUESTS} different requests, logged with their prompts."
 
 
 def fit_model(model: str, tokenizer_version: str, pairs: Iterable[Pair]) -> CorrectionFit:
     # A repeated request is no new evidence, and would be tested on itself.
     distinct = sorted(set(pairs))
-    if len(distinct) < FEWEST:
+    if len(distinct) < MIN_REQUESTS:
         return CorrectionFit(
-            model=model, pairs=distinct, obstacle=f"Needs {FEWEST} different requests, and has {len(distinct)}."
+            model=model, pairs=distinct, obstacle=f"Needs {MIN_REQUESTS} different requests, and has {len(distinct)}."
         )
     random.Random(0).shuffle(distinct)
     others = [

@@ -7,13 +7,14 @@ from datetime import datetime
 from operator import itemgetter
 from pathlib import Path
 
-from promptgauge.calibration.fit import FEWEST, CorrectionFit, Pair, fit_model
+from promptgauge.calibration.fit import MIN_REQUESTS, CorrectionFit, Pair, fit_model
 from promptgauge.calibration.saved import current_version
 from promptgauge.catalog.calibration import RequestShape
 from promptgauge.core.errors import InputError
 from promptgauge.counting.calibrated import content_name
-from promptgauge.reports.drift import drift, history
-from promptgauge.reports.selection import LOCAL_TOTAL, Selection, select
+from promptgauge.reports.drift import PROVIDERS_COUNT, drift
+from promptgauge.reports.selection import Selection, select
+from promptgauge.store.dialect import LOCAL_TOTAL
 from promptgauge.store.filters import Filters
 
 NEWEST = 2_000  # requests for a model: plenty for a handful of terms, and recent
@@ -22,9 +23,9 @@ _PAIRS = f"""
     SELECT model_id, tokenizer_version, latest_of(pair, moment, {NEWEST}) AS newest
     FROM (
         SELECT model_id, tokenizer_version, coalesce(time, stored_at) AS moment,
-            ({LOCAL_TOTAL}, message_count, coalesce(tool_count, 0), language, content_type, input_tokens) AS pair
-        FROM selected
-        WHERE {LOCAL_TOTAL} > 0 AND input_tokens > 0 AND NOT coalesce(open_range, false)
+            ({LOCAL_TOTAL}, message_count, coalesce(tool_count, 0), language, content_type, actual) AS pair
+        FROM (SELECT *, {PROVIDERS_COUNT} AS actual FROM selected)
+        WHERE {LOCAL_TOTAL} > 0 AND actual > 0 AND NOT coalesce(open_range, false)
             AND model_id IS NOT NULL AND tokenizer_version IS NOT NULL AND message_count IS NOT NULL
     )
     WHERE {{recent}}
@@ -58,11 +59,11 @@ def fit_log(home: Path, filters: Filters, *, version_of: Callable[[str], str] = 
 
 def _onsets(selection: Selection) -> dict[str, str]:
     """Find the day on which each model's earliest standing alert began."""
-    alerts = [row for row in drift(history(selection)) if row["alert"] and row["estimate"] == "promptgauge"]
+    alerts = [row for row in drift(selection).rows if row["runs_low"] and row["estimate"] == "promptgauge"]
     if not alerts:
         return {}
-    names = selection.rows("SELECT DISTINCT model, model_id FROM selected WHERE model_id IS NOT NULL")
-    ids = {row["model"]: row["model_id"] for row in names}
+    names = selection.by("model").rows("SELECT DISTINCT key_0, model_id FROM selected WHERE model_id IS NOT NULL")
+    ids = {row["key_0"]: row["model_id"] for row in names}
     latest_first = sorted(alerts, key=itemgetter("since"), reverse=True)
     return {ids[row["model"]]: row["since"] for row in latest_first if row["model"] in ids}
 
@@ -70,7 +71,7 @@ def _onsets(selection: Selection) -> dict[str, str]:
 def _fit_current(model: str, by_version: dict[str, list[Pair]], version_of: Callable[[str], str]) -> CorrectionFit:
     """Only counts by today's tokenizer say anything about its error."""
     most = max(by_version.values(), key=len)
-    if len(set(most)) < FEWEST:
+    if len(set(most)) < MIN_REQUESTS:
         return fit_model(model, "", most)  # says how many it needs, without loading a tokenizer
     try:
         version = version_of(model)

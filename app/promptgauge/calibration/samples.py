@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from promptgauge.apis import write_request
-from promptgauge.calibration.fit import FEWEST, CorrectionFit, Pair, fit_model
+from promptgauge.calibration.fit import MIN_REQUESTS, CorrectionFit, Pair, fit_model
 from promptgauge.catalog import Model
 from promptgauge.core.errors import InputError, ProviderError
 from promptgauge.core.request import Json, Request
@@ -18,7 +18,7 @@ from promptgauge.inputs import read_request
 
 REQUESTS = 120
 PER_MINUTE = 100
-_SHORTEST, _LONGEST = 100, 40_000  # characters
+_MIN_EXCERPT, _MAX_EXCERPT = 100, 40_000  # characters
 _MIN_TEXT, _KEPT = 2_000, 1_000_000  # in all, and of each file
 _TURNS = (1, 1, 3, 5)  # varied, or the overhead per message could not be told from that per request
 
@@ -51,7 +51,7 @@ def fit_samples(
         try:
             actual = expected_total(range_of(paced(basis.request, model)))
         except ProviderError as error:
-            if len(pairs) < FEWEST:
+            if len(pairs) < MIN_REQUESTS:
                 raise
             notices.append(f"{error} The fit uses the {done} answers before that.")
             break
@@ -95,8 +95,8 @@ def _read(files: list[File]) -> tuple[list[str], list[str]]:
 
 def _excerpt(text: str, model: Model, chance: random.Random) -> Json:
     """A stretch of the text as a conversation, with short and long ones equally likely."""
-    longest = min(len(text), _LONGEST)
-    length = min(round(_SHORTEST * (longest / _SHORTEST) ** chance.random()), longest)
+    longest = min(len(text), _MAX_EXCERPT)
+    length = min(round(_MIN_EXCERPT * (longest / _MIN_EXCERPT) ** chance.random()), longest)
     start = chance.randint(0, len(text) - length)
     turns = chance.choice(_TURNS)
     stretches = [text[start + length * turn // turns : start + length * (turn + 1) // turns] for turn in range(turns)]

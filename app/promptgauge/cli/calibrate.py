@@ -10,10 +10,11 @@ from promptgauge.calibration import CorrectionFit
 from promptgauge.calibration.samples import PER_MINUTE, REQUESTS
 from promptgauge.catalog import resolve
 from promptgauge.cli.options import AsJson
-from promptgauge.cli.output import print_json, print_table, print_text, progress, say
+from promptgauge.cli.output import print_json, progress, say
+from promptgauge.cli.report import print_reports
 from promptgauge.cli.usage_filters import Customers, Features, Models, Since, Until
 from promptgauge.core import paths
-from promptgauge.core.display import number, percent, plural
+from promptgauge.core.display import plural
 from promptgauge.core.errors import InputError
 from promptgauge.documents import find_files
 from promptgauge.store.filters import Filters
@@ -57,7 +58,7 @@ def calibrate(
     if as_json:
         print_json([fit.to_dict() for fit in fits])
     else:
-        _print_fits(fits)
+        print_reports(calibration.fits_report(fits))
     for row in calibration.applied():
         say(f"{row['model']}: the calibration of {row['fitted_on']} is {row['status']}.")
     for name in calibration.outgrown(fits):
@@ -81,14 +82,3 @@ def _from_documents(
     for notice in notices:
         say(notice)
     return [fit]
-
-
-def _print_fits(fits: list[CorrectionFit]) -> None:
-    print_text(calibration.summary(fits))
-    lines = [
-        [fit.model, fit.outcome, number(len(fit.pairs)), percent(fit.error_before), percent(fit.error_after)]
-        for fit in fits
-    ]
-    if lines:
-        print_text()
-        print_table(["Model", "Outcome", "Requests", "Error before", "Error after"], lines, text_columns=2)

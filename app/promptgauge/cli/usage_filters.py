@@ -1,6 +1,9 @@
 """The options that choose and group logged requests."""
 
-from typing import Annotated
+from collections.abc import Callable
+from functools import wraps
+from inspect import Parameter, Signature, signature
+from typing import Annotated, Any
 
 import typer
 
@@ -23,8 +26,33 @@ GroupBy = Annotated[
 ]
 
 
-def chosen(
-    since: Since, until: Until, model: Models, feature: Features, customer: Customers, run: RunNames, label: Labels
+def with_filters(*left_out: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command the options of `_filters`, but for those left out, in place of its parameter `filters`."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        own = [each for name, each in signature(command).parameters.items() if name != "filters"]
+        options = [each for name, each in signature(_filters).parameters.items() if name not in left_out]
+
+        @wraps(command)
+        def run(**given: Any) -> None:
+            filters = _filters(**{each.name: given.pop(each.name) for each in options})
+            command(filters, **given)
+
+        parameters = [each.replace(kind=Parameter.KEYWORD_ONLY) for each in (*own, *options)]
+        run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+        return run
+
+    return decorate
+
+
+def _filters(
+    since: Since = None,
+    until: Until = None,
+    model: Models = None,
+    feature: Features = None,
+    customer: Customers = None,
+    run: RunNames = None,
+    label: Labels = None,
 ) -> Filters:
     """Turn the options into the library's filters."""
     labels: dict[str, list[str]] = {}

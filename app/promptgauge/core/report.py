@@ -9,6 +9,7 @@ from promptgauge.core.display import UNKNOWN, number, percent, usd, usd_total
 from promptgauge.core.notices import Notice, NoticeKind, of_kind
 
 UNLABELLED = "(none)"  # how a group without a name reads
+MAX_BARS = 12  # the names in one chart
 
 # `label` names a group, `usd` is the price of one thing, `total` is a sum, and `error` is a share with its sign.
 CellKind = Literal["label", "text", "number", "percent", "error", "usd", "total"]

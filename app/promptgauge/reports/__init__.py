@@ -1,5 +1,5 @@
-"""Reports on the usage log. Each is a function of a `Selection` that gives plain rows, ready for JSON."""
+"""Reports on the usage log.
 
-from promptgauge.reports.methods import Reports
-
-__all__ = ["Reports"]
+Each module has functions of a `Selection` that give plain rows, which the library returns and `--json` prints, and
+functions named `..._report` that put those rows into words, tables and charts for any renderer.
+"""

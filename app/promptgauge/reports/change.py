@@ -1,18 +1,35 @@
-"""Why spend changed from one period to the next, in pieces that sum to the change."""
+"""Why spend changed from one period to the next, in pieces that sum to the change.
+
+A feature's cost is a product of six factors. Each factor's piece is its Shapley value: what changing it alone does to
+the cost, averaged over every order in which the six could change. So no order is favoured, and nothing is left over.
+"""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
+from itertools import combinations
+from math import comb
+from typing import NamedTuple
 
-from promptgauge.core.display import COMPONENT_TITLES, percent, plural, usd_total
+from promptgauge.catalog.prices import prices_of
+from promptgauge.catalog.tariffs import Terms, tariff
+from promptgauge.core.display import COMPONENT_TITLES, percent, plural, signed_usd, usd_total
 from promptgauge.core.parts import COMPONENTS
-from promptgauge.recording.schema import Row
-from promptgauge.reports.causes import PIECES, split
+from promptgauge.core.schema import Row
 from promptgauge.reports.cost import SPENT, requests_where
-from promptgauge.reports.periods import Period, compared_period, describe_day, describe_days, logged_period
-from promptgauge.reports.rates import answer_premium
-from promptgauge.reports.selection import LOCAL_TOTAL, Selection
+from promptgauge.reports.periods import Period, compared_periods, describe_day, describe_days, logged_period
+from promptgauge.reports.selection import Selection
+from promptgauge.store.dialect import LOCAL_TOTAL
 
+# Each piece's name where it adds to the cost, and where it takes away.
+PIECES = {
+    "requests": ("more requests", "fewer requests"),
+    "prompts": ("longer prompts", "shorter prompts"),
+    "answers": ("longer answers", "shorter answers"),
+    "cache": ("a lower cache hit rate", "a higher cache hit rate"),
+    "models": ("a dearer mix of models", "a cheaper mix of models"),
+    "prices": ("higher prices, tiers or fees", "lower prices, tiers or fees"),
+}
 _PRICED = "FILTER (WHERE cost_usd IS NOT NULL)"
 _CELL = f"""
     {SPENT}, {requests_where("cost_usd IS NOT NULL")} AS priced, sum(uncached_cost_usd) AS uncached_usd,
@@ -22,18 +39,36 @@ _CELL = f"""
 _MAX_FEATURES = 200  # beyond this, features are more likely ids, and the log is explained as a whole
 _WORTH_NAMING = 0.01  # of all the pieces' sizes
 _LIKE_DAYS = 0.7  # weekends and holidays move the days with requests by less
+_USUAL_PREMIUM = 4.0
+
+
+class _ModelUse(NamedTuple):
+    """One model in one feature and period. Prices are for a token, as paid on average."""
+
+    input_share: float
+    output_share: float
+    input_price: float  # without caching
+    output_price: float
+    after_cache: float  # what the input cost, over what it would have without caching
+    fee: float  # for each of the feature's requests, where there were no tokens to put the cost on
+
+
+class _Factors(NamedTuple):
+    requests: int
+    input: float  # tokens for each request
+    output: float
+    models: Mapping[str | None, _ModelUse]
 
 
 def change(selection: Selection) -> Row | None:
-    """Compare a period's spend with that of the one before. None where the log is too short, or has no costs."""
-    period = compared_period(selection)
-    if period is None:
+    """Compare a period's spend with that of the one before. None unless both have requests with a cost."""
+    if (periods := compared_periods(selection)) is None:
         return None
-    earlier, later = (_cells(selection, each) for each in (period.before(), period))
-    if not any(cell["priced"] for cell in [*earlier, *later]):
+    earlier, later = (_cells(selection, period) for period in periods)
+    if not all(any(cell["priced"] for cell in cells) for cells in (earlier, later)):
         return None
-    features = _by_feature(earlier, later, period.since)
-    before, after = _totals(earlier, period.before()), _totals(later, period)
+    features = _by_feature(earlier, later, periods[1].since)
+    before, after = map(_totals, (earlier, later), periods)
     logged = logged_period(selection.whole())
     return {
         "before": before,
@@ -42,8 +77,8 @@ def change(selection: Selection) -> Row | None:
         "pieces": {name: sum(each["pieces"][name] for each in features) for name in PIECES},
         "components": {name: sum(each["components"][name] for each in features) for name in COMPONENTS},
         "features": sorted(features, key=lambda each: -abs(each["change_usd"])),
-        "days_logged": [_days_logged(selection, each) for each in (period.before(), period)],
-        "log_starts": logged.since.date().isoformat() if logged and logged.since > period.before().since else None,
+        "days_logged": [_days_logged(selection, each) for each in periods],
+        "log_starts": logged.since.date().isoformat() if logged and logged.since > periods[0].since else None,
     }
 
 
@@ -107,10 +142,6 @@ def pieces_named(found: Row) -> list[tuple[str, float]]:
     return [(named[0][0], named[0][1] + rounding), *named[1:]]
 
 
-def signed_usd(usd: float) -> str:
-    return f"+{usd_total(usd)}" if usd > 0 else usd_total(usd)
-
-
 def _cells(selection: Selection, period: Period) -> list[Row]:
     return selection.between(*period).by(["feature", "model"]).report(_CELL)
 
@@ -135,15 +166,113 @@ def _totals(cells: Sequence[Row], period: Period) -> Row:
 
 def _by_feature(earlier: Sequence[Row], later: Sequence[Row], moment: datetime) -> list[Row]:
     """Each feature is explained alone, so that growth in one with long prompts is not taken for longer prompts."""
-    premiums = {model: answer_premium(model, moment) for model in {cell["model"] for cell in [*earlier, *later]}}
+    premiums = {model: _answer_premium(model, moment) for model in {cell["model"] for cell in [*earlier, *later]}}
     apart = len({cell["feature"] for cell in [*earlier, *later]}) <= _MAX_FEATURES
     features: dict[str | None, tuple[list[Row], list[Row]]] = defaultdict(lambda: ([], []))
     for place, cells in enumerate((earlier, later)):
         for cell in cells:
             if cell["priced"]:
                 features[cell["feature"] if apart else None][place].append(cell)
-    return [{"feature": feature, **split(*periods, premiums)} for feature, periods in features.items()]
+    return [{"feature": feature, **_split(*periods, premiums)} for feature, periods in features.items()]
 
 
 def _listed(items: Sequence[str]) -> str:
     return items[0] if len(items) == 1 else f"{', '.join(items[:-1])} and {items[-1]}"
+
+
+def _answer_premium(name: str | None, moment: datetime) -> float:
+    """Give the price of a model's output token over that of its input token."""
+    listed = prices_of(name, None, None)
+    offer = tariff(listed, moment, Terms(False)) if listed else None
+    if offer is None or not offer.sizes[0].usd["input_tokens"]:
+        return _USUAL_PREMIUM
+    return float(offer.sizes[0].usd["output_tokens"] / offer.sizes[0].usd["input_tokens"])
+
+
+def _split(before: Sequence[Row], after: Sequence[Row], premiums: Mapping[str | None, float]) -> Row:
+    """Split the change between two periods' sums for each model. A premium is output's price over input's."""
+    old, new = _factors(before, premiums), _factors(after, premiums)
+    pieces = _pieces(old, new)
+    components = _components(pieces["prompts"], (before, old), (after, new))
+    return {"change_usd": sum(pieces.values()), "pieces": pieces, "components": components}
+
+
+def _factors(cells: Sequence[Row], premiums: Mapping[str | None, float]) -> _Factors:
+    """The log has a request's cost as a whole. Input and output share it in the proportion of the list prices."""
+    sums: dict[str | None, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    for cell in cells:
+        for name in ("input", "output", "cost_usd"):
+            sums[cell["model"]][name] += cell[name]
+        sums[cell["model"]]["uncached_usd"] += cell["uncached_usd"] or cell["cost_usd"]
+    requests, all_input, all_output = (sum(cell[name] for cell in cells) for name in ("priced", "input", "output"))
+    models = {}
+    for model, own in sums.items():
+        input_price = _over(own["uncached_usd"], own["input"] + premiums[model] * own["output"])
+        output_price = input_price * premiums[model]
+        input_usd = own["cost_usd"] - own["output"] * output_price
+        uncached_input_usd = own["input"] * input_price
+        models[model] = _ModelUse(
+            input_share=_over(own["input"], all_input),
+            output_share=_over(own["output"], all_output),
+            input_price=input_price,
+            output_price=output_price,
+            after_cache=input_usd / uncached_input_usd if uncached_input_usd else 1,
+            fee=0 if uncached_input_usd else input_usd / requests,
+        )
+    return _Factors(requests, _over(all_input, requests), _over(all_output, requests), models)
+
+
+def _pieces(old: _Factors, new: _Factors) -> dict[str, float]:
+    # What one period lacks is taken from the other, so a new feature is all requests and a new model is all mix.
+    old, new = _completed(old, new), _completed(new, old)
+    subsets = [frozenset(chosen) for size in range(len(PIECES) + 1) for chosen in combinations(PIECES, size)]
+    costs = {changed: _cost({name: new if name in changed else old for name in PIECES}) for changed in subsets}
+    return {
+        name: sum(
+            (costs[others | {name}] - costs[others]) / (len(PIECES) * comb(len(PIECES) - 1, len(others)))
+            for others in subsets
+            if name not in others
+        )
+        for name in PIECES
+    }
+
+
+def _completed(own: _Factors, other: _Factors) -> _Factors:
+    if not own.requests:
+        return other._replace(requests=0)
+    unused = {model: use._replace(input_share=0, output_share=0, fee=0) for model, use in other.models.items()}
+    models = {**unused, **own.models}
+    for model, use in unused.items():
+        if not own.input:
+            models[model] = models[model]._replace(input_share=other.models[model].input_share)
+        if not own.output:
+            models[model] = models[model]._replace(output_share=other.models[model].output_share)
+        if not (own.input or own.output):
+            models[model] = models[model]._replace(input_price=use.input_price, output_price=use.output_price)
+    return own._replace(models=models)
+
+
+def _cost(taken_from: Mapping[str, _Factors]) -> float:
+    """Work out a feature's cost with each factor taken from one period or the other."""
+    each_request = 0.0
+    for model, mix in taken_from["models"].models.items():
+        paid, after_cache = taken_from["prices"].models[model], taken_from["cache"].models[model].after_cache
+        each_request += taken_from["prompts"].input * mix.input_share * paid.input_price * after_cache
+        each_request += taken_from["answers"].output * mix.output_share * paid.output_price + paid.fee
+    return taken_from["requests"].requests * each_request
+
+
+def _components(usd: float, *periods: tuple[Sequence[Row], _Factors]) -> dict[str, float]:
+    """Share the prompts' piece by the tokens that each component gained. All 0 where a period has no components."""
+    sizes = []
+    for cells, factors in periods:
+        tokens = {name: sum(cell[name] or 0 for cell in cells) for name in COMPONENTS}
+        if not any(tokens.values()):
+            return dict.fromkeys(COMPONENTS, 0.0)
+        sizes.append({name: factors.input * tokens[name] / sum(tokens.values()) for name in COMPONENTS})
+    growth = periods[1][1].input - periods[0][1].input
+    return {name: usd * _over(sizes[1][name] - sizes[0][name], growth) for name in COMPONENTS}
+
+
+def _over(amount: float, whole: float) -> float:
+    return amount / whole if whole else 0.0

@@ -12,8 +12,8 @@ import numpy as np
 import pyarrow as pa
 
 from promptgauge.core.values import now
-from promptgauge.reports.saved_budgets import save_budget
-from promptgauge.store import opening as store
+from promptgauge.reports.budgets import save_budget
+from promptgauge.store.opening import add_rows, keep_apart
 
 TOKENIZER_VERSION = "demo"
 _DAYS = 90
@@ -66,9 +66,8 @@ def demo_home() -> Path:
     """Make the demo log and its budgets, once for each process, and give their folder."""
     home = Path(tempfile.mkdtemp(prefix="promptgauge-demo-"))
     atexit.register(shutil.rmtree, home, ignore_errors=True)
-    store.keep_apart(home)
-    with store.connect(home) as connection:
-        store.insert(connection, generate())
+    keep_apart(home)
+    add_rows(home, generate())
     save_budget(home, 70, None, {})
     save_budget(home, 15, None, {"feature": "support chat"})
     return home
@@ -140,6 +139,7 @@ def _requests(feature: _Feature, size: int, chance: np.random.Generator, seed: i
             "input_room": column(room),
             "max_output": column(feature.reserve),
             "dropped_passages": column(dropped, known=feature.fitted),
+            "passage_coverage": column(passages / np.maximum(wanted.astype(int), 1), known=feature.fitted),
             "status": np.where(served, "ok", "error"),
             "error_kind": column("context_with_output", known=~served),
             "rejected_tokens": column(actual, known=~served),

@@ -1,23 +1,44 @@
-"""Whether estimates have drifted from the provider's counts. An error below zero is an estimate that ran low."""
+"""Whether estimates run low against the provider's counts, and whether requests are being rejected for their length."""
 
 from collections import defaultdict
-from datetime import UTC, date, datetime, timedelta
+from collections.abc import Sequence
+from datetime import date
 from itertools import accumulate
 from typing import NamedTuple
 
-from promptgauge.core.display import percent, plural
+from promptgauge.core.display import LIMIT_COLOUR, SERIES_COLOURS, percent, plural
 from promptgauge.core.errors import InputError
-from promptgauge.recording.schema import Row
+from promptgauge.core.report import Chart, Column, Report, Series, Table, notices
+from promptgauge.core.schema import Row
+from promptgauge.core.values import now
+from promptgauge.reports.periods import DAY
+from promptgauge.reports.risk import TOO_LONG
 from promptgauge.reports.selection import Selection
 
 DAYS = 7
 THRESHOLD = 0.05
-FEWEST = 10  # requests in the window, below which nothing is an alert
+MIN_REQUESTS = 10  # in the window, below which no estimate is said to run low
+MAX_REJECTED = 0.01  # of the window's calls
+# A rejection is not billed, but the count that it states is the provider's like any other.
+PROVIDERS_COUNT = "coalesce(nullif(input_tokens, 0), rejected_tokens)"
+
 _MAX_DAYS = 3650
 _ESTIMATES = {"promptgauge": "estimated_tokens", "application": "app_estimate"}
+# A row with no time counts from when it was stored, and a wrong clock must not move the window.
+_DATED = """(
+    SELECT *, day_of(moment) AS day FROM (SELECT *, coalesce(time, stored_at) AS moment FROM selected)
+    WHERE day_of(moment) <= $tomorrow
+)"""
+_COLUMNS = [
+    Column("place", "Where", "text"),
+    Column("estimate", "Estimate by", "text"),
+    Column("finding", "Alert", "text"),
+    Column("requests", "Recent requests"),
+    Column("error", "Mean error", "error"),
+]
 
 
-class Series(NamedTuple):
+class Place(NamedTuple):
     estimate: str  # whose
     model: str | None
     feature: str | None
@@ -27,32 +48,48 @@ class Series(NamedTuple):
 class Day(NamedTuple):
     day: date
     requests: int
-    error: float  # their mean
+    error: float  # their mean. Below zero, the estimates ran low
 
 
-History = dict[Series, list[Day]]
+History = dict[Place, list[Day]]
 
 
-def history(selection: Selection) -> History:
-    """Each model's and feature's mean error a day, oldest first. A row with no time counts from when it was stored."""
-    found: History = defaultdict(list)
-    for estimate, column in _ESTIMATES.items():
-        # An error is at most 100% low. Capping it at 100% high keeps one wild estimate from hiding many low ones.
-        rows = selection.rows(
-            f"""SELECT model, feature, day_of(moment) AS day, count(*) AS requests,
-                       avg(least({column} / input_tokens - 1, 1)) AS error
-                FROM (SELECT *, coalesce(time, stored_at) AS moment FROM selected)
-                WHERE {column} IS NOT NULL AND input_tokens > 0 AND NOT coalesce(open_range, false) AND day <= $tomorrow
-                GROUP BY model, feature, day ORDER BY day""",
-            tomorrow=datetime.now(UTC).date() + timedelta(days=1),  # a wrong clock must not move the window
-        )
-        for row in rows:
-            found[Series(estimate, row["model"], row["feature"])].append(Day(row["day"], row["requests"], row["error"]))
-    return dict(found)
+class Rejections(NamedTuple):
+    """The calls of the log's last days, and those of them that were rejected for their length."""
+
+    days: int
+    until: date | None
+    calls: int
+    places: dict[Place, Row]  # how many were `rejected`, and `since` which day. The most come first
+
+    @property
+    def rejected(self) -> int:
+        return sum(row["rejected"] for row in self.places.values())
+
+    @property
+    def alerts(self) -> list[str]:
+        if self.rejected <= MAX_REJECTED * self.calls:
+            return []
+        where = f"{'all' if len(self.places) == 1 else 'most often'} on {_describe_place(next(iter(self.places)))}"
+        return [
+            f"{percent(self.rejected / self.calls)} of calls were rejected as too long in the "
+            f"{plural(self.days, 'day')} to {self.until}: {self.rejected:,} of {self.calls:,}, {where}."
+        ]
 
 
-def drift(errors: History, *, days: int = DAYS, threshold: float = THRESHOLD) -> list[Row]:
-    """A row for each series in the last `days` of the log: alerts first, then the lowest.
+class Drift(NamedTuple):
+    rows: list[Row]  # one for each place: alerts first, then the lowest
+    history: History
+    rejections: Rejections
+    threshold: float
+
+    @property
+    def alerts(self) -> list[str]:
+        return [*self.rejections.alerts, *(_describe_alert(row) for row in self.rows if row["runs_low"])]
+
+
+def drift(selection: Selection, days: int = DAYS, threshold: float = THRESHOLD) -> Drift:
+    """Judge each model and feature in the log's last `days`.
 
     A model whose features are each too quiet to alert is also judged as a whole.
     """
@@ -60,60 +97,95 @@ def drift(errors: History, *, days: int = DAYS, threshold: float = THRESHOLD) ->
         raise InputError(f"The threshold should be a share between 0 and 1, such as 0.05, not {threshold}.")
     if not 1 <= days <= _MAX_DAYS:
         raise InputError(f"The window should be 1 to {_MAX_DAYS:,} days, not {days}.")
-    end = max((series[-1].day for series in errors.values()), default=date.max)
-    rows = _judged(errors, end, days, threshold)
-    alerted = {(row["estimate"], row["model"]) for row in rows if row["alert"]}
-    wholes = _judged(by_model(errors), end, days, threshold)
-    rows += [row for row in wholes if row["alert"] and (row["estimate"], row["model"]) not in alerted]
-    return sorted(rows, key=lambda row: (not row["alert"], row["error"]))
+    history, refused = _history(selection), rejections(selection, days)
+    end = max((series[-1].day for series in history.values()), default=date.max)
+    rows, wholes = _judged(history, end, days, threshold), _by_model(history)
+    low = {place[:2] for place, row in rows.items() if row["runs_low"]}
+    for place, row in _judged(wholes, end, days, threshold).items():
+        if row["runs_low"] and place[:2] not in low:
+            rows[place] = row
+    for place, found in refused.places.items():
+        unjudged = {"requests": 0, "error": None, "runs_low": False, "since": None, "until": str(refused.until)}
+        rows[place] = rows.get(place, unjudged) | {"rejected": found["rejected"]}
+        if refused.alerts:
+            rows[place] |= {"alert": True, "since": rows[place]["since"] or found["since"].isoformat()}
+    listed = [place._asdict() | {"alert": row["runs_low"], "rejected": 0} | row for place, row in rows.items()]
+    listed = [row for row in listed if row["requests"] or row["alert"]]
+    listed.sort(key=lambda row: (not row["alert"], row["error"] or 0))
+    return Drift(listed, history | wholes, refused, threshold)
 
 
-def by_model(errors: History) -> History:
-    merged: dict[Series, dict[date, list[Day]]] = defaultdict(lambda: defaultdict(list))
-    for series, series_days in errors.items():
-        for day in series_days:
-            merged[Series(series.estimate, series.model, None, all_features=True)][day.day].append(day)
-    return {
-        series: [Day(day, *_pooled(parts)) for day, parts in sorted(series_days.items())]
-        for series, series_days in merged.items()
-    }
-
-
-def place(row: Row) -> str:
-    model = row["model"] or "an unnamed model"
-    return f"{model} in {row['feature']}" if row["feature"] else f"{model}{' overall' * row['all_features']}"
-
-
-def describe_alert(row: Row) -> str:
-    """Say whose estimate has run low, where, since when and by how much."""
-    whose = "The application's estimate" if row["estimate"] == "application" else "The estimate"
-    return (
-        f"{whose} for {place(row)} has run low since {row['since']}: "
-        f"by {percent(-row['error'])} on {plural(row['requests'], 'recent request')}."
+def rejections(selection: Selection, days: int = DAYS) -> Rejections:
+    """Count the recent calls and their rejections. A row of totals shows no rejections, so it is not counted."""
+    calls, tomorrow = f"(SELECT * FROM {_DATED} WHERE requests = 1)", now().date() + DAY
+    latest = selection.rows(
+        f"""SELECT day, count(*) AS calls, sum(if({TOO_LONG}, 1, 0)) AS rejected FROM {calls}
+            GROUP BY day ORDER BY day DESC LIMIT {int(days)}""",
+        tomorrow=tomorrow,
     )
+    recent = [row for row in latest if (latest[0]["day"] - row["day"]).days < days]
+    places = {}
+    if any(row["rejected"] for row in recent):
+        source = f"(SELECT * FROM {calls} WHERE {TOO_LONG} AND day >= $first)"
+        groups = selection.by(["model", "feature"]).groups(
+            "count(*) AS rejected, min(day) AS since", source=source, tomorrow=tomorrow, first=recent[-1]["day"]
+        )
+        places = {Place("promptgauge", *key): row for key, row in groups.items()}
+    return Rejections(days, recent[0]["day"] if recent else None, sum(row["calls"] for row in recent), places)
 
 
-def summary(rows: list[Row], days: int, threshold: float) -> list[str]:
-    """The alerts, or else one sentence that claims no more than was checked."""
-    if alerts := [describe_alert(row) for row in rows if row["alert"]]:
-        return alerts
+def drift_report(found: Drift, notes: Sequence[str] = ()) -> Report:
+    """Open with the first alert, or else with one sentence that claims no more than was checked."""
+    rows, threshold = found.rows, found.threshold
     if not rows:
-        return ["Nothing to check: no request has both an estimate and the provider's count."]
-    window = f"the {plural(days, 'day')} to {rows[0]['until']}"
-    if any(row["error"] < -threshold for row in rows):
-        return [f"No alert: in {window}, the estimates that ran low have fewer than {FEWEST} requests each."]
-    return [f"No estimate ran more than {percent(threshold)} low in {window}."]
+        advice = "Log requests with their prompts, or import a table that has a column for your application's estimate."
+        return Report("Nothing to check: no request has both an estimate and the provider's count.", [advice])
+    window = f"the {plural(found.rejections.days, 'day')} to {rows[0]['until']}"
+    calm = f"No estimate ran more than {percent(threshold)} low in {window}."
+    if any((row["error"] or 0) < -threshold for row in rows):
+        calm = f"No alert: in {window}, the estimates that ran low have fewer than {MIN_REQUESTS} requests each."
+    headline, *others = found.alerts or [calm]
+    details = ["A request that seems to fit may be rejected."] * any(row["runs_low"] for row in rows)
+    lines = [
+        row | {"place": _describe_place(_place(row)), "finding": f"since {row['since']}" * row["alert"]} for row in rows
+    ]
+    columns = [*_COLUMNS, *[Column("rejected", "Rejected")] * bool(found.rejections.rejected)]
+    table = Table("drift", columns, lines)
+    return Report(headline, [*details, *notes], notices(alert=others), chart=_chart(found), table=table)
 
 
-def _judged(errors: History, end: date, days: int, threshold: float) -> list[Row]:
-    rows = []
-    for series, series_days in errors.items():
-        if recent := [day for day in series_days if (end - day.day).days < days]:
+def _history(selection: Selection) -> History:
+    """Give each model's and feature's mean error a day, oldest first."""
+    found: History = defaultdict(list)
+    for estimate, column in _ESTIMATES.items():
+        # An error is at most 100% low. Capping it at 100% high keeps one wild estimate from hiding many low ones.
+        rows = selection.by(["model", "feature"]).rows(
+            f"""SELECT key_0, key_1, day, count(*) AS n, avg(least({column} / {PROVIDERS_COUNT} - 1, 1)) AS error
+                FROM {_DATED} WHERE {column} IS NOT NULL AND {PROVIDERS_COUNT} > 0 AND NOT coalesce(open_range, false)
+                GROUP BY key_0, key_1, day ORDER BY day""",
+            tomorrow=now().date() + DAY,
+        )
+        for row in rows:
+            found[Place(estimate, row["key_0"], row["key_1"])].append(Day(row["day"], row["n"], row["error"]))
+    return dict(found)
+
+
+def _by_model(history: History) -> History:
+    merged: dict[Place, dict[date, list[Day]]] = defaultdict(lambda: defaultdict(list))
+    for place, days in history.items():
+        for day in days:
+            merged[Place(place.estimate, place.model, None, all_features=True)][day.day].append(day)
+    return {place: [Day(day, *_pooled(parts)) for day, parts in sorted(days.items())] for place, days in merged.items()}
+
+
+def _judged(history: History, end: date, days: int, threshold: float) -> dict[Place, Row]:
+    rows = {}
+    for place, series in history.items():
+        if recent := [day for day in series if (end - day.day).days < days]:
             requests, error = _pooled(recent)
-            alert = requests >= FEWEST and round(error, 9) < -threshold
-            since = _onset(series_days, threshold).isoformat() if alert else None
-            figures = {"requests": requests, "error": error, "alert": alert, "since": since, "until": end.isoformat()}
-            rows.append(series._asdict() | figures)
+            is_low = requests >= MIN_REQUESTS and round(error, 9) < -threshold
+            since = _onset(series, threshold).isoformat() if is_low else None
+            rows[place] = {"requests": requests, "error": error, "runs_low": is_low, "since": since, "until": str(end)}
     return rows
 
 
@@ -123,7 +195,38 @@ def _pooled(days: list[Day]) -> tuple[int, float]:
 
 
 def _onset(days: list[Day], threshold: float) -> date:
-    """The day from which the shortfall beyond the threshold adds up to the most, so one odd day doesn't move it."""
+    """Find the day from which the shortfall beyond the threshold adds up to the most. One odd day doesn't move it."""
     newest_first = days[::-1]
     shortfalls = list(accumulate(day.requests * (-day.error - threshold) for day in newest_first))
     return newest_first[shortfalls.index(max(shortfalls))].day
+
+
+def _place(row: Row) -> Place:
+    return Place(*(row[name] for name in Place._fields))
+
+
+def _describe_place(place: Place) -> str:
+    model = place.model or "an unnamed model"
+    return f"{model} in {place.feature}" if place.feature else f"{model}{' overall' * place.all_features}"
+
+
+def _describe_alert(row: Row) -> str:
+    whose = "The application's estimate" if row["estimate"] == "application" else "The estimate"
+    return (
+        f"{whose} for {_describe_place(_place(row))} has run low since {row['since']}: "
+        f"by {percent(-row['error'])} on {plural(row['requests'], 'recent request')}."
+    )
+
+
+def _chart(found: Drift) -> Chart | None:
+    """Draw the places that alert, and then the busiest."""
+    rows = sorted((row for row in found.rows if row["requests"]), key=lambda row: (not row["alert"], -row["requests"]))
+    series = []
+    for place, colour in zip(map(_place, rows), SERIES_COLOURS, strict=False):
+        title = _describe_place(place) + " (application)" * (place.estimate == "application")
+        series.append(Series(title, {day.day: day.error for day in found.history[place]}, colour, "line"))
+    if not (days := [day for each in series for day in each.points]):
+        return None
+    limit = dict.fromkeys((min(days), max(days)), -found.threshold)
+    series.append(Series(f"Alert below {percent(-found.threshold)}", limit, LIMIT_COLOUR, "dashed"))
+    return Chart("Estimate against the provider's count", "error", series)

@@ -5,14 +5,21 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from promptgauge.core.errors import InputError
+from promptgauge.core.report import Column
+from promptgauge.core.schema import Row
 from promptgauge.core.text import well_formed
-from promptgauge.recording.schema import Row
 from promptgauge.store.filters import NAMED
 
-UNLABELLED = "(none)"  # how a group without a name reads
 PERIODS = ("day", "week", "month")
-GROUPINGS = (*NAMED, "document", "model_id", "provider", "language", "content_type", "method", *PERIODS)
+GROUPINGS = (*NAMED, "document", "logged_model", "model_id", "provider", "language", "content_type", "method", *PERIODS)
 FREE_LABEL = "labels."  # the prefix that tells a free label from a column or a figure of the same name
+
+# A model goes by the catalog's spelling. A fine-tune, at OpenAI or at Azure, is a model of its own with its own price.
+_EXPRESSIONS = {
+    "model": "if(model LIKE 'ft:%' OR model LIKE '%.ft-%', model, coalesce(model_id, model))",
+    "logged_model": "model",
+    **{period: f"{period}_of(time)" for period in PERIODS},
+}
 
 By = str | Sequence[str] | None
 Groups = dict[tuple[Any, ...], Row]  # each group's figures by its values, in the report's order
@@ -68,12 +75,20 @@ def group_value(value: Any, name: str) -> Any:
     return value.isoformat()[: 7 if name == "month" else 10]
 
 
+def table_name(subject: str, by: Sequence[str]) -> str:
+    """Name a table's file, as in cost-by-customer-and-month."""
+    return f"{subject}-by-{'-and-'.join(by)}" if by else subject
+
+
 def noun(name: str) -> str:
     """Give a grouping's name as a sentence uses it."""
     return name.removeprefix(FREE_LABEL)
 
 
+def group_columns(*by: str) -> list[Column]:
+    """Give the columns that name each row's group."""
+    return [Column(name, noun(name).replace("_", " ").capitalize(), "label") for name in by]
+
+
 def _expression(name: str, key: str) -> str:
-    if name in PERIODS:
-        return f"{name}_of(time)"
-    return name if name in GROUPINGS else f"label_named(${key}_label)"
+    return _EXPRESSIONS.get(name, name) if name in GROUPINGS else f"label_named(${key}_label)"

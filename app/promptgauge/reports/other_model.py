@@ -1,66 +1,89 @@
 """What the selected requests would have cost on another model. The log is not changed.
 
-Each row's input is converted by its components, and priced at that model's tariff of the row's own date. That is done
-four times: at the likely size, at both ends of its range, and at the logged size, which shows the price's effect alone.
+Each row is converted by its components, and then priced by the store's own query, at that model's tariff of the row's
+date. That is done four times: at the likely size, at both ends of its range, and at the logged size, which shows the
+price's effect alone.
 """
 
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
-from typing import NamedTuple
+from itertools import accumulate
 
 from promptgauge.catalog import Model
 from promptgauge.catalog.logged_names import known_model
 from promptgauge.catalog.price_lists import price_list
 from promptgauge.catalog.tariffs import Tariff, Terms, tariff
 from promptgauge.catalog.units import Unit, units
+from promptgauge.core.display import (
+    ACCENT_COLOUR,
+    NEUTRAL_COLOUR,
+    number,
+    percent,
+    plural,
+    signed_usd,
+    usd_total,
+    usd_with_range,
+)
 from promptgauge.core.errors import InputError
+from promptgauge.core.ranges import Range
+from promptgauge.core.report import Chart, Column, Report, Series, Table, notices
 from promptgauge.core.schema import Row
-from promptgauge.reports.conversions import conversion
-from promptgauge.reports.cost import SPENT, requests_where
-from promptgauge.reports.grouping import By, Groups
-from promptgauge.reports.other_model_sql import priced_rows
+from promptgauge.reports.conversions import SIZES, conversions
+from promptgauge.reports.cost import SPENT, cautions, requests_where
+from promptgauge.reports.grouping import By, Groups, group_columns, table_name
 from promptgauge.reports.selection import Selection, inline_table
+from promptgauge.store import pricing
+from promptgauge.store.dialect import LOCAL_TOTAL
 from promptgauge.store.filters import midnight
-from promptgauge.store.pricing import bucketed
 from promptgauge.vocab.conversion import is_measured
 
+_ASSUMPTION = (
+    "Answers are assumed to be alike: the same text and reasoning, in the other model's tokens. Each request keeps its "
+    "cache hits where they reach that model's minimum."
+)
 _CONTENT = {name: f"coalesce({name}, '')" for name in ("model", "language", "content_type")}
 _TERMS = {"batch": "coalesce(batch, false)", "tier": "coalesce(service_tier, '')", "region": "coalesce(region, '')"}
 _USED = """(
     SELECT *, coalesce(time, stored_at) AS moment FROM selected WHERE coalesce(input_tokens, output_tokens) IS NOT NULL
 )"""
-_ALWAYS = ("input_tokens", "output_tokens", "requests")
-_PLAIN = ("input_tokens", "cache_write_tokens")  # rates that are needed even where no row has the unit
+_ALWAYS = ("input_tokens", "cache_write_tokens", "output_tokens", "requests")
+_LIKELY, _LOW, _HIGH, _LOGGED = (f"variant = {place}" for place in range(len(SIZES)))
+_TOO_LONG = "requests = 1 AND NOT stays AND total > room"
 _MEASURES = f"""
-    sum(all_input * if(stays, 1, scale_likely)) AS as_input_tokens,
-    sum(output_tokens * if(stays, 1, answer_likely)) AS as_output_tokens,
-    sum(usd_likely) AS as_cost_usd,
-    sum(if(usd_low < usd_likely, usd_low, usd_likely)) AS as_low_usd,
-    sum(if(usd_high > usd_likely, usd_high, usd_likely)) AS as_high_usd,
-    sum(usd_logged - cost_usd) AS as_price_effect_usd,
-    sum(if(cost_usd IS NULL, NULL, usd_likely - usd_logged)) AS as_tokenizer_effect_usd,
-    sum(if(cost_usd IS NULL, usd_likely, NULL)) AS as_unpriced_before_usd,
-    {requests_where("requests = 1 AND NOT stays AND all_input * scale_likely > room")} AS as_over_limit,
-    {requests_where("requests = 1 AND NOT stays AND all_input * scale_high > room")} AS as_maybe_over_limit,
-    {requests_where("NOT stays AND counted IS NULL")} AS as_usage_only,
-    {requests_where("stays")} AS as_unchanged,
-    {requests_where("is_noted AND NOT stays")} AS as_with_cost_note"""
+    sum(if({_LIKELY}, total, NULL)) AS as_input_tokens,
+    sum(if({_LIKELY}, output_tokens, NULL)) AS as_output_tokens,
+    sum(if({_LIKELY}, usd, NULL)) AS as_cost_usd,
+    least(as_cost_usd, sum(if({_LOW}, usd, NULL))) AS as_low_usd,
+    greatest(as_cost_usd, sum(if({_HIGH}, usd, NULL))) AS as_high_usd,
+    sum(if({_LOGGED}, usd - cost_usd, NULL)) AS as_price_effect_usd,
+    sum(if({_LIKELY}, usd - cost_usd, NULL)) - as_price_effect_usd AS as_tokenizer_effect_usd,
+    sum(if({_LIKELY} AND cost_usd IS NULL, usd, NULL)) AS as_unpriced_before_usd,
+    {requests_where(f"{_LIKELY} AND {_TOO_LONG}")} AS as_over_limit,
+    {requests_where(f"{_HIGH} AND {_TOO_LONG}")} AS as_maybe_over_limit,
+    {requests_where(f"{_LIKELY} AND NOT stays AND counted IS NULL")} AS as_usage_only,
+    {requests_where(f"{_LIKELY} AND stays")} AS as_unchanged,
+    {requests_where(f"{_LIKELY} AND NOT stays AND is_noted")} AS as_with_cost_note"""
 _AMOUNTS = ("cost", "low", "high", "price_effect", "tokenizer_effect", "unpriced_before")
 _COUNTS = ("over_limit", "maybe_over_limit", "usage_only", "unchanged", "with_cost_note")
 _NOTHING = {
     **dict.fromkeys(["as_input_tokens", "as_output_tokens", *(f"as_{name}_usd" for name in _AMOUNTS)]),
     **{f"as_{name}": 0 for name in _COUNTS},
 }
+_COLUMNS = [
+    Column("cost_usd", "As logged", "total"),
+    Column("as_cost_usd", "On the other model", "total"),
+    Column("as_low_usd", "Low", "total"),
+    Column("as_high_usd", "High", "total"),
+    Column("as_price_effect_usd", "From prices", "total"),
+    Column("as_tokenizer_effect_usd", "From tokens", "total"),
+    Column("as_input_tokens", "Its input tokens"),
+    Column("as_over_limit", "Would not fit"),
+]
 
 
-class OtherModel(NamedTuple):
-    groups: Groups  # it has an entry for any group, even one with no usage
-    notes: list[str]  # about its prices and its vocabulary
-
-
-def on_other_model(selection: Selection, model: Model) -> OtherModel:
-    """Give each group's tokens and cost on `model`, with a range, and the requests that would no longer fit."""
+def on_other_model(selection: Selection, model: Model) -> tuple[Groups, list[str]]:
+    """Give any group's tokens and cost on `model`, with a range, and notes about its prices and its vocabulary."""
     prices = price_list(model.name, model)
     if prices is None:
         raise InputError(f"No price is known for {model.name}. Give it one in models.toml, or choose another model.")
@@ -68,7 +91,7 @@ def on_other_model(selection: Selection, model: Model) -> OtherModel:
     groups: Groups = defaultdict(lambda: {"as_model": model.name, **_NOTHING})
     kinds = _kinds(selection, when)
     if not kinds:
-        return OtherModel(groups, [])
+        return groups, []
     used = [unit for name, unit in units().items() if name in _ALWAYS or any(kind[f"most_{name}"] for kind in kinds)]
     offers: dict[tuple[object, ...], Tariff] = {}
     for kind in kinds:
@@ -77,34 +100,62 @@ def on_other_model(selection: Selection, model: Model) -> OtherModel:
         if offer is None:
             raise InputError(f"{model.name} is not priced by the token, so the log cannot be priced on it.")
         offers[tuple(kind[f"on_{name}"] for name in ("when", *_TERMS))] = offer
-    sizes = max(len(offer.sizes) for offer in offers.values())
-    converted, conversions = inline_table("conversions", _conversions(kinds, model))
-    rated, rates = inline_table("rates", [_rates(key, offer, used, sizes) for key, offer in offers.items()])
-    joined = f"""
-        SELECT * FROM ({bucketed(f"SELECT * FROM {_USED}", used)}) AS bucketed
-        JOIN {converted} ON {" AND ".join(f"{value} = on_{name}" for name, value in _CONTENT.items())}
-        JOIN {rated} ON {" AND ".join(f"{value} = on_{name}" for name, value in {"when": when, **_TERMS}.items())}"""
-    found = selection.groups(_MEASURES, source=priced_rows(joined, used, sizes, model), **conversions, **rates)
-    for key, figures in found.items():
+    rates = [
+        dict(zip(("on_when", *(f"on_{name}" for name in _TERMS)), key, strict=True))
+        | {name: "" if value is None else value for name, value in rate.items()}
+        for key, offer in offers.items()
+        for rate in pricing.rate_rows(offer, used)
+    ]
+    converting, conversion_values = inline_table("conversions", _conversions(kinds, model))
+    rating, rate_values = inline_table("p", rates)
+    converted = _converted(converting, selection.grouping.keys, when, used, model)
+    same_terms = (
+        " AND ".join(f"r.{name} = p.on_{name}" for name in ("tier", "region", "batch")) + " AND r.moment = p.on_when"
+    )
+    noted = " OR ".join(f"coalesce({note}, '') <> ''" for note in pricing.notes(used))
+    # Below the model's minimum, nothing is cached.
+    source = f"""(
+        SELECT *, if(stays, cost_usd, if(is_cached, input_usd, plain_usd) + other_usd) AS usd
+        FROM ({pricing.costed(converted, rating, same_terms, used, f"({noted}) AS is_noted")})
+    )"""
+    for key, figures in selection.groups(_MEASURES, source=source, **conversion_values, **rate_values).items():
         groups[key] |= _finished(figures, model)
-    return OtherModel(groups, _notes(model, kinds, list(offers.values()), used))
+    return groups, _notes(model, kinds, list(offers.values()), used)
 
 
-def comparison(selection: Selection, model: Model, by: By = None) -> tuple[list[Row], list[str]]:
-    """Give each group's cost as logged and on `model`, and the notes, without the slower figures of `cost`."""
+def comparison(selection: Selection, model: Model, by: By = None) -> tuple[list[Row], Row, list[str]]:
+    """Give each group's cost as logged and on `model`, their total, and the notes."""
     selection = selection.by(by)
-    moved = on_other_model(selection, model)
+    moved, notes = on_other_model(selection, model)
     logged = selection.groups(f"{SPENT}, sum(input_tokens) AS input_tokens", order="sum(cost_usd)")
-    return selection.grouping.named({key: row | moved.groups[key] for key, row in logged.items()}), moved.notes
-
-
-def overall(rows: Sequence[Row]) -> Row:
-    """Add up groups' figures, which saves a second pass over the log."""
-    total = {"as_model": rows[0]["as_model"]}
+    rows = selection.grouping.named({key: row | moved[key] for key, row in logged.items()})
+    total: Row = {"as_model": model.name}
     for name in (*_NOTHING, "requests", "cost_usd", "input_tokens", "unpriced", "with_cost_note"):
         known = [row[name] for row in rows if row[name] is not None]
         total[name] = sum(known) if known else None
-    return total
+    return rows, total, notes
+
+
+def move_report(rows: Sequence[Row], total: Row, notes: Sequence[str], by: Sequence[str]) -> Report:
+    """Put a `comparison` into words, with a table of its groups."""
+    if total["as_cost_usd"] is None:
+        return Report(f"These requests have no usage to price on {total['as_model']}.")
+    money = usd_with_range(Range(total["as_cost_usd"], total["as_low_usd"], total["as_high_usd"]), usd_total)
+    against = "" if total["cost_usd"] is None else f", against {usd_total(total['cost_usd'])} as logged"
+    doubts = {
+        "as_usage_only": "Logged with usage alone, and so given a wider range: {}.",
+        "as_unchanged": "Left as they are, because their model does another job, such as embedding: {}.",
+        "as_with_cost_note": "With a note that the cost on the other model may be incomplete or assumed: {}.",
+    }
+    own = [note.format(plural(total[name], "request")) for name, note in doubts.items() if total[name]]
+    table = Table(table_name("on-another-model", by), [*group_columns(*by), *_COLUMNS], rows, total)
+    return Report(
+        f"On {total['as_model']}, these requests would have cost {'about ' * ('(' in money)}{money}{against}.",
+        [*_describe_effects(total), _describe_fit(total)],
+        notices(cost=[*cautions(total), *own, *notes], note=[_ASSUMPTION]),
+        chart=_steps(total),
+        table=table if by else None,
+    )
 
 
 def _kinds(selection: Selection, when: str) -> list[Row]:
@@ -122,24 +173,56 @@ def _conversions(kinds: Sequence[Row], target: Model) -> list[Row]:
     framed = {kind["on_model"] for kind in kinds if kind["framed"]}
     sources = {name: known_model(name) for name, _, _ in contents}
     return [
-        {"on_model": name, "on_language": language, "on_content_type": kind}
-        | conversion(sources[name], target, language or None, kind or None, framed=name in framed)
+        {"on_model": name, "on_language": language, "on_content_type": kind} | {"variant": place, **figures}
         for name, language, kind in contents
+        for place, figures in enumerate(
+            conversions(sources[name], target, language or None, kind or None, framed=name in framed)
+        )
     ]
 
 
-def _rates(key: tuple[object, ...], offer: Tariff, used: Sequence[Unit], sizes: int) -> Row:
-    """Every row has as many sizes as the tariff with the most, and repeats its last."""
-    row: Row = {f"on_{name}": value for name, value in zip(("when", *_TERMS), key, strict=True)}
-    row |= {
-        "has_note": offer.note is not None,
-        **{f"{unit.name}_noted": unit.name in offer.unit_notes for unit in used},
+def _converted(table: str, keys: Sequence[str], when: str, used: Sequence[Unit], model: Model) -> str:
+    """Give the SQL for each row's usage on the other model, once for each of `SIZES`."""
+
+    def markers(side: str) -> str:
+        each = f"if(tool_result_tokens > 0, {side}_per_tool_message, {side}_per_message)"
+        return f"greatest({side}_per_request + {each} * coalesce(message_count, 1), 1)"
+
+    def definitions(side: str) -> str:
+        return f"if(tool_count > 0, {side}_tool_preamble + {side}_per_tool * tool_count, 0)"
+
+    # Where tool results are most of the text, the row's content already describes them.
+    results = "if(2 * tool_result_tokens < history_tokens + passages_tokens, tool_result_tokens, 0)"
+    framing = f"(overhead_tokens * {markers('new')} / {markers('old')} + {definitions('new')}) * framing_ratio"
+    # Definitions shorter than the samples' make this negative, and take that much off the framing.
+    json = f"({results} + tools_tokens - {definitions('old')}) * json_ratio"
+    text = f"system_tokens * system_ratio + (history_tokens + passages_tokens - {results}) * text_ratio"
+    # Our count on the other model over our count on this one scales the provider's, which is the surer.
+    scale = f"if(is_unscaled, 1, coalesce(({text} + greatest({framing} + {json}, 0)) / counted, blind_ratio))"
+    amounts = {unit.name: unit.name for unit in used if unit.name != "requests"}
+    # A cache that charges for writes must have been written, which a log from one that doesn't cannot show.
+    unread = "input_tokens - coalesce(cache_read_tokens, 0)"
+    amounts["cache_write_tokens"] = f"if(adds_writes, {unread}, cache_write_tokens)"
+    ratios = {
+        unit.name: "scale" if unit.is_input else "answer_ratio" if unit.share == "output" else "1" for unit in used
     }
-    names = dict.fromkeys([*_PLAIN, *(name for unit in used for name in (unit.name, unit.uncached))])
-    for size in range(sizes):
-        rates = offer.sizes[min(size, len(offer.sizes) - 1)]
-        row |= {f"above_{size}": float(rates.above), **{f"{name}_usd_{size}": float(rates.usd[name]) for name in names}}
-    return row
+    cached = "coalesce(cache_read_tokens, 0) + coalesce(cache_write_tokens, 0)"
+    prefix = f"if(requests = 1, {cached}, coalesce(input_tokens, 0) / greatest(coalesce(requests, 1), 1))"
+    # The reserve counts only as far as the model can write, and not at all where it would cut the answer short.
+    reserve = "0" if model.cuts_answer else f"least(coalesce(max_output, 0), {model.output_cap or 2**40:d})"
+    room = f"least({model.input_cap or 2**60:d}, {model.window or 2**60:d} - {reserve})"
+    columns = [
+        *(*keys, "variant", "requests", "cost_usd", "stays", "counted"),
+        *(f"{value} AS {name}" for name, value in {"moment": when, **_TERMS, "room": room}.items()),
+        *(f"{amount} * {ratios[name]} AS {name}" for name, amount in amounts.items()),
+        f"{prefix} * scale >= cache_minimum AS is_cached",
+    ]
+    # Without the offsets, DuckDB copies each step's expressions into the next, and takes four times as long.
+    return f"""
+        SELECT {", ".join(columns)} FROM (
+            SELECT *, {scale} AS scale FROM (SELECT *, nullif({LOCAL_TOTAL}, 0) AS counted FROM {_USED}) AS used
+            JOIN {table} ON {" AND ".join(f"{value} = on_{name}" for name, value in _CONTENT.items())} OFFSET 0
+        ) OFFSET 0"""
 
 
 def _finished(figures: Row, model: Model) -> Row:
@@ -160,3 +243,45 @@ def _notes(model: Model, kinds: Sequence[Row], offers: Sequence[Tariff], used: S
     if unmeasured and len(set(vocabularies.values())) > 1:
         notes.add(f"No vocabulary was measured for {', '.join(unmeasured[:5])}, so the range is wider.")
     return sorted(filter(None, notes))
+
+
+def _describe_effects(row: Row) -> list[str]:
+    """Say what the difference is made of."""
+    sentences = []
+    if row["as_price_effect_usd"] is not None:
+        price, tokenizer = (signed_usd(round(row[f"as_{name}_effect_usd"], 9)) for name in ("price", "tokenizer"))
+        sentences.append(f"Its prices make {price} of the difference, and its tokenizer and framing {tokenizer}.")
+        if row["as_unpriced_before_usd"]:
+            sentences.append(f"Requests that had no price add {usd_total(row['as_unpriced_before_usd'])}.")
+    if row["input_tokens"] and row["as_input_tokens"] is not None:
+        growth = percent(row["as_input_tokens"] / row["input_tokens"] - 1, signed=True)
+        sentences.append(f"The input would be {number(row['as_input_tokens'])} tokens ({growth}).")
+    return sentences
+
+
+def _describe_fit(row: Row) -> str:
+    if row["as_over_limit"] is None:
+        return "Its limit is not known, so nor is whether the requests would fit."
+    if not row["as_maybe_over_limit"]:
+        return "No request is known to be too long for it."
+    more = row["as_maybe_over_limit"] - row["as_over_limit"]
+    maybe = f", and {more:,} more might not" if more else ""
+    return f"{plural(row['as_over_limit'], 'request')} would no longer fit{maybe}. They are priced as if they did."
+
+
+def _steps(total: Row) -> Chart:
+    """Step from the logged cost to the other model's, by way of its prices and its tokens."""
+    steps = {
+        "As logged": total["cost_usd"] or 0,
+        "Its prices": total["as_price_effect_usd"] or 0,
+        "Its tokenizer and framing": total["as_tokenizer_effect_usd"] or 0,
+        **({"Unpriced before": total["as_unpriced_before_usd"]} if total["as_unpriced_before_usd"] else {}),
+    }
+    amounts, last = [*steps.values(), total["as_cost_usd"]], len(steps)
+    colours = [ACCENT_COLOUR, *[NEUTRAL_COLOUR] * (last - 1), ACCENT_COLOUR]
+    series = [
+        Series("Cost", dict(enumerate(amounts)), colours, starts=[0, *accumulate(amounts[: last - 1]), 0]),
+        *(Series("Its range", {last: total[f"as_{end}_usd"]}, style="marks") for end in ("low", "high")),
+    ]
+    figures = [usd_total(total["cost_usd"]), *map(signed_usd, amounts[1:last]), usd_total(amounts[last])]
+    return Chart("Cost", "total", series, [*steps, f"On {total['as_model']}"], figures)

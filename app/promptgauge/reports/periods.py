@@ -3,7 +3,7 @@
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
-from promptgauge.recording.values import now
+from promptgauge.core.values import now
 from promptgauge.reports.selection import Selection
 from promptgauge.store.filters import bounds, midnight
 
@@ -24,9 +24,9 @@ class Period(NamedTuple):
     def last_day(self) -> date:
         return (self.until - timedelta.resolution).date()
 
-    def before(self) -> "Period":
-        """Give the same hours as many days earlier, so that a day in progress is set against as much of another."""
-        return Period(self.since - self.days * DAY, self.until - self.days * DAY)
+    def shifted(self, days: int) -> "Period":
+        """Give the same hours as many days later."""
+        return Period(self.since + days * DAY, self.until + days * DAY)
 
 
 def logged_period(selection: Selection) -> Period | None:
@@ -43,25 +43,36 @@ def logged_period(selection: Selection) -> Period | None:
     return Period(midnight(row["earliest"].date()), min(until, now()) if latest < now() else until)
 
 
-def compared_period(selection: Selection) -> Period | None:
-    """Choose the period to set against the one before it, or None if the log is too short.
+def compared_periods(selection: Selection) -> tuple[Period, Period] | None:
+    """Choose a period and the one before it, the earlier first. None if the log is too short.
 
-    That is the chosen period, if the log has anything before it. Otherwise it is the last 30 days of the selection, or
-    the later half of a shorter one.
+    The later is the chosen period, if the log has anything before it. Otherwise it is the last 30 days of the
+    selection, or the later half of a shorter one. A day in progress is set against as much of another.
     """
-    since, until = bounds(selection.filters)
+    since, asked = bounds(selection.filters)
     logged = logged_period(selection.whole())
     if logged is None:
         return None
-    until = min(until, logged.until) if until else logged.until
+    until = min(asked, logged.until) if asked else logged.until
     if since and logged.since < since < until:
-        return Period(since, until)
-    own = logged_period(selection)
-    if own is None or own.since >= until:
-        return None
-    span = Period(own.since, until)
-    days = min(span.days // 2, _USUAL_DAYS)
-    return Period(midnight(span.last_day) - (days - 1) * DAY, until) if days else None
+        if asked and since == month_start(since) and asked == month_start(asked):
+            return _calendar_months(since, asked)
+        later = Period(since, until)
+    else:
+        own = logged_period(selection)
+        if own is None or own.since >= until:
+            return None
+        span = Period(own.since, until)
+        if not (days := min(span.days // 2, _USUAL_DAYS)):
+            return None
+        later = Period(midnight(span.last_day) - (days - 1) * DAY, until)
+    return later.shifted(-later.days), later
+
+
+def month_start(moment: date, later: int = 0) -> datetime:
+    """Give the first moment of a month, or of the month that many later."""
+    year, month = divmod(12 * moment.year + moment.month - 1 + later, 12)
+    return datetime(year, month + 1, 1)
 
 
 def describe_days(first: date | str, last: date | str) -> str:
@@ -78,3 +89,11 @@ def describe_days(first: date | str, last: date | str) -> str:
 def describe_day(day: date | str) -> str:
     day = date.fromisoformat(str(day))
     return f"{day.day} {day:%b %Y}"
+
+
+def _calendar_months(since: datetime, until: datetime) -> tuple[Period, Period]:
+    """Set whole months against as many before them, and months in progress against as much of those."""
+    start = month_start(since, 12 * (since.year - until.year) + since.month - until.month)
+    if since < now() < until:
+        return Period(start, min(start + (now() - since), since)), Period(since, now())
+    return Period(start, since), Period(since, until)

@@ -1,56 +1,40 @@
 """An open log with its filters, through which every report sends its queries."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from promptgauge.core.errors import InputError
-from promptgauge.core.parts import COMPONENTS
-from promptgauge.recording.schema import Row
+from promptgauge.core.schema import Row
 from promptgauge.reports.grouping import GROUPINGS, By, Grouping, Groups
 from promptgauge.store.dialect import CLICKHOUSE_ROUNDING, ROUNDING_NOTE
-from promptgauge.store.filters import NAMED, Filters, conditions
+from promptgauge.store.filters import NAMED, Filters, names_chosen, where
+from promptgauge.store.protocol import Store
 
-if TYPE_CHECKING:
-    from promptgauge.store.opening import Store
-
-LOCAL_TOTAL = f"({' + '.join(f'{component}_tokens' for component in COMPONENTS)})"
 REQUESTS = "coalesce(requests, 1)"  # a row of totals that gives no number holds at least one
 _LABELS_NAMED = 20
+_ALIKE_NAMED = 5
 
 
 @dataclass(frozen=True)
 class Selection:
     """In its queries, `selected` holds the rows that pass the filters, with the grouping's keys as more columns."""
 
-    connection: "Store"
+    store: Store
     filters: Filters
     grouping: Grouping = field(default_factory=Grouping)
 
     def rows(self, query: str, **parameters: Any) -> list[Row]:
         """Run a report's query. Nothing else in the reports touches the database."""
-        from promptgauge.store import opening as store
-
-        return store.query(self.connection, *self.statement(query, parameters))
-
-    def statement(self, query: str, parameters: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
-        """Give a query with `selected` written out, and all of its parameters."""
-        kept, values = conditions(self.filters)
-        selected = (
-            f"(SELECT {', '.join(['*', *self.grouping.columns])} FROM usage WHERE {' AND '.join(kept) or 'true'})"
+        kept, values = where(self.filters)
+        selected = f"(SELECT {', '.join(['*', *self.grouping.columns])} FROM usage WHERE {kept}) AS selected"
+        return self.store.query(
+            query.replace("FROM selected", f"FROM {selected}"), values | self.grouping.labels | parameters
         )
-        query = query.replace("FROM selected", f"FROM {selected} AS selected")
-        return query, {**values, **self.grouping.labels, **parameters}
-
-    def condition(self, *more: str, **parameters: Any) -> tuple[str, dict[str, Any]]:
-        """Give the filters and any more conditions as one, in the store's dialect, with its parameters."""
-        from promptgauge.store import opening as store
-
-        kept, values = conditions(self.filters)
-        return store.dialect(self.connection).spell(" AND ".join([*kept, *more]) or "true", values | parameters)
 
     def groups(
         self, measures: str, *, order: str = "count(*)", source: str = "selected", most: int = 0, **parameters: Any
@@ -92,18 +76,33 @@ class Selection:
 @contextmanager
 def select(home: Path, filters: Filters) -> Iterator[Selection]:
     """Open the log in `home`. Bad filters are refused first."""
-    from promptgauge.store import opening as store
+    from promptgauge.store.opening import open_store  # here, so that only a report loads a database
 
-    conditions(filters)
-    with store.connect(home) as connection:
-        yield Selection(connection, filters)
+    where(filters)
+    with open_store(home) as store:
+        yield Selection(store, filters)
 
 
-def rounding_note(selection: Selection) -> str | None:
+def rounding_notes(selection: Selection) -> list[str]:
     """Say that percentiles are approximate, if the log is so large that they are."""
-    from promptgauge.store import opening as store
+    return [ROUNDING_NOTE] if selection.store.dialect is CLICKHOUSE_ROUNDING else []
 
-    return ROUNDING_NOTE if store.dialect(selection.connection) is CLICKHOUSE_ROUNDING else None
+
+def case_notes(selection: Selection) -> list[str]:
+    """Point out customers that differ only in case, where the rows are grouped or chosen by customer."""
+    chosen = {name.casefold() for name in names_chosen(selection.filters).get("customer", ())}
+    if not chosen and "customer" not in selection.grouping.names:
+        return []
+    spellings = defaultdict(list)
+    for row in selection.filtered({**selection.filters, "customer": None}).rows(
+        "SELECT DISTINCT customer FROM selected"
+    ):
+        if row["customer"] and (not chosen or row["customer"].casefold() in chosen):
+            spellings[row["customer"].casefold()].append(row["customer"][:60])
+    alike = sorted(" and ".join(sorted(names)) for names in spellings.values() if len(names) > 1)
+    more = f"; and {len(alike) - _ALIKE_NAMED:,} more" * (len(alike) > _ALIKE_NAMED)
+    sentence = f"These customers differ only in case, and are counted apart: {'; '.join(alike[:_ALIKE_NAMED])}{more}."
+    return [sentence] if alike else []
 
 
 def inline_table(name: str, rows: Sequence[Row]) -> tuple[str, dict[str, Any]]:

@@ -5,18 +5,20 @@ from collections.abc import Sequence
 from datetime import date
 from math import log, sqrt
 from statistics import fmean, variance
-from typing import NamedTuple
 
-from promptgauge.core.display import usd
-from promptgauge.recording.schema import Row
+from promptgauge.core.display import LIMIT_COLOUR, SERIES_COLOURS, usd
+from promptgauge.core.report import UNLABELLED, Chart, Report, Series, notices
+from promptgauge.core.schema import Row
+from promptgauge.reports.budgets import allowance
+from promptgauge.reports.change import describe_causes, describe_change
 from promptgauge.reports.cost import requests_where, spending
-from promptgauge.reports.grouping import UNLABELLED, noun
-from promptgauge.reports.periods import DAY, compared_period, describe_day, logged_period
+from promptgauge.reports.grouping import noun
+from promptgauge.reports.periods import DAY, compared_periods, describe_day, logged_period, month_start
 from promptgauge.reports.selection import Selection, inline_table
 from promptgauge.store.filters import bounds, midnight
 
 MAX_SERIES = 5
-_LONGEST = {"day": 185, "week": 1500}  # days, beyond which the chart takes the next step
+_MAX_DAYS = {"day": 185, "week": 1500}  # beyond which the chart takes the next step
 
 _WATCHED_DAYS = 60
 _WATCHED_FEATURES = 50
@@ -26,28 +28,38 @@ _MIN_REQUESTS = 10
 _CERTAINTY = 5  # standard errors. It is high because the best of many days is chosen.
 
 
-class Trend(NamedTuple):
-    """What a chart of spend draws. The dearest groups have a series each, and the rest share one."""
+def trend_report(changed: Row | None, jumped: Sequence[Row] = (), chart: Chart | None = None) -> Report:
+    """Say how spend changed and why, from `change` and `jumps`."""
+    return Report(
+        describe_change(changed) if changed else "",
+        [causes] if changed and (causes := describe_causes(changed)) else [],
+        notices(alert=[describe_jump(row) for row in jumped]),
+        chart=chart,
+    )
 
-    step: str  # day, week or month
-    series: list[tuple[str, dict[date, float]]]  # a title, and the cost by each step's first day
-    before: dict[date, float]  # for each day of the compared period, the cost of its match in the period before
 
-
-def trend(selection: Selection, by: str) -> Trend:
-    """Give the spend for each day, split by a label, with the period before."""
+def spend_chart(selection: Selection, by: str, monthly_usd: float | None = None) -> Chart | None:
+    """Stack the spend of each day, week or month by a label, with the period before and any budget as lines."""
     logged = logged_period(selection)
     if logged is None:
-        return Trend("day", [], {})
-    step = next((step for step, longest in _LONGEST.items() if logged.days <= longest), "month")
+        return None
+    step = next((step for step, days in _MAX_DAYS.items() if logged.days <= days), "month")
     since, until = bounds(selection.filters)
-    dated = selection.between(since or logged.since, until or midnight(logged.last_day) + DAY)
-    return Trend(step, _series(dated, by, step), _before(selection) if step == "day" else {})
-
-
-def next_step(day: date, step: str) -> date:
-    """Give the first day of the next day, week or month."""
-    return (day + 31 * DAY).replace(day=1) if step == "month" else day + (7 if step == "week" else 1) * DAY
+    series = _series(selection.between(since or logged.since, until or midnight(logged.last_day) + DAY), by, step)
+    if not series:
+        return None
+    # Steps with no spend are given as 0, so that every renderer leaves room for them.
+    steps, last = [min(day for each in series for day in each.points)], max(max(each.points) for each in series)
+    while steps[-1] < last:
+        day = steps[-1]
+        steps.append(month_start(day, 1).date() if step == "month" else day + (7 if step == "week" else 1) * DAY)
+    series[0] = series[0]._replace(points=dict.fromkeys(steps, 0.0) | dict(series[0].points))
+    if step == "day" and (before := _before(selection)):
+        series.append(Series("The period before", before, style="dotted"))
+    if monthly_usd:
+        allowed = {day: allowance(monthly_usd, day, step) for day in steps}
+        series.append(Series("Budget, spread evenly", allowed, LIMIT_COLOUR, "dashed"))
+    return Chart(f"Spend for each {step}, by {noun(by)}", "total", series)
 
 
 def jumps(selection: Selection) -> list[Row]:
@@ -78,7 +90,8 @@ def describe_jump(row: Row) -> str:
     )
 
 
-def _series(selection: Selection, by: str, step: str) -> list[tuple[str, dict[date, float]]]:
+def _series(selection: Selection, by: str, step: str) -> list[Series]:
+    """Give the dearest groups a series each, and the rest one to share."""
     largest = [row[by] for row in spending(selection, by, MAX_SERIES + 1) if row["cost_usd"] is not None]
     if not largest:
         return []
@@ -92,20 +105,21 @@ def _series(selection: Selection, by: str, step: str) -> list[tuple[str, dict[da
         **values,
     )
     titles = {at + 1: name or UNLABELLED for at, name in enumerate(drawn)} | {0: f"Every other {noun(by)}"}
-    series = [(title, {row["step"]: row["usd"] for row in rows if row["series"] == at}) for at, title in titles.items()]
-    return [(title, costs) for title, costs in series if costs]
+    costs = {at: {row["step"]: row["usd"] for row in rows if row["series"] == at} for at in titles}
+    return [Series(title, costs[at], SERIES_COLOURS[at - 1]) for at, title in titles.items() if costs[at]]
 
 
 def _before(selection: Selection) -> dict[date, float]:
-    period, logged = compared_period(selection), logged_period(selection.whole())
-    if period is None or logged is None:
+    """Give, for each day of the compared period, the cost of its match in the period before."""
+    periods, logged = compared_periods(selection), logged_period(selection.whole())
+    if periods is None or logged is None:
         return {}
-    earlier = period.before()
+    earlier, later = periods
     costs = selection.between(*earlier).by("day").groups("sum(cost_usd) AS usd")
-    days = [earlier.since.date() + place * DAY for place in range(period.days)]
-    return {
-        day + period.days * DAY: costs.get((day,), {}).get("usd") or 0 for day in days if day >= logged.since.date()
-    }
+    days = [earlier.since.date() + place * DAY for place in range(min(earlier.days, later.days))]
+    shift = later.since.date() - earlier.since.date()
+    found = {day + shift: costs.get((day,), {}).get("usd") or 0 for day in days if day >= logged.since.date()}
+    return found if any(found.values()) else {}
 
 
 def _jump(days: Sequence[Row]) -> Row:

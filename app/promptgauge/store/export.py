@@ -9,11 +9,10 @@ import pyarrow as pa
 
 from promptgauge.core.errors import InputError
 from promptgauge.core.schema import COLUMNS, TYPES, VERSION
-from promptgauge.reports.grouping import group_value
-from promptgauge.reports.selection import Selection, select
+from promptgauge.store import opening as store
 from promptgauge.store.clickhouse.connection import ClickHouse
 from promptgauge.store.duckdb.tables import arrow_schema
-from promptgauge.store.filters import Filters
+from promptgauge.store.filters import Filters, where
 
 # Marked as UTC in the file, or a reader would take the times as local.
 _COLUMNS = ", ".join(
@@ -26,28 +25,30 @@ def export(home: Path, folder: Path, filters: Filters) -> list[Path]:
     """Replace the file of each month that has rows, and touch nothing else in the folder."""
     folder = folder.expanduser().absolute()
     schema = {"version": VERSION, "columns": [column._asdict() for column in COLUMNS]}
-    with select(home, filters) as selection:
+    where(filters)
+    with store.connect(home) as opened:
         try:  # in here, or the store would take the failure for its own
-            if files := _write_months(selection, folder):
+            if files := _write_months(opened, filters, folder):
                 (folder / "_schema.json").write_text(json.dumps(schema, indent=2), encoding="utf-8")
         except (OSError, duckdb.IOException) as error:
             raise InputError(f"The export to {folder} failed: {error}. Choose a folder that can be written.") from None
     return files
 
 
-def _write_months(selection: Selection, folder: Path) -> list[Path]:
+def _write_months(opened: store.Store, filters: Filters, folder: Path) -> list[Path]:
     files = []
     month_of = "month_of(time)"
-    for row in selection.rows(f"SELECT DISTINCT {month_of} AS month FROM selected ORDER BY 1"):
-        file = folder / f"month={group_value(row['month'], 'month') or 'undated'}" / "usage.parquet"
+    kept, values = where(filters)
+    for row in store.query(opened, f"SELECT DISTINCT {month_of} AS month FROM usage WHERE {kept} ORDER BY 1", values):
+        file = folder / f"month={str(row['month'])[:7] if row['month'] else 'undated'}" / "usage.parquet"
         file.parent.mkdir(parents=True, exist_ok=True)
         draft = file.with_name("_draft")  # readers of partitioned folders skip names that start with an underscore
         within = f"{month_of} = $month" if row["month"] else "time IS NULL"
-        condition, values = selection.condition(within, month=row["month"])
-        if isinstance(selection.connection, ClickHouse):
-            _write_stretches(selection.connection.stretches(condition), draft)
+        condition, used = store.dialect(opened).spell(f"{kept} AND {within}", values | row)
+        if isinstance(opened, ClickHouse):
+            _write_stretches(opened.stretches(condition), draft)
         else:
-            rows = selection.connection.sql(f"SELECT {_COLUMNS} FROM (FROM usage WHERE {condition})", params=values)
+            rows = opened.sql(f"SELECT {_COLUMNS} FROM (FROM usage WHERE {condition})", params=used)
             rows.write_parquet(str(draft), compression="zstd")
         files.append(draft.replace(file))
     return files

@@ -6,14 +6,13 @@ from typing import NamedTuple
 
 from promptgauge.core.errors import InputError
 from promptgauge.importing import history
-from promptgauge.reports.selection import Selection
 from promptgauge.store import opening as store
 from promptgauge.store.clickhouse import upkeep
 from promptgauge.store.clickhouse.address import StoreAddress
 from promptgauge.store.clickhouse.connection import ROWS_AT_ONCE, ClickHouse, connected
 from promptgauge.store.duckdb import database
 from promptgauge.store.duckdb.matching import Arrival
-from promptgauge.store.filters import Filters, conditions
+from promptgauge.store.filters import Filters, conditions, where
 
 _WITH_REQUESTS = ("replaced", "usage")
 _COLUMNS = "* EXCLUDE (import_id)"
@@ -54,8 +53,7 @@ def count_to_delete(home: Path, filters: Filters) -> int:
 def delete(home: Path, filters: Filters) -> int:
     """Delete a period's or a customer's rows for good, with the earlier versions of them. Gives how many."""
     _check_narrowed(filters)
-    where = store.address(home)
-    return _delete_from_file(home, filters) if where is None else _delete_from_clickhouse(home, filters)
+    return _delete_from_file(home, filters) if store.address(home) is None else _delete_from_clickhouse(home, filters)
 
 
 def reprice(home: Path, filters: Filters) -> None:
@@ -63,7 +61,7 @@ def reprice(home: Path, filters: Filters) -> None:
     conditions(filters)
     with store.connect(home) as opened:
         if isinstance(opened, ClickHouse):
-            upkeep.reprice(opened, Selection(opened, filters).condition()[0])
+            upkeep.reprice(opened, opened.dialect.spell(*where(filters))[0])
 
 
 def _arrivals(file: store.Connection) -> Iterator[Arrival]:
@@ -82,7 +80,7 @@ def _delete_from_file(home: Path, filters: Filters) -> int:
     with store.locked(home) as path:
         with database.opened(path) as file, store.change(file):
             count = _count(file, filters)
-            condition, parameters = Selection(file, filters).condition()
+            condition, parameters = store.dialect(file).spell(*where(filters))
             for table in _WITH_REQUESTS:
                 file.execute(f"DELETE FROM {table} WHERE {condition}", parameters)
         database.rewrite(path)
@@ -94,7 +92,7 @@ def _delete_from_clickhouse(home: Path, filters: Filters) -> int:
     with store.connect(home) as clickhouse:
         assert isinstance(clickhouse, ClickHouse)
         count = _count(clickhouse, filters)
-        condition, _ = Selection(clickhouse, filters).condition()
+        condition, _ = clickhouse.dialect.spell(*where(filters))
         for table in _WITH_REQUESTS:
             clickhouse.run(f"ALTER TABLE {table}_versions DELETE WHERE {condition}")
         clickhouse.note()
@@ -107,4 +105,5 @@ def _check_narrowed(filters: Filters) -> None:
 
 
 def _count(opened: store.Store, filters: Filters) -> int:
-    return int(Selection(opened, filters).rows("SELECT count(*) AS n FROM selected")[0]["n"])
+    kept, values = where(filters)
+    return int(store.query(opened, f"SELECT count(*) AS n FROM usage WHERE {kept}", values)[0]["n"])

@@ -16,7 +16,7 @@ import duckdb
 from promptgauge.catalog import prices, user_models
 from promptgauge.catalog.logged_names import billed_as, known_model
 from promptgauge.catalog.price_lists import PriceList
-from promptgauge.catalog.tariffs import DOCUMENTED, Terms, tariff
+from promptgauge.catalog.tariffs import DOCUMENTED, Tariff, Terms, tariff
 from promptgauge.catalog.units import Unit, units
 from promptgauge.core.response import USAGE_UNITS
 from promptgauge.recording.rows import stored_response
@@ -49,22 +49,11 @@ _WITH_MODELS = """
             ELSE date_trunc('day', coalesce(r.time, r.stored_at)) END AS moment
     FROM {table} r LEFT JOIN model_facts m ON {same_names}
 """
-# A row of totals is priced at the size of its mean request.
 _PRICED = """
-    WITH sized AS (
-        SELECT *, {total} AS total, {call_key} AS call_key,
-            CASE WHEN coalesce(input_tokens, output_tokens) IS NOT NULL
-                THEN coalesce(total / nullif(requests, 0), 0) END AS size,
-            least(input_cap, coalesce(context_limit, window_tokens) - coalesce(max_output, 0)) AS room
-        FROM ({bucketed})
-    ), costed AS (
-        SELECT r.*, p.source, p.assumed, {input_usd} AS input_usd, {other_usd} AS other_usd,
-            {uncached_usd} AS plain_usd,
-            CASE WHEN p.source IS NOT NULL AND coalesce({notes}) IS NOT NULL
-                THEN array_to_string(list_sort(list_distinct([{notes}])), ' ') END AS note,
+    WITH costed AS (
+        SELECT r.*, least(input_cap, coalesce(context_limit, window_tokens) - coalesce(max_output, 0)) AS room,
             c.usd AS call_usd, c.uncached_usd AS call_uncached_usd, c.note AS call_note
-        FROM sized r LEFT JOIN rates p ON {same_key} AND size > p.above AND size <= p.up_to
-            LEFT JOIN calls c ON r.call_key = c.call_key
+        FROM ({costed}) r LEFT JOIN calls c ON r.call_key = c.call_key
     )
     SELECT * REPLACE (
         known_id AS model_id,
@@ -96,19 +85,52 @@ def priced(connection: duckdb.DuckDBPyConnection, table: str) -> str:
     used = _units_used(connection, table)
     _load_rates(connection, rows, lists, used)
     _load_calls(connection, rows)
-    inputs = [unit for unit in used if unit.is_input]
-    notes = [f"CASE WHEN own_{unit.name} > 0 THEN p.{unit.name}_note END" for unit in used]
     before, after = prices.UNREAD_NOTE.split("{}")
-    return _PRICED.format(
-        bucketed=bucketed(rows, used),
-        call_key=_CALL_KEY,
-        same_key=_same(_KEY, "p"),
-        total=" + ".join(f"own_{unit.name}" for unit in inputs),
-        input_usd=" + ".join(f"own_{unit.name} * p.{unit.name}_usd" for unit in inputs),
-        uncached_usd=" + ".join(f"own_{unit.name} * p.{unit.name}_uncached_usd" for unit in inputs),
-        other_usd=" + ".join(f"own_{unit.name} * p.{unit.name}_usd" for unit in used if not unit.is_input),
-        notes=", ".join(["p.note", *notes, f"'{before}' || unread_usage || '{after}'"]),
-    )
+    noted = ", ".join([*notes(used), f"'{before}' || unread_usage || '{after}'"])
+    more = f"""p.source, p.assumed,
+        CASE WHEN p.source IS NOT NULL AND coalesce({noted}) IS NOT NULL
+            THEN array_to_string(list_sort(list_distinct([{noted}])), ' ') END AS note"""
+    keyed = f"SELECT *, {_CALL_KEY} AS call_key FROM ({rows})"
+    return _PRICED.format(costed=costed(keyed, "rates p", _same(_KEY, "p"), used, more))
+
+
+def costed(rows: str, rates: str, same_key: str, used: Sequence[Unit], more: str) -> str:
+    """Price a query's rows, `r`, by a table of `rate_rows`, `p`, in SQL that both databases read.
+
+    They gain `total`, their input tokens; `input_usd`; `plain_usd`, the same without a cache; `other_usd`; and `more`.
+    A row of totals is priced at the size of its mean request.
+    """
+    inputs = [unit for unit in used if unit.is_input]
+    return f"""
+        SELECT r.*, {more},
+            {" + ".join(f"own_{unit.name} * p.{unit.name}_usd" for unit in inputs)} AS input_usd,
+            {" + ".join(f"own_{unit.name} * p.{unit.name}_uncached_usd" for unit in inputs)} AS plain_usd,
+            {" + ".join(f"own_{unit.name} * p.{unit.name}_usd" for unit in used if not unit.is_input)} AS other_usd
+        FROM (
+            SELECT *, {" + ".join(f"own_{unit.name}" for unit in inputs)} AS total,
+                CASE WHEN coalesce(input_tokens, output_tokens) IS NOT NULL
+                    THEN coalesce(total / nullif(requests, 0), 0) END AS size
+            FROM ({_bucketed(rows, used)})
+        ) AS r LEFT JOIN {rates} ON {same_key} AND size > p.above AND size <= p.up_to"""
+
+
+def rate_rows(offer: Tariff, used: Sequence[Unit]) -> list[dict[str, Any]]:
+    """Give a tariff as rows for `costed`, one for each size of request."""
+    rows = []
+    for rates, dearer in zip_longest(offer.sizes, offer.sizes[1:]):
+        row = {"source": offer.source, "assumed": offer.assumed_batch, "note": offer.note}
+        row |= {"above": rates.above, "up_to": dearer.above if dearer else 2**62}
+        for unit in used:
+            row[f"{unit.name}_usd"] = float(rates.usd[unit.name])
+            row[f"{unit.name}_uncached_usd"] = float(rates.usd[unit.uncached])
+            row[f"{unit.name}_note"] = offer.unit_notes.get(unit.name)
+        rows.append(row)
+    return rows
+
+
+def notes(used: Sequence[Unit]) -> list[str]:
+    """Give the SQL for each note that a row's rates may have, to use in `costed`'s `more`."""
+    return ["p.note", *(f"CASE WHEN own_{unit.name} > 0 THEN p.{unit.name}_note END" for unit in used)]
 
 
 def reprice(connection: duckdb.DuckDBPyConnection, places: range) -> None:
@@ -132,7 +154,7 @@ def _units_used(connection: duckdb.DuckDBPyConnection, table: str) -> list[Unit]
     return [unit for unit, figure in zip(units().values(), largest, strict=True) if figure or unit.name in always]
 
 
-def bucketed(rows: str, used: list[Unit]) -> str:
+def _bucketed(rows: str, used: Sequence[Unit]) -> str:
     """Add a column `own_NAME` to a query's rows for each unit."""
     found: list[str] = []
 
@@ -171,13 +193,8 @@ def _load_rates(
     for key in connection.execute(f"SELECT DISTINCT {', '.join(_KEY)} FROM ({rows})").fetchall():
         listed, (moment, *terms) = lists.get(key[: len(_NAMES)]), key[len(_NAMES) :]
         offer = tariff(listed, moment, Terms(*terms)) if listed else None
-        if offer is None:
-            continue
-        for rates, dearer in zip_longest(offer.sizes, offer.sizes[1:]):
-            row = [*key, offer.source, offer.assumed_batch, offer.note, rates.above, dearer.above if dearer else 2**62]
-            for unit in used:
-                row += [float(rates.usd[unit.name]), float(rates.usd[unit.uncached]), offer.unit_notes.get(unit.name)]
-            found.append(row)
+        if offer is not None:
+            found += [[*key, *row.values()] for row in rate_rows(offer, used)]
     by_unit = (f"{it.name}_usd DOUBLE, {it.name}_uncached_usd DOUBLE, {it.name}_note VARCHAR" for it in used)
     _load(connection, "rates", ", ".join([_RATES, *by_unit]), found)
 

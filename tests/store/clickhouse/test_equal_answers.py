@@ -78,10 +78,9 @@ def test_a_large_logs_p95_is_close_and_said_to_be_approximate(copied, monkeypatc
     assert {row.pop("p95_note") for row in rounded} == {ROUNDING_NOTE}
     assert rounded != close_to(exact)
     assert rounded == close_to(exact, 0.00025)
-    assert ROUNDING_NOTE in run("usage", "report")[2]
-    page = open_page("usage", section="SQL")
-    assert ROUNDING_NOTE in [caption.value for caption in page.caption]
-    assert "Your own SQL is off" in page.info[0].value
+    assert ROUNDING_NOTE in run("usage", "report")[1]
+    assert ROUNDING_NOTE in [caption.value.replace("\\", "") for caption in open_page("usage").caption]
+    assert "Your own SQL is off" in open_page("usage", section="SQL").info[0].value
 
 
 def test_rounding_leaves_equal_requests_among_the_largest(on_clickhouse, monkeypatch):

@@ -14,7 +14,8 @@ from promptgauge.ui.usage_page.view import LogView
 from promptgauge.ui.widgets import escape, table
 
 
-def show(view: LogView) -> None:
+def show_sql(view: LogView) -> None:
+    """Run the user's own query, starting from a chosen one."""
     off = why_off(view.home)
     if off:
         st.info(escape(off), icon=":material/lock:")

@@ -1,16 +1,23 @@
-"""The log that a page shows, with its filters. Reports on it are kept until the log changes."""
+"""The log that a page shows, and the controls that filter and group it, which live in the URL."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import date, timedelta
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import streamlit as st
 
 from promptgauge.core.values import now
-from promptgauge.reports.selection import Selection, select
-from promptgauge.store import opening as store
-from promptgauge.store.filters import Filters
+from promptgauge.reports.grouping import FREE_LABEL, GROUPINGS, PERIODS, noun
+from promptgauge.reports.selection import Selection, commonest, extent, label_names, select
+from promptgauge.store.filters import NAMED, Filters
+from promptgauge.store.opening import open_store
+from promptgauge.ui.widgets import escape
+
+CUSTOM_PERIOD = "Choose dates"
+_ALL_TIME = "All time"
+_LISTED = 500  # any other name can be typed
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -18,6 +25,8 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class LogView:
+    """A log with its filters. Reports on it are kept until the log changes."""
+
     home: Path
     revision: str
     filters: Filters = field(default_factory=Filters)
@@ -25,8 +34,8 @@ class LogView:
 
     @classmethod
     def of(cls, home: Path, *, is_demo: bool = False) -> Self:
-        with store.connect(home) as connection:
-            return cls(home, store.revision(connection), is_demo=is_demo)
+        with open_store(home) as store:
+            return cls(home, store.revision(), is_demo=is_demo)
 
     def get(
         self,
@@ -44,7 +53,140 @@ class LogView:
         result: Result = _kept(repr((self, key, now().date())), work)
         return result
 
+    def free_labels(self) -> list[str]:
+        """List the whole log's free labels, as groupings."""
+        return [FREE_LABEL + name for name in replace(self, filters=Filters()).get(label_names)]
+
+    def groupings(self, choices: tuple[str, ...]) -> list[str]:
+        """List the `choices` that the selected rows have values for, and the free labels."""
+        known = self.get(extent)
+        offered = [name for name in choices if known["dated" if name in PERIODS else f"with_{name}"]]
+        return [*(offered or ["model"]), *self.free_labels()]
+
 
 @st.cache_data(max_entries=64, ttl="1h", show_spinner="Reading the log…")
 def _kept(key: str, _work: Callable[[], Any]) -> Any:
     return _work()
+
+
+def filtered(view: LogView) -> LogView:
+    """Draw the filters that the log has values for, and give the view that they choose."""
+    whole = view.get(extent)
+    offered = [label for label in NAMED if whole[f"with_{label}"]]
+    # Another log's names would match nothing here, so the demo's filters go when the first import replaces it.
+    if st.session_state.setdefault("filtered_log", view.home) != view.home:
+        _clear()
+    with st.container(horizontal=True, vertical_alignment="center"):
+        since, until = _period() if whole["dated"] else (None, None)
+        chosen = {label: _names(view, label) for label in offered if label != "run"}
+        chosen |= _more(view, [label for label in offered if label == "run"] + view.free_labels())
+    # Only now, since a click that cuts this run short brings back the filters that the browser still shows.
+    st.session_state["filtered_log"] = view.home
+    filters = Filters(
+        since=since,
+        until=until,
+        model=chosen.get("model"),
+        feature=chosen.get("feature"),
+        customer=chosen.get("customer"),
+        run=chosen.get("run"),
+        labels={noun(label): names for label, names in chosen.items() if label.startswith(FREE_LABEL) and names},
+    )
+    if (since or until) and (undated := whole["rows"] - whole["dated"]):
+        st.caption(f"Rows with no time, {undated:,} in all, are left out while a period is chosen.")
+    return replace(view, filters=filters) if any(filters.values()) else view
+
+
+def grouping(view: LogView, key: str, choices: tuple[str, ...]) -> str:
+    """Let the user pick one of the `groupings`."""
+    offered = view.groupings(choices)
+    if len(offered) == 1:
+        return offered[0]
+    chosen = st.segmented_control(
+        "Group by",
+        offered,
+        default=offered[0],
+        required=True,
+        format_func=lambda name: f"By {escape(_title(name))}",
+        key=key,
+        bind="query-params",
+        label_visibility="collapsed",
+    )
+    return chosen if chosen in offered else offered[0]
+
+
+def optional_grouping(label: str, offered: list[str], key: str, prefix: str, placeholder: str) -> str | None:
+    """Let the user pick one of some groupings, or none."""
+    return st.selectbox(
+        label,
+        offered,
+        index=None,
+        format_func=lambda name: f"{prefix} {_title(name)}",
+        placeholder=placeholder,
+        key=key,
+        bind="query-params",
+        label_visibility="collapsed",
+        width=240,
+    )
+
+
+def _title(name: str) -> str:
+    """Name a grouping. A free label that is called what a column is keeps its prefix."""
+    return name if noun(name) in GROUPINGS else noun(name)
+
+
+def _clear() -> None:
+    for key in list(st.session_state):
+        if key in NAMED or str(key).startswith(FREE_LABEL):
+            st.session_state[key] = []
+    st.session_state["period"] = _ALL_TIME
+
+
+def _more(view: LogView, labels: list[str]) -> dict[str, list[str]]:
+    """The rarer filters share a button. Their names are listed only once it is open, since a log has many runs."""
+    if not labels:
+        return {}
+    button = st.popover("More filters", icon=":material/filter_list:", key="more_filters", on_change="rerun")
+    with button:
+        chosen = {label: _names(view, label, listed=bool(button.open)) for label in labels}
+    for label, names in chosen.items():
+        if names:
+            st.badge(escape(f"{noun(label)}: {', '.join(names)}"[:80]))
+    return chosen
+
+
+def _period() -> tuple[date | None, date | None]:
+    today = now().date()
+    last_month = today.replace(day=1) - timedelta(days=1)
+    periods: dict[str, tuple[date | None, date | None]] = {
+        _ALL_TIME: (None, None),
+        **{f"Last {days} days": (today - timedelta(days=days - 1), None) for days in (7, 30, 90)},
+        "This month": (today.replace(day=1), None),
+        "Last month": (last_month.replace(day=1), last_month),
+    }
+    chosen = st.selectbox(
+        "Period", [*periods, CUSTOM_PERIOD], key="period", bind="query-params", label_visibility="collapsed", width=160
+    )
+    if chosen != CUSTOM_PERIOD:
+        return periods[chosen]
+    since = _day("From", "since")
+    st.caption("to", width="content")
+    return since, _day("To", "until")
+
+
+def _day(label: str, key: str) -> date | None:
+    return st.date_input(
+        label, None, key=key, bind="query-params", format="YYYY-MM-DD", label_visibility="collapsed", width=150
+    )
+
+
+def _names(view: LogView, label: str, *, listed: bool = True) -> list[str]:
+    return st.multiselect(
+        escape(noun(label).capitalize()),
+        view.get(commonest, label, _LISTED) if listed else [],
+        key=label,
+        bind="query-params",
+        placeholder=f"All {label}s" if label in NAMED else f"Any {noun(label)}",
+        accept_new_options=True,
+        select_all=False,
+        label_visibility="collapsed",
+    )
