@@ -95,7 +95,7 @@ def sealed(installed, tmp_path):
 
 
 def steady(requests):
-    return [CHANCE.sub("…", json.dumps(request)) for request in requests]
+    return CHANCE.sub("…", json.dumps(requests)).split(",")  # in pieces, so that a failure shows the one that differs
 
 
 def recorded_calls(log, recorded):

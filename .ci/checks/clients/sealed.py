@@ -76,7 +76,8 @@ class StandIn(BaseHTTPRequestHandler):
 
     def do_POST(self):
         sent = self.rfile.read(int(self.headers["content-length"]))
-        received.append({"path": self.path, "headers": self.headers.items(), "body": sent.decode()})
+        headers = [header for header in self.headers.items() if header[0].lower() != "host"]  # which is written anew
+        received.append({"path": self.path, "host": self.headers["host"], "headers": headers, "body": sent.decode()})
         body, number = json.loads(sent), next(numbers)
         if "/messages" in self.path:
             answer = claude(body, number)
