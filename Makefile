@@ -2,15 +2,16 @@ PYTHON ?= $(shell for name in python3.12 python3.13 python3 python; do $$name -c
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test lint benchmark pins
+.PHONY: run test test-all lint benchmark pins
 
 run: $(VENV)/.installed
 	$(BIN)/promptgauge
 
 # Many tests start a new Python, which must not have to compile the package each time.
-test: $(VENV)/.installed-dev
+test: SELECTION := -m "not slow"
+test test-all: $(VENV)/.installed-dev
 	$(BIN)/python -m compileall -q app
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 $(SELECTION)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check . .ci

@@ -4,7 +4,7 @@ import streamlit as st
 
 from promptgauge.diffing.example import STORY
 from promptgauge.ui import state
-from promptgauge.ui.compare_page.inputs import SIDES, pair, show_inputs
+from promptgauge.ui.compare_page.inputs import SIDES, show_inputs
 from promptgauge.ui.compare_page.results import (
     first_diff,
     show_answer,
@@ -16,9 +16,9 @@ from promptgauge.ui.compare_page.results import (
 from promptgauge.ui.widgets import clear_errors, escape, example_note, page_header
 
 page_header("Compare", "What changed between two requests, and what that does to the cache.")
-show_inputs()
+requests = show_inputs()
 
-requests, models = pair(), state.models()
+models = state.models()
 if requests.is_example:
     example_note(f"{STORY} Paste or upload your own above.")
 if requests.note:

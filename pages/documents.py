@@ -9,6 +9,7 @@ from promptgauge.documents.files import example_files
 from promptgauge.documents.report import as_html
 from promptgauge.ui import state
 from promptgauge.ui.documents_page import figures, inputs, tables
+from promptgauge.ui.session import TabState
 from promptgauge.ui.widgets import escape, example_note, headline, page_header, progress
 
 page_header("Documents", "What each document costs on each model, and what a month of them will cost.")
@@ -28,7 +29,7 @@ with answer:
         st.stop()
     if not own_files:
         example_note(f"{plural(len(files), 'short, made-up document')}. Drop in your own to replace them.")
-    corpus: Corpus = st.session_state.setdefault("corpus", Corpus())
+    corpus = TabState("corpus", Corpus).get()
     calibration = load_calibration()
     with progress(f"Reading and counting {plural(len(files), 'document')}") as advance:
         measured = corpus.measure(files, models, pdf_as_file=pdf_as_file, calibration=calibration, progress=advance)

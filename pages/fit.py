@@ -11,15 +11,16 @@ from promptgauge.ui.widgets import clear_errors, escape, example_note, headline,
 
 page_header("Fit", "The same request, cut down until the model will take it.")
 
+shown = state.shown()
 try:
-    source, request = state.source(), state.request()
+    request = shown.request
 except InputError as error:
     cause = error.cause if isinstance(error, UnreadableRequestError) else error
     raise InputError(f"{cause} Correct it on the Request page.") from None
-if source.example:
-    example_note(f"{source.example.title}. Bring your own on the Request page.")
+if shown.example:
+    example_note(f"{shown.example.title}. Bring your own on the Request page.")
 else:
-    st.caption(escape(f"{source.title}, read as {TITLES[request.format]}."))
+    st.caption(escape(f"{shown.title}, read as {TITLES[request.format]}."))
 if not (models := state.models()):
     st.info("Choose a model on the Request page.")
     st.stop()

@@ -6,23 +6,22 @@ from promptgauge.apis import TITLES
 from promptgauge.core.errors import UnreadableRequestError
 from promptgauge.ui import state
 from promptgauge.ui.request_page.answer import count_and_draw, show_verdicts
-from promptgauge.ui.request_page.inputs import offer_plain_text, show_inputs, show_set_aside
+from promptgauge.ui.request_page.inputs import offer_earlier_settings, offer_plain_text, show_inputs
 from promptgauge.ui.widgets import escape, example_note, page_header
 
 page_header("Request", "Where its tokens go on each model, and whether it fits.")
-show_inputs()
+shown = show_inputs()
 
-source = state.source()
 try:
-    request = source.request
+    request = shown.request
 except UnreadableRequestError as error:
-    offer_plain_text(source, error)
+    offer_plain_text(shown, error)
     st.stop()
-if source.example:
-    example_note(f"{source.example.story} Paste or upload your own above.")
+if shown.example:
+    example_note(f"{shown.example.story} Paste or upload your own above.")
 else:
-    st.caption(escape(f"{source.title}, read as {TITLES[request.format]}."))
-show_set_aside(source)
+    st.caption(escape(f"{shown.title}, read as {TITLES[request.format]}."))
+offer_earlier_settings(shown)
 
 breakdowns = count_and_draw(state.models())
 if not breakdowns:

@@ -5,29 +5,29 @@ import streamlit as st
 from promptgauge.core.display import plural
 from promptgauge.core.text import well_formed
 from promptgauge.ui.run_page.details import show_calls, show_costliest, show_misses
-from promptgauge.ui.run_page.inputs import choose_run, show_inputs, shown_log, shown_runs
-from promptgauge.ui.run_page.timeline import open_call, show_context, show_costs
+from promptgauge.ui.run_page.inputs import choose_run, show_inputs
+from promptgauge.ui.run_page.timeline import clicked_call, open_call, show_context, show_costs
 from promptgauge.ui.run_page.what_if import show_what_if
 from promptgauge.ui.widgets import escape, example_note, headline, page_header
 
 MAX_PROBLEMS = 200
 
 page_header("Run", "Where an agent's tokens and money went, and what the cache did.")
-show_inputs()
+log = show_inputs()
 
-if shown_log().content is None:
-    example_note("A made-up coding agent fixes a rounding bug. Paste, upload or open your own run above.")
+if log.input:
+    st.caption(escape(log.input.title("Pasted log")))
 else:
-    st.caption(escape(shown_log().title))
-runs = shown_runs()
+    example_note("A made-up coding agent fixes a rounding bug. Paste, upload or open your own run above.")
+runs = log.runs()
 if runs.problems:
     with st.expander(
         f"{plural(len(runs.problems), 'problem')} in the log. The rest was read.", icon=":material/warning:"
     ):
         st.text(well_formed("\n".join(runs.problems[:MAX_PROBLEMS])))
-run = choose_run(runs)
-if picked := st.session_state.pop("run_picked_call", None):
-    open_call(run, picked)
+run = choose_run(log)
+if number := clicked_call.take():
+    open_call(run, number)
 
 headline(run.summary)
 if any(call.cost for call in run.calls):

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.dashboard import CHROMIUM_FLAGS, dashboard, find_chromium, settle
+from tests.support.dashboard import CHROMIUM_FLAGS, dashboard, find_chromium, follow_runs, settle
 
 expect.set_options(timeout=60_000)
 
@@ -68,6 +68,7 @@ def visit(browser, address):
     def open_page(path=""):
         page = browser.new_page()
         page.on("websocket", note)
+        follow_runs(page)
         page.goto(f"{address}/{path}")
         page.get_by_role("heading", level=1).wait_for()
         settle(page)

@@ -40,6 +40,7 @@ def test_the_example_then_two_requests_of_ones_own_then_a_fit(visit, tmp_path):
     expect(page.get_by_text("1 part edited")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_a_runs_miss_opens_beside_the_call_before(visit):
     page = visit("run")
     page.get_by_role("tab", name="Cache misses").click()

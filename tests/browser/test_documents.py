@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.dashboard import choose_page, dashboard, open_list, settle, type_into
+from tests.support.dashboard import choose_page, dashboard, settle, type_into
 from tests.support.documents import pdf, word
 
 pytestmark = pytest.mark.browser
@@ -51,6 +51,7 @@ def download(page, name):
     return list(csv.DictReader(Path(saved.value.path()).read_text("utf-8-sig").splitlines()))
 
 
+@pytest.mark.slow
 def test_uploaded_files_cost_what_a_calculation_by_hand_gives(visit, home):
     home.mkdir(exist_ok=True)
     (home / "models.toml").write_text(MODELS)
@@ -109,6 +110,7 @@ def test_uploaded_files_cost_what_a_calculation_by_hand_gives(visit, home):
     expect(page.get_by_text("4 files", exact=False)).to_be_visible()
 
 
+@pytest.mark.slow
 def test_many_documents_are_paged_and_their_names_stay_text(visit):
     page = visit("documents")
     hostile = f"{MARKUP} $a$ :red[b] :smile: | www.example.org a@example.org.txt"
@@ -126,6 +128,7 @@ def test_many_documents_are_paged_and_their_names_stay_text(visit):
     expect(names.first).to_have_text("01.txt")
 
 
+@pytest.mark.slow
 def test_uploads_leave_the_servers_store(visit, address):
     def bytes_held():
         """The server is shared, so it may still hold small uploads of other tests."""
@@ -153,9 +156,8 @@ def test_one_file_can_be_replaced_or_removed_and_the_quote_follows(visit):
     expect(page.get_by_role("row", name="a.txt")).to_contain_text(re.compile(r"3,\d{3}\stokens"))
     name = page.get_by_role("cell", name=long).locator("p")
     assert name.evaluate("name => name.scrollWidth <= name.clientWidth && name.clientHeight > 30")  # wrapped
-    open_list(page, "Remove one file")
-    expect(page.get_by_role("option", name="Master_services_ag…greement_final.txt")).to_be_visible()
-    choose(page, "Remove one file", "a.txt")
+    expect(page.get_by_role("button", name="Master_services_ag…greement_final.txt")).to_be_visible()
+    page.get_by_role("button", name=re.compile(r"\ba\.txt")).click()
     expect(page.get_by_text("2 files")).to_be_visible()
     expect(page.get_by_role("row", name="a.txt")).to_have_count(0)
 
@@ -166,6 +168,7 @@ def test_one_file_can_be_replaced_or_removed_and_the_quote_follows(visit):
     assert page.locator("img, script, link[href^=http]").count() == page.get_by_text("a.txt").count() == 0
 
 
+@pytest.mark.slow
 def test_the_charts_text_follows_a_change_of_theme(visit):
     page = visit("documents")
     texts = page.locator(".js-plotly-plot .annotation-text, .js-plotly-plot .ytick text")
@@ -177,6 +180,7 @@ def test_the_charts_text_follows_a_change_of_theme(visit):
     )
 
 
+@pytest.mark.slow
 class TestShared:
     @pytest.fixture
     def address(self, browser, home):
@@ -187,7 +191,7 @@ class TestShared:
     def test_neither_page_takes_a_path(self, visit, tmp_path):
         page = visit("documents")
         expect(page.get_by_text("Drop in files")).to_be_visible()
-        expect(page.get_by_placeholder("folder's path")).to_have_count(0)
+        expect(page.get_by_role("textbox", name="Or a folder on this computer")).to_have_count(0)
         page = visit("tokenizers")
         expect(page.get_by_text("Token by token")).to_be_visible()
         expect(page.get_by_text("Add another tokenizer")).to_have_count(0)

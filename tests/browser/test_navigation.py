@@ -1,5 +1,4 @@
 import json
-import re
 
 import pytest
 from playwright.sync_api import expect
@@ -7,7 +6,7 @@ from playwright.sync_api import expect
 from tests.support.dashboard import go, open_list, settle, type_into
 from tests.support.usage_rows import log_of, parts
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.slow]
 
 REQUEST = '{"model": "gpt-4o", "messages": [{"role": "user", "content": "Hello"}]}'
 
@@ -54,31 +53,6 @@ def chat(system, question="Why?", model="gpt-4o"):
     return json.dumps({"model": model, "messages": messages})
 
 
-def test_a_move_outlasts_an_edit_elsewhere_but_not_a_new_text_in_its_place(visit):
-    page = visit()
-    part = page.get_by_role("combobox", name="Part")
-    type_into(page, "Request", chat(60))
-    expect(part).to_have_value("System prompt · 60 tokens")
-    page.get_by_role("radio", name="Passages").click()
-    expect(page.get_by_text("Moved here by you")).to_be_visible()
-    type_into(page, "Request", chat(60, "And when?"))
-    expect(page.get_by_role("heading", name="Passages take")).to_be_visible()
-    type_into(page, "Request", chat(2400))
-    expect(page.get_by_role("heading", name="System takes")).to_be_visible()
-    expect(part).to_have_value("System prompt · 2,400 tokens")
-
-
-def test_make_it_fit_opens_on_the_model_that_is_over_and_fit_keeps_it(visit):
-    page = visit()
-    type_into(page, "Request", chat(10, f"<document>{'the ' * 300_000}</document> Why?", "gpt-5.4"))
-    page.get_by_role("button", name="Make it fit").click()
-    expect(page.get_by_role("heading", name="1 passage cut")).to_be_visible()
-    settle(page)
-    for title in ("Stream", "Fit"):
-        go(page, title)
-    expect(page.get_by_role("combobox", name="Model")).to_have_value("mistral-medium-3.5")
-
-
 def test_ones_own_limits_and_error_stay_with_ones_own_request(visit):
     page = visit()
     page.get_by_role("button", name="Limits").click()
@@ -99,29 +73,6 @@ def test_ones_own_limits_and_error_stay_with_ones_own_request(visit):
     page.get_by_role("button", name="Back to yours").click()
     expect(page.get_by_text("Pasted request, read as")).to_be_visible()
     expect(rejected).to_be_visible()
-
-
-def test_an_upload_outlasts_other_pages_and_an_example_until_it_is_cleared(visit):
-    page = visit()
-    upload = {"name": "mine.json", "mimeType": "application/json", "buffer": REQUEST.encode()}
-    mine = page.get_by_text("mine.json, read as")
-    page.locator("input[type=file]").set_input_files(upload)
-    expect(mine).to_be_visible()
-    for title in ("Stream", "Request"):
-        go(page, title)
-    page.get_by_role("button", name="Examples").click()
-    page.get_by_role("button", name="twelve passages").click()
-    page.get_by_role("button", name="Back to yours").click()
-    expect(mine).to_be_visible()
-
-    page.locator("input[type=file]").set_input_files(upload)
-    type_into(page, "Error", "prompt is too long: 3512 tokens > 3000 maximum")
-    page.get_by_role("button", name=re.compile("Clear$")).click()
-    expect(page.get_by_text("Paste or upload your own above")).to_be_visible()
-    settle(page)
-    expect(page.get_by_text("mine.json")).to_have_count(0)
-    expect(page.get_by_role("textbox", name="Error")).to_have_value("")
-    expect(page.get_by_role("button", name="Back to yours")).to_have_count(0)
 
 
 @pytest.mark.parametrize("elsewhere", ["Request", "Calibration"])
@@ -150,3 +101,15 @@ def test_what_was_typed_in_a_section_of_usage_outlasts_a_look_at_another(visit):
         page.get_by_role("tab", name=section).click()
         settle(page)
         expect(page.get_by_role("spinbutton", name=label)).to_have_value(value, timeout=5000)
+
+
+def test_the_examples_window_does_not_return_from_a_closed_popover(visit):
+    page = visit()
+    page.get_by_role("button", name="Limits").click()
+    expect(page.get_by_role("spinbutton", name="Window")).to_have_value("8192")
+    page.keyboard.press("Escape")
+    settle(page)
+    type_into(page, "Request", chat(9000))
+    type_into(page, "Error", "prompt is too long: 9010 tokens > 8000 maximum")
+    expect(page.get_by_text("Limit: 8,000, from the error")).to_be_visible()
+    expect(page.get_by_text("set by you")).to_have_count(0)

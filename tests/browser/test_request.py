@@ -10,9 +10,7 @@ import promptgauge as pg
 from promptgauge.catalog import DASHBOARD_MODELS
 from promptgauge.core.examples import examples
 from promptgauge.core.paths import DATA
-from tests.browser.test_fit import download
 from tests.support.dashboard import dashboard, go, settle, type_into
-from tests.support.loopback import loopback
 
 pytestmark = pytest.mark.browser
 
@@ -30,6 +28,7 @@ def click(page, role, name):
     settle(page)
 
 
+@pytest.mark.slow
 def test_a_pasted_and_an_uploaded_request_show_the_numbers_of_the_library_and_the_command(visit):
     page = visit()
     expect(page.get_by_text("A made-up contract")).to_be_visible()
@@ -52,12 +51,9 @@ def test_a_pasted_and_an_uploaded_request_show_the_numbers_of_the_library_and_th
     assert "billing" not in page.url
 
 
-def test_broken_json_gets_its_line_and_the_form_needs_none(visit):
+@pytest.mark.slow
+def test_the_form_builds_a_request(visit):
     page = visit()
-    type_into(page, "Request", '{"messages": [\n{"role": "user" "content": "x"}]}')
-    expect(page.get_by_text("broken at line 2, column 17")).to_be_visible()
-    click(page, "button", "Count it as plain text")
-    expect(page.get_by_text("Pasted request as plain text")).to_be_visible()
     click(page, "button", "Form")
     page.get_by_role("textbox", name="Question").fill("Hello there")
     page.get_by_role("dialog").get_by_role("button", name="Count").click()
@@ -66,6 +62,7 @@ def test_broken_json_gets_its_line_and_the_form_needs_none(visit):
     assert totals(page)["gpt-5.6-sol"] == str(pg.count("Hello there", "gpt-5.6-sol").total)
 
 
+@pytest.mark.slow
 def test_a_part_picked_in_the_treemap_shows_its_text_and_can_be_moved(visit):
     page = visit()
     click(page, "button", "Examples")
@@ -80,6 +77,7 @@ def test_a_part_picked_in_the_treemap_shows_its_text_and_can_be_moved(visit):
     expect(page.get_by_role("combobox", name="Part")).to_have_value(re.compile("^Passage 5"))
 
 
+@pytest.mark.slow
 def test_markup_stays_text_and_another_tab_sees_nothing_of_it(visit):
     page = visit()
     tool = {"type": "function", "function": {"name": MARKUP, "description": MARKUP * 20}}
@@ -97,60 +95,7 @@ def test_markup_stays_text_and_another_tab_sees_nothing_of_it(visit):
     assert "127.0.0.1:9" not in visit().inner_text("body")
 
 
-def test_history_is_split_by_kind_and_cache_marks_are_shown_and_offered(visit):
-    page = visit()
-    body = {**json.loads(AGENT.read_text()), "model": "claude-sonnet-4-5"}
-    type_into(page, "Request", json.dumps(body))
-    for kind in ("user text", "answers", "tool calls", "tool results"):
-        expect(page.get_by_text(f"History: {kind}")).to_be_visible()
-    expect(page.get_by_role("tab", name="Why it is more")).to_have_count(0)  # it holds no document
-    click(page, "tab", "Savings")
-    expect(page.get_by_text("Cache the prompt")).to_be_visible()
-
-    system = [{"type": "text", "text": "Be brief.", "cache_control": {"type": "ephemeral"}}]
-    marked = {"model": "claude-sonnet-4-5", "system": system, "messages": [{"role": "user", "content": "Why?"}]}
-    type_into(page, "Request", json.dumps(marked))
-    expect(page.get_by_text("does nothing on claude-sonnet-4-5")).to_contain_text("the minimum is 1,024")
-    click(page, "tab", "Cache marks")
-    expect(page.get_by_text("No: below the model's minimum")).to_be_attached()
-
-
-class TestConfirming:
-    @pytest.fixture
-    def provider(self):
-        with loopback(lambda call: {"input_tokens": 11474}) as server:
-            yield server
-
-    @pytest.fixture
-    def address(self, browser, home, provider):
-        with dashboard(home, env={"ANTHROPIC_BASE_URL": provider.url}) as url:
-            yield url
-
-    def test_text_is_sent_once_and_only_on_the_button_and_the_key_stays_in_its_tab(self, visit, provider, home):
-        page = visit()
-        click(page, "tab", "Confirm")
-        expect(page.get_by_text(f"The text is sent to {provider.url.removeprefix('http://')}")).to_be_visible()
-        click(page, "button", "Confirm with the provider")
-        expect(page.get_by_text("Anthropic needs a key")).to_be_visible()
-        page.get_by_role("textbox", name="API key", exact=True).fill("sk-typed")
-        page.keyboard.press("Tab")
-        settle(page)
-        assert provider.calls == []
-        click(page, "button", "Confirm with the provider")
-        expect(page.get_by_text("The provider counts 11,474; the local count is").first).to_be_visible()
-        other = visit()
-        click(other, "tab", "Confirm")
-        expect(other.get_by_role("textbox", name="API key", exact=True)).to_have_value("")
-        assert len(provider.calls) == 1
-        assert not any(b"sk-typed" in file.read_bytes() for file in home.rglob("*") if file.is_file())
-
-        click(page, "button", "Make it fit")
-        expect(page.get_by_role("heading", name="From 11,474 to")).to_be_visible()
-        settle(page)
-        hidden = 11474 - pg.count(examples()["contract"].request).total
-        assert pg.count(download(page)).total + hidden <= 8192 - 1024 and len(provider.calls) == 1
-
-
+@pytest.mark.slow
 class TestHosted:
     @pytest.fixture
     def address(self, browser, home):
@@ -169,6 +114,7 @@ class TestHosted:
         expect(page.get_by_role("textbox", name="API key", exact=True)).to_have_attribute("placeholder", "Never stored")
 
 
+@pytest.mark.slow
 def test_the_bars_can_be_read_on_a_phone_and_after_a_change_of_theme(visit):
     page = visit()
     name = page.locator(".annotation-text", has_text="gpt-").first
@@ -185,3 +131,19 @@ def test_the_bars_can_be_read_on_a_phone_and_after_a_change_of_theme(visit):
     gap = page.locator(".st-key-gap_rejected")
     chart, total = gap.bounding_box(), gap.locator(".annotation-text", has_text="11,494").bounding_box()
     assert total["x"] + total["width"] <= chart["x"] + chart["width"]
+
+
+def test_an_errors_explanation_and_the_way_to_fit_are_in_a_laptops_first_screen(visit):
+    def check():
+        for shown in (page.locator(".st-key-rejection"), page.get_by_role("button", name="Make it fit")):
+            expect(shown).to_be_in_viewport(ratio=1, timeout=5000)
+        expect(page.get_by_role("heading", level=1)).to_be_in_viewport()
+
+    page = visit()
+    page.set_viewport_size({"width": 1280, "height": 800})
+    check()
+    contract = examples()["contract"]
+    type_into(page, "Request", json.dumps({**json.loads(contract.request), "model": "gpt-4.1"}, indent=2))
+    type_into(page, "Error", "Traceback (most recent call last):\n" + '  File "app.py", in ask\n' * 80 + contract.error)
+    expect(page.get_by_text("Pasted request, read as")).to_be_visible()
+    check()

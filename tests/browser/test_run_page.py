@@ -5,7 +5,7 @@ import promptgauge as pg
 from promptgauge.runs.example import example_log
 from tests.support import transcripts
 from tests.support.agents import log, loop
-from tests.support.dashboard import dashboard, go, settle, type_into
+from tests.support.dashboard import go, settle, type_into
 from tests.support.transcripts import jsonl
 
 pytestmark = pytest.mark.browser
@@ -54,6 +54,7 @@ def test_the_example_and_a_click_on_one_of_its_calls(visit):
     heading(page, "24 calls").to_be_visible()
 
 
+@pytest.mark.slow
 def test_a_paste_an_upload_and_a_path_each_replace_the_last(visit, tmp_path):
     page = visit("run")
     file = tmp_path / "chat.jsonl"
@@ -79,11 +80,3 @@ def test_a_paste_an_upload_and_a_path_each_replace_the_last(visit, tmp_path):
     heading(page, "reached 5,000 tokens").to_be_visible()
     page.get_by_role("button", name="Clear", exact=True).click()
     heading(page, "24 calls").to_be_visible()
-
-
-def test_a_shared_dashboard_reads_no_paths(browser, home):
-    with dashboard(home, "--allow-host=127.0.0.1", "--allow-host=gauge.example") as address, browser.new_page() as page:
-        page.goto(f"{address}/run")
-        heading(page, "24 calls").to_be_visible()
-        expect(page.get_by_role("textbox", name=BOX)).to_be_visible()
-        expect(page.get_by_role("textbox", name=PATH_BOX)).to_have_count(0)

@@ -33,6 +33,7 @@ def test_tokens_are_drawn_as_the_text_that_was_typed(visit):
     expect(drawn(page)).to_have_class("tokens blanks")
 
 
+@pytest.mark.slow
 def test_picking_a_cell_loads_its_sample(visit):
     page = visit("tokenizers")
     for row, title, language in ((8, "Japanese", "ja"), (4, "Russian", "ru")):
@@ -48,6 +49,7 @@ def test_picking_a_cell_loads_its_sample(visit):
         expect(page.get_by_role("heading", level=1)).to_be_in_viewport()
 
 
+@pytest.mark.slow
 def test_a_megabyte_is_counted_whole_and_drawn_a_window_at_a_time(visit):
     page = visit("tokenizers")
     text = " ".join(f"Sentence {number}. {passage('en')}" for number in range(1750))
@@ -61,6 +63,7 @@ def test_a_megabyte_is_counted_whole_and_drawn_a_window_at_a_time(visit):
     assert len(text) > 10**6 and len(first) <= 2000 and text.startswith(first + drawn(page).text_content())
 
 
+@pytest.mark.slow
 def test_a_rank_file_is_added_and_a_missing_one_says_what_to_do(visit, tmp_path):
     ranks = tmp_path / "bytes.tiktoken"
     ranks.write_text("".join(f"{base64.b64encode(bytes([byte])).decode()} {byte}\n" for byte in range(256)))
@@ -75,6 +78,7 @@ def test_a_rank_file_is_added_and_a_missing_one_says_what_to_do(visit, tmp_path)
     expect(page.get_by_role("heading", name=f"bytes.tiktoken needs {len(passage('de').encode())}")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_the_heat_maps_headings_stay_apart_on_a_phone(visit):
     page = visit("tokenizers")
     page.set_viewport_size({"width": 390, "height": 900})

@@ -7,7 +7,7 @@ import promptgauge as pg
 from tests.support.dashboard import settle, type_into
 from tests.support.forms import mcp_tools
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.slow]
 
 MODEL = "claude-sonnet-4-5"
 
@@ -44,7 +44,7 @@ def test_a_requests_tools_and_then_uploaded_servers_are_shown_by_server(visit):
     open_tab(page, "Tools")
 
     panel.locator("input[type=file]").set_input_files([upload("broken.json", [{"description": "Nameless"}])])
-    expect(panel.get_by_text("broken.json: tools[0] has no name.")).to_be_visible()
+    expect(panel.get_by_text("broken.json is left out: tools[0] has no name.")).to_be_visible()
     for name in ("broken.json", "rail.json"):
         panel.get_by_role("button", name=name).click()
         settle(page)

@@ -7,11 +7,18 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from weakref import WeakKeyDictionary
+
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 CHROMIUM_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 _IDLE = '[data-testid="stApp"][data-test-script-state="notRunning"][data-test-connection-state="CONNECTED"]'
+_TWO_FRAMES = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
 _GROUPS = dict.fromkeys(("Documents", "Usage"), "Track costs")
 _GROUPS |= dict.fromkeys(("Tokenizers", "Calibration"), "Study tokenizers")
+
+_run_states = WeakKeyDictionary()  # of the pages whose script has not finished
 
 
 def find_chromium():
@@ -48,11 +55,34 @@ def dashboard(home, *flags, env=None):
     return serving(command, port, env={**os.environ, "PROMPTGAUGE_HOME": str(home), **(env or {})})
 
 
+def follow_runs(page):
+    """Listen to a page that is about to be opened, so that `settle` knows of a run from the moment it is asked for."""
+
+    def sent(frame):
+        if BackMsg.FromString(frame).HasField("rerun_script"):
+            _run_states[page] = "asked for"
+
+    def received(frame):
+        message = ForwardMsg.FromString(frame)
+        if message.HasField("new_session"):
+            _run_states[page] = "running"
+        is_over = message.HasField("script_finished") and message.script_finished != message.FINISHED_EARLY_FOR_RERUN
+        if is_over and _run_states.get(page) == "running":
+            del _run_states[page]
+
+    page.on("websocket", lambda socket: (socket.on("framesent", sent), socket.on("framereceived", received)))
+
+
 def settle(page):
     """Wait until the page's script has finished, and fail if it raised."""
-    for _ in range(2):  # a change takes a moment to start the script
-        page.wait_for_timeout(300)
+    deadline = time.monotonic() + 120
+    while True:
+        page.evaluate(_TWO_FRAMES)  # a change is sent, and a result drawn, within these
         page.wait_for_selector(_IDLE, state="attached", timeout=120_000)
+        if page not in _run_states:
+            break
+        assert time.monotonic() < deadline, f"The page's run is still {_run_states[page]}."
+    page.evaluate(_TWO_FRAMES)
     assert page.get_by_test_id("stException").all_inner_texts() == []
 
 
@@ -67,7 +97,7 @@ def open_list(page, label):
     """Scroll first, since a list closes when the scrolling that a click sets off arrives."""
     box = page.get_by_role("combobox", name=label)
     box.scroll_into_view_if_needed()
-    page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    page.evaluate(_TWO_FRAMES)
     box.click()
 
 

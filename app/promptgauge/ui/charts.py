@@ -1,6 +1,7 @@
 """One look for every chart."""
 
 import html
+from collections.abc import Callable
 from typing import Any
 
 import plotly.graph_objects as go
@@ -8,6 +9,7 @@ import streamlit as st
 
 from promptgauge.core.display import COMPONENT_COLOURS as COMPONENT_COLOURS
 from promptgauge.core.text import well_formed
+from promptgauge.ui.session import TabState
 from promptgauge.ui.widgets import escape
 
 # History's kinds of part, in stacking order, each with its title and its shade of history's colour.
@@ -58,6 +60,22 @@ def start_plotly() -> None:
     hidden = {"visible": False}
     figure = go.Figure(layout={"xaxis": hidden, "yaxis": hidden, "height": 10})
     st.plotly_chart(figure, config={"staticPlot": True}, alt="Charts are loading")
+
+
+def on_click(name: str, handle: Callable[[dict[str, Any]], object]) -> dict[str, Any]:
+    """Give the keywords for `show` that pass a clicked point to `handle`.
+
+    Each click changes the chart's key, which drops its selection and zoom, so that any point can be clicked next.
+    """
+    clicks = TabState(f"{name}_clicks", int)
+    key = f"{name}_{clicks.get()}"
+
+    def clicked() -> None:
+        clicks.set(clicks.get() + 1)
+        for point in st.session_state[key]["selection"]["points"][:1]:
+            handle(point)
+
+    return {"key": key, "on_select": clicked, "selection_mode": "points"}
 
 
 def show(figure: go.Figure, *, alt: str, height: int = 320, **chart_options: Any) -> Any:

@@ -11,7 +11,7 @@ from promptgauge.ui.widgets import progress
 
 T = TypeVar("T")
 
-_GLANCE_SECONDS = 0.2
+_POLL_SECONDS = 0.2
 
 
 class _StoppedError(Exception):
@@ -42,7 +42,7 @@ class Job(Generic[T]):
             with progress(text) as advance:
                 while self.is_running():
                     advance(self.share)  # Streamlit notices a click only when something is drawn
-                    self._thread.join(_GLANCE_SECONDS)
+                    self._thread.join(_POLL_SECONDS)
         if self.result is None:
             raise InputError(self.error)
         return self.result

@@ -4,6 +4,7 @@ import streamlit as st
 
 from promptgauge.core.paths import DATA, ROOT
 from promptgauge.ui.charts import start_plotly
+from promptgauge.ui.session import memo
 from promptgauge.ui.state import carried_to
 from promptgauge.ui.style import add_style
 from promptgauge.ui.widgets import clear_errors
@@ -40,10 +41,8 @@ page = st.navigation(groups, position="top")
 st.set_page_config(page_title=f"{page.title} · promptgauge")
 add_style()
 body, foot = st.container(), st.empty()
-if not st.session_state.get("has_plotly"):
-    st.session_state["has_plotly"] = True
-    with foot:
-        start_plotly()
+with foot:
+    memo("plotly", None, start_plotly)  # once in a tab
 with body, carried_to(page.title), clear_errors():
     page.run()
 foot.empty()

@@ -1,6 +1,7 @@
-"""The two requests of the Compare page, and how they are brought."""
+"""The two requests of the Compare page, and the boxes that take them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Literal
 
 import streamlit as st
@@ -12,115 +13,78 @@ from promptgauge.core.paths import ROOT
 from promptgauge.diffing import Diff, diff
 from promptgauge.diffing.example import example_pair
 from promptgauge.ui import state
-from promptgauge.ui.brought import Brought
-from promptgauge.ui.widgets import empty_upload, escape, upload_key, uploads_in
+from promptgauge.ui.inputs import Input, InputBoxes
+from promptgauge.ui.session import Memo, TabState
+from promptgauge.ui.shown_request import MAX_MODELS, ShownRequest
+from promptgauge.ui.widgets import escape
 
 Side = Literal["before", "after"]
 
 SIDES: tuple[Side, Side] = ("before", "after")
-_BOX_HEIGHT = 104
 
 
 @dataclass
 class RequestPair:
-    """What is being compared, and what has been worked out for it."""
+    """The requests that are compared, and their comparisons so far."""
 
-    sides: dict[Side, Brought] = field(default_factory=dict)
+    sides: dict[Side, ShownRequest]
     is_example: bool = False
     model: str | None = None  # the one to open on, where the page was opened from another
     note: str = ""  # what that page knows of the two
-    diffs: dict[str, Diff] = field(default_factory=dict)
+    _diffs: Memo[Diff] = field(default_factory=lambda: Memo(MAX_MODELS + 1), init=False)
 
     def on(self, model: Model | None) -> Diff:
         """Compare the two on a model, or each on its own. Raises `InputError` if one cannot be read."""
         calibration = load_calibration()
-        key = repr((model, calibration))
-        if key not in self.diffs:
-            before, after = (self.sides[side].content for side in SIDES)
-            self.diffs[key] = diff(before, after, model, calibration=calibration)
-        return self.diffs[key]
+        before, after = (self.sides[side].content for side in SIDES)
+        return self._diffs.get(repr((model, calibration)), lambda: diff(before, after, model, calibration=calibration))
 
 
-def pair() -> RequestPair:
-    """Return the requests on screen, which at first are an example."""
-    if "compare_pair" not in st.session_state:
-        examples = {side: Brought(body, "Example") for side, body in zip(SIDES, example_pair(), strict=True)}
-        st.session_state["compare_pair"] = RequestPair(examples, is_example=True)
-    current: RequestPair = st.session_state["compare_pair"]
-    return current
+def _example() -> RequestPair:
+    sides = {side: ShownRequest(body, "Example") for side, body in zip(SIDES, example_pair(), strict=True)}
+    return RequestPair(sides, is_example=True)
+
+
+_shown = TabState("compare_pair", _example)
 
 
 def open_comparison(before: Any, after: Any, titles: tuple[str, str], model: str | None = None, note: str = "") -> None:
-    """Go to the Compare page with these requests. Call it from a page's script, not from a callback."""
-    sides: dict[Side, Brought] = {"before": Brought(before, titles[0]), "after": Brought(after, titles[1])}
-    st.session_state["compare_pair"] = RequestPair(sides, model=model, note=note)
-    for side in SIDES:
-        empty_upload(side)
+    """Go to the Compare page with these requests. Call it outside callbacks."""
+    sides = dict(zip(SIDES, map(ShownRequest, (before, after), titles), strict=True))
+    _shown.set(RequestPair(sides, model=model, note=note))
     st.switch_page(ROOT / "pages" / "compare.py")
 
 
-def show_inputs() -> None:
-    """Draw a box and an uploader for each request, and the row of settings."""
-    current = pair()
+def show_inputs() -> RequestPair:
+    """Draw the boxes of each side and the row of settings, and return the requests that they show."""
+    pair = _shown.get()
     for side, column in zip(SIDES, st.columns(2), strict=True):
-        brought = current.sides.get(side)
+        request = pair.sides.get(side)
+        boxes = InputBoxes(side, request.input if request else Input(), partial(_use_input, side))
         with column:
-            st.text_area(
-                side.capitalize(),
-                key=state.shown_as(f"compare_{side}", brought.pasted if brought else ""),
-                height=_BOX_HEIGHT,
-                placeholder="Paste JSON, a curl command, an SDK call or a log line",
-                on_change=_use_pasted,
-                args=(side,),
-            )
-            st.file_uploader(
-                f"{side.capitalize()}, as a file",
-                key=upload_key(side),
-                max_upload_size=MAX_BYTES >> 20,
-                label_visibility="collapsed",
-                on_change=_use_upload,
-                args=(side,),
-            )
-            if brought and not (current.is_example or brought.pasted):
-                st.caption(escape(brought.title))
+            boxes.paste(side.capitalize(), "Paste JSON, a curl command, an SDK call or a log line", height=104)
+            boxes.upload(f"{side.capitalize()}, as a file", MAX_BYTES, is_labelled=False)
+            boxes.files()
+            if request and not (pair.is_example or request.input):
+                st.caption(escape(request.title))
     with st.container(horizontal=True, vertical_alignment="top"):
         state.model_picker(label_visibility="collapsed", wrap=True)
-        if not current.is_example:
+        if not pair.is_example:
             st.button("Swap", icon=":material/swap_horiz:", on_click=_swap)
-            st.button("Clear", icon=":material/close:", on_click=_clear)
+            st.button("Clear", icon=":material/close:", on_click=_shown.reset)
+    return pair
 
 
-def _set(side: Side, brought: Brought | None) -> None:
+def _use_input(side: Side, new: Input) -> None:
     """Change one side. The example's other side never stays beside a real request."""
-    sides = {} if pair().is_example else {name: kept for name, kept in pair().sides.items() if name != side}
-    if brought:
-        sides[side] = brought
-    if sides:
-        st.session_state["compare_pair"] = RequestPair(sides)
-    else:
-        _clear()
-
-
-def _use_pasted(side: Side) -> None:
-    text = st.session_state[f"compare_{side}"]
-    empty_upload(side)
-    _set(side, Brought(text, "Pasted request", pasted=text) if text.strip() else None)
-
-
-def _use_upload(side: Side) -> None:
-    files = uploads_in(upload_key(side))
-    _set(side, Brought(files[0].getvalue(), files[0].name) if files else None)
+    pair = _shown.get()
+    sides = {} if pair.is_example else {name: kept for name, kept in pair.sides.items() if name != side}
+    if new:
+        sides[side] = ShownRequest.from_input(new)
+    _shown.set(RequestPair(sides) if sides else _example())
 
 
 def _swap() -> None:
-    current = pair()
-    sides = {other: current.sides[side] for side, other in (SIDES, SIDES[::-1]) if side in current.sides}
-    st.session_state["compare_pair"] = RequestPair(sides, model=current.model, note=current.note)
-    for side in SIDES:
-        empty_upload(side)
-
-
-def _clear() -> None:
-    st.session_state.pop("compare_pair", None)
-    for side in SIDES:
-        empty_upload(side)
+    pair = _shown.get()
+    sides = {other: pair.sides[side] for side, other in (SIDES, SIDES[::-1]) if side in pair.sides}
+    _shown.set(replace(pair, sides=sides))

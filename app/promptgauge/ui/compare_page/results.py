@@ -31,7 +31,7 @@ def first_diff(pair: RequestPair, models: list[Model]) -> Diff:
     """Compare the requests as they were sent: on the models that they name, else on the first chosen one."""
     if pair.model:
         return pair.on(chosen_model(pair.model))
-    named = [brought.own_model for brought in pair.sides.values() if brought.own_model]
+    named = [request.own_model for request in pair.sides.values() if request.own_model]
     if len(named) == len(pair.sides) or not (named or models):
         return pair.on(None)
     return pair.on(chosen_model(named[0]) if named else models[0])

@@ -16,7 +16,7 @@ from promptgauge.documents.rates import rates_used
 from promptgauge.documents.ratios import ratios
 from promptgauge.documents.ways_out import WaysOut, ways_out
 from promptgauge.ui.documents_page import figures
-from promptgauge.ui.documents_page.names import shortened
+from promptgauge.ui.inputs import short_names
 from promptgauge.ui.widgets import download_csv, escape
 
 _CAUSES, _NAMES = 5, 2
@@ -119,7 +119,7 @@ def too_long(estimate: Quotation) -> None:
     if not every:
         return
     st.subheader("Three ways out for a document that is too long", anchor=False)
-    labels = shortened(list(dict.fromkeys(ways.stuck.document for ways in every)))
+    labels = short_names(list(dict.fromkeys(ways.stuck.document for ways in every)))
     by_name = {f"{ways.stuck.model}: {labels[ways.stuck.document]}": ways for ways in every}
     ways = by_name[st.selectbox("Model and document", list(by_name))]
     st.caption(escape(f"{ways.stuck.reason} A model's window is the most that it can read and write in one call."))

@@ -10,6 +10,7 @@ from promptgauge.diagnosis import fit_limits_from, rate_limits_from
 from promptgauge.fitting import margin_after
 from promptgauge.fitting.fitter import HISTORY_SHARE, MARGIN
 from promptgauge.ui import state
+from promptgauge.ui.session import bound
 
 _ORDERS = {"first": "First", "last": "Last", "even": "All"}
 _STEPS = {"Off": None, "10%": 0.1, "25%": 0.25, "50%": 0.5}
@@ -17,39 +18,35 @@ _STEPS = {"Off": None, "10%": 0.1, "25%": 0.25, "50%": 0.5}
 
 def choose_model(models: list[Model]) -> Model:
     """Let the user pick among the chosen models. The choice belongs to the request."""
-    source, by_name = state.source(), {model.name: model for model in models}
-    key = state.shown_as("fit_model", source.fit_model if source.fit_model in by_name else _likeliest(models).name)
-
-    def store() -> None:
-        source.fit_model = st.session_state[key]
-
-    about = "The models that are chosen on the Request page."
-    source.fit_model = st.selectbox("Model", list(by_name), key=key, help=about, on_change=store)
-    return by_name[source.fit_model]
+    shown, by_name = state.shown(), {model.name: model for model in models}
+    name = shown.fit_model = shown.fit_model if shown.fit_model in by_name else _likeliest(models).name
+    choice = bound("fit_model", name, lambda chosen: setattr(shown, "fit_model", chosen))
+    st.selectbox("Model", list(by_name), help="The models that are chosen on the Request page.", **choice)
+    return by_name[name]
 
 
 def _likeliest(models: list[Model]) -> Model:
-    """The model whose error was pasted, or else the first."""
-    return next((model for model in models if state.source().rejection_by(model)), models[0])
+    """Find the model whose error was pasted, or else the first."""
+    return next((model for model in models if state.shown().rejection_by(model)), models[0])
 
 
 def choose_options(model: Model) -> dict[str, Any]:
     """Draw the controls. The limits are the request's own, so a change here shows on the Request page too."""
-    source = state.source()
-    rejection = source.rejection_by(model)
+    shown = state.shown()
+    rejection = shown.rejection_by(model)
     from_error = fit_limits_from(rejection, model)
     under_rate = rate_limits_from(rejection, state.breakdown(model))
     if rejection and under_rate:
         about = (
             "Larger requests are refused however long you wait. Room for the answer is left where the error counts it."
         )
-        if st.toggle(f"Fit to the rate limit of {number(rejection.limit)}", True, help=about, key=f"rate_{source.id}"):
+        if st.toggle(f"Fit to the rate limit of {number(rejection.limit)}", True, help=about, key=f"rate_{shown.id}"):
             from_error = under_rate
     limits = state.breakdown(model).basis.limits
     defaults = {"limit": limits.window, "input_limit": limits.input_cap, "max_output": limits.reserve or None}
     with st.container(horizontal=True):
         for name, tokens in (defaults | from_error).items():
-            is_shown = name in defaults and (name != "input_limit" or tokens or name in source.limits)
+            is_shown = name in defaults and (name != "input_limit" or tokens or name in shown.limits)
             if is_shown:
                 state.limit_field(name, "fit", "None" if tokens is None else number(tokens))
     margin = _percent("Safety margin", "fit_margin", MARGIN, 25, "The share of the room that is left free.")
@@ -91,8 +88,8 @@ def choose_options(model: Model) -> dict[str, Any]:
         help="Refuse where the count is an estimate, or the provider adds content that the request doesn't show.",
     )
     chosen: dict[str, Any] = {"margin": margin, "history_share": share, "order": order, "strict": strict}
-    chosen |= {"step": _STEPS[step], "keep_results": keep_results, "counter": source.confirmed.get(model.name)}
-    return {**state.count_options(model), **from_error, **source.limits, **chosen}
+    chosen |= {"step": _STEPS[step], "keep_results": keep_results, "counter": shown.confirmed.get(model.name)}
+    return {**state.count_options(model), **from_error, **shown.limits, **chosen}
 
 
 def _percent(label: str, key: str, default: float, most: int, about: str) -> float:

@@ -17,6 +17,7 @@ from promptgauge.fitting import Fit, fit
 from promptgauge.fitting.room import arithmetic
 from promptgauge.ui import charts, state
 from promptgauge.ui.compare_page.inputs import open_comparison
+from promptgauge.ui.session import memo
 from promptgauge.ui.widgets import escape, table
 
 _PREVIEW, _SIDE = 160, 400  # characters
@@ -24,14 +25,9 @@ _SHOWN_CUTS = 3
 
 
 def fitted(model: Model, options: dict[str, Any]) -> Fit:
-    """The current request, fitted once for as long as nothing about it changes."""
-    request, key = state.request(), repr((model, options))
-    kept = st.session_state.get("fitted")
-    if kept is None or kept[0] is not request or kept[1] != key:
-        with st.spinner("Fitting…"):
-            kept = st.session_state["fitted"] = request, key, fit(request, model, **options)
-    result: Fit = kept[2]
-    return result
+    """Fit the request on screen, once for as long as nothing about it changes."""
+    request = state.shown().request
+    return memo("fit", (request, repr((model, options))), lambda: fit(request, model, **options), spinner="Fitting…")
 
 
 def show_outcome(result: Fit) -> None:

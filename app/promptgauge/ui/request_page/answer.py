@@ -1,4 +1,4 @@
-"""The page's first screenful: a sentence, the bars and a verdict for each model."""
+"""The page's first screenful: a sentence, the error's explanation, the bars and a verdict for each model."""
 
 import math
 from collections.abc import Sequence
@@ -12,6 +12,7 @@ from promptgauge.counting.wording import confirmation, method, shared_warnings, 
 from promptgauge.diagnosis.cache_use import mark_warnings
 from promptgauge.ui import state
 from promptgauge.ui.request_page.bars import show_bars
+from promptgauge.ui.request_page.rejection import offer_to_fit, show_rejection
 from promptgauge.ui.widgets import VERDICT_BADGES, clear_errors, escape, headline
 from promptgauge.vocab import is_loaded
 
@@ -21,8 +22,8 @@ _NARROWEST_CARD = 175  # pixels
 
 
 def count_and_draw(models: Sequence[Model]) -> list[Breakdown]:
-    """Before the first slow model, those so far are drawn. Each drawing takes time, so it is not done at every step."""
-    sentence, chart, waiting = st.empty(), st.empty(), st.empty()
+    """Count on each model, and draw the answer. Those counted before the first slow model are drawn meanwhile."""
+    answer, chart, waiting = st.empty(), st.empty(), st.empty()
     breakdowns: list[Breakdown] = []
     is_drawn = False
     for done, model in enumerate(models):
@@ -37,8 +38,11 @@ def count_and_draw(models: Sequence[Model]) -> list[Breakdown]:
             breakdowns.append(state.breakdown(model))
     waiting.empty()
     if breakdowns:
-        with sentence:
-            headline(summary(breakdowns))
+        with answer.container():
+            with st.container(horizontal=True, vertical_alignment="center"):
+                headline(summary(breakdowns))
+                offer_to_fit(breakdowns)
+            show_rejection(breakdowns)
         with chart:
             show_bars(breakdowns, key="bars")
     return breakdowns
@@ -67,7 +71,7 @@ def _card(breakdown: Breakdown) -> None:
     facts = [
         f"{display.token_range(breakdown.low, breakdown.high)} tokens",
         f"Input cost: {at_least}{display.usd(breakdown.cost_usd)}",
-        f"Limit: {limit}{state.source().origin_of_limit(breakdown)}",
+        f"Limit: {limit}{state.shown().origin_of_limit(breakdown)}",
         f"Method: {method(breakdown)}",
     ]
     st.markdown(escape(f"{breakdown.reason} {confirmation(breakdown)}"))

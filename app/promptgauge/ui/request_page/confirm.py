@@ -16,7 +16,7 @@ def show_confirm(breakdown: Breakdown) -> None:
     model = breakdown.basis.model
     counter = counter_fields(model)
     if counter and st.button("Confirm with the provider", type="primary", icon=":material/cloud_upload:"):
-        confirmed = state.source().confirmed  # first, as after a click the script ends at its next use of Streamlit
+        confirmed = state.shown().confirmed  # first, as after a click the script ends at its next use of Streamlit
         with clear_errors():
             with st.spinner("Asking the provider"):
                 # Only the answer is kept, so that later clicks send nothing.

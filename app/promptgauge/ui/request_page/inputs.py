@@ -1,4 +1,4 @@
-"""The ways to bring a request. Whichever was used last is the one that is counted."""
+"""The ways to enter a request. Whichever was used last is the one that is counted."""
 
 import streamlit as st
 
@@ -8,10 +8,11 @@ from promptgauge.core.examples import examples
 from promptgauge.inputs.compose import compose
 from promptgauge.inputs.pasted import as_plain_text
 from promptgauge.ui import state
-from promptgauge.ui.brought import Brought
-from promptgauge.ui.widgets import clear_errors, empty_upload, escape, upload_key, uploads_in
+from promptgauge.ui.inputs import Input, InputBoxes
+from promptgauge.ui.session import TabState, bound
+from promptgauge.ui.shown_request import ShownRequest
+from promptgauge.ui.widgets import clear_errors, escape
 
-_BOX_HEIGHT = 122
 _FORM_BOXES = {
     "system": ("System prompt", "The standing instructions."),
     "tools": ("Tools", "One a line, as name: what it does. Or paste their JSON."),
@@ -21,30 +22,21 @@ _FORM_BOXES = {
 }
 _OWN_LIMITS = {"limit": "The model's own", "input_limit": "The model's own", "max_output": "The request's own"}
 
+_examples_open = TabState("examples_open", bool)
 
-def show_inputs() -> None:
-    """Draw the boxes, which always show what is being counted, and the row of settings."""
-    current = state.source()
+
+def show_inputs() -> ShownRequest:
+    """Draw the boxes and the row of settings, and return the request that they show."""
+    current = state.shown()
+    boxes = InputBoxes("request", current.input, _use_input)
     paste, error, upload = st.columns([5, 3, 3])
-    paste.text_area(
-        "Request",
-        key=state.shown_as("pasted", current.pasted),
-        height=_BOX_HEIGHT,
-        placeholder="Paste JSON, a curl command, an SDK call, a log line or plain text",
-        on_change=_use_pasted,
-    )
-    error.text_area(
-        "Error",
-        key=state.shown_as("error_text", current.error),
-        height=_BOX_HEIGHT,
-        placeholder="If it was rejected, paste the provider's message",
-        on_change=lambda: state.set_error(st.session_state["error_text"]),
-    )
-    if st.session_state.get("uploaded") != current.id and st.session_state.get(upload_key("request")):
-        empty_upload("request")
-    upload.file_uploader(
-        "Or a file", key=upload_key("request"), max_upload_size=MAX_BYTES // 2**20, on_change=_use_upload
-    )
+    with paste:
+        boxes.paste("Request", "Paste JSON, a curl command, an SDK call, a log line or plain text")
+    with error:
+        about = "If it was rejected, paste the provider's message"
+        st.text_area("Error", height=122, placeholder=about, **bound("error_text", current.error, state.set_error))
+    with upload:
+        boxes.upload("Or a file", MAX_BYTES)
     with st.container(horizontal=True, vertical_alignment="top"):
         state.model_picker(label_visibility="collapsed", wrap=True)
         with st.popover(
@@ -55,60 +47,54 @@ def show_inputs() -> None:
                 state.limit_field(name, "request", placeholder)
         if st.button("Form", icon=":material/edit_note:", help="Build a request without JSON"):
             _form()
-        with st.popover("Examples", icon=":material/lightbulb:", key="examples_open", on_change="rerun"):
+        with st.popover("Examples", icon=":material/lightbulb:", key=_examples_open.key, on_change="rerun"):
             for name, example in examples().items():
                 st.button(example.title, type="tertiary", on_click=_use_example, args=(name,))
         if not current.example:
             about = "Remove your request, its error and its limits"
             st.button("Clear", icon=":material/close:", help=about, on_click=_clear)
-        elif own := state.own_source():
-            st.button("Back to yours", icon=":material/undo:", on_click=state.use, args=(own,))
+        elif own := state.own_request.get():
+            st.button("Back to yours", icon=":material/undo:", on_click=state.show, args=(own,))
+    return current
 
 
-def show_set_aside(current: Brought) -> None:
-    """Say what of the previous request no longer applies, and offer it for this one."""
-    if current.set_aside is None:
+def offer_earlier_settings(current: ShownRequest) -> None:
+    """Say what of an earlier request does not apply, and offer it for this one."""
+    if current.offered is None or current.example:
         return
-    error, limits = current.set_aside
+    error, limits = current.offered
     what = "error and limits do" if error and limits else "error does" if error else "limits do"
     with st.container(horizontal=True, vertical_alignment="center", gap="small"):
-        st.caption(f"The previous request's {what} not apply to this one.", width="content")
-        st.button("Apply here too", type="tertiary", icon=":material/redo:", on_click=current.take_back)
+        st.caption(f"An earlier request's {what} not apply to this one.", width="content")
+        st.button("Apply here too", type="tertiary", icon=":material/redo:", on_click=current.apply_offered)
 
 
-def offer_plain_text(current: Brought, error: UnreadableRequestError) -> None:
+def offer_plain_text(current: ShownRequest, error: UnreadableRequestError) -> None:
     """Say why the text is no request, and offer to count it as it stands."""
 
     def count_as_text() -> None:
-        state.bring(Brought(as_plain_text(current.content), f"{current.title} as plain text", pasted=current.pasted))
+        state.show_next(ShownRequest(as_plain_text(current.content), f"{current.title} as plain text", current.input))
 
     st.error(escape(error.cause), icon=":material/error:")
     st.button("Count it as plain text", on_click=count_as_text)
 
 
 def _use_example(name: str) -> None:
-    state.use_example(name)
-    st.session_state["examples_open"] = False
+    state.show_example(name)
+    _examples_open.set(False)
 
 
-def _use_pasted() -> None:
-    text = st.session_state["pasted"]
-    if text.strip():
-        state.bring(Brought(text, "Pasted request", pasted=text))
-    elif state.source().pasted:
-        state.start_over()
-
-
-def _use_upload() -> None:
-    if files := uploads_in(upload_key("request")):
-        state.bring(Brought(files[0].getvalue(), files[0].name))
-        st.session_state["uploaded"] = state.source().id
-    elif st.session_state.get("uploaded") == state.source().id:
-        state.start_over()
+def _use_input(new: Input) -> None:
+    previous = state.shown()
+    if new:
+        state.show_next(ShownRequest.from_input(new))
+    elif previous.input.text:  # the box was emptied, perhaps to paste the next version
+        state.start_over().offered = previous.settings or previous.offered
 
 
 def _clear() -> None:
-    st.session_state.update(dict.fromkeys((f"form_{name}" for name in _FORM_BOXES), ""))
+    for name in _FORM_BOXES:
+        TabState(f"form_{name}", str).reset()
     state.start_over()
 
 
@@ -123,8 +109,5 @@ def _form() -> None:
     if submitted:
         with clear_errors():
             body, passages = compose(**boxes)
-            built = Brought(body, "Request from the form", passages=passages)
-            built.follow(state.source())
-            # The page's widgets are already drawn, so the change is made at the start of the next run.
-            st.session_state["next_source"] = built
+            state.show_next(ShownRequest(body, "Request from the form", passages=passages))
             st.rerun()

@@ -14,12 +14,15 @@ from promptgauge.core.text import well_formed
 from promptgauge.counting import Breakdown
 from promptgauge.counting.wording import method
 from promptgauge.ui import charts, state
+from promptgauge.ui.session import TabState, bound
 from promptgauge.ui.widgets import download_csv, escape, table
 
 _TILES = 60  # for each component; the smaller parts share one tile
 _SMALLEST_NAMED = 0.02  # of all tokens; a smaller tile has room only for its figure
 _LISTED = 2000
 _SHOWN_CHARACTERS = 20_000
+
+_picked = TabState[str | None]("part", lambda: None)
 
 
 def show_components(breakdowns: Sequence[Breakdown]) -> None:
@@ -41,9 +44,7 @@ def show_parts(breakdown: Breakdown) -> None:
             _treemap(parts),
             alt="Each part's tokens, grouped by component",
             height=420,
-            key=_treemap_key(),
-            on_select=lambda: _pick_from_treemap(parts),
-            selection_mode="points",
+            **charts.on_click("treemap", lambda point: _pick_tile(point, parts)),
         )
         columns = ("Component", "Part", "Path", "Tokens", "Why")
         download_csv(
@@ -53,9 +54,8 @@ def show_parts(breakdown: Breakdown) -> None:
         largest = {_name(part): part for part in sorted(parts, key=lambda part: -part.tokens)[:_LISTED]}
         titles = {name: well_formed(f"{part.label} · {part.tokens:,} tokens") for name, part in largest.items()}
         # Set anew each time, or the box would keep the title, and so the count, that the part had when it was picked.
-        before = st.session_state.get("part")
-        st.session_state["part"] = before if before in largest else next(iter(largest), None)
-        if picked := st.selectbox("Part", list(largest), format_func=titles.__getitem__, key="part"):
+        _picked.set(_picked.get() if _picked.get() in largest else next(iter(largest), None))
+        if picked := st.selectbox("Part", list(largest), format_func=titles.__getitem__, key=_picked.key):
             _show_part(largest[picked])
 
 
@@ -96,32 +96,23 @@ def _wrapped(label: str) -> str:
     return "<br>".join(map(charts.label, textwrap.wrap(label.replace("_", " "), 16, max_lines=3, placeholder="…")))
 
 
-def _treemap_key() -> str:
-    """Plotly zooms into a tile that is clicked, and a new key draws the whole map again."""
-    return f"treemap_{st.session_state.get('treemap_clicks', 0)}"
-
-
-def _pick_from_treemap(parts: list[Part]) -> None:
-    points: list[dict[str, Any]] = st.session_state[_treemap_key()]["selection"]["points"]
-    st.session_state["treemap_clicks"] = st.session_state.get("treemap_clicks", 0) + 1
-    if points and (index := str(points[0].get("id"))).isdecimal() and int(index) < len(parts):
-        st.session_state["part"] = _name(parts[int(index)])
+def _pick_tile(point: dict[str, Any], parts: list[Part]) -> None:
+    if (index := str(point.get("id"))).isdecimal() and int(index) < len(parts):
+        _picked.set(_name(parts[int(index)]))
 
 
 def _show_part(part: Part) -> None:
     st.caption(escape(f"{part.rule}{f', at {part.path}' if part.path else ''}."))
     if part.path:
-        key = f"move_{part.path}_{part.component}"
+        moves = state.shown().moves
         st.pills(
             "Counted as",
             COMPONENTS,
-            default=part.component,
             required=True,
             wrap=True,
             format_func=display.COMPONENT_TITLES.__getitem__,
-            key=key,
             help="Moving a part never changes the total. Fitting may cut passages and history, and nothing else.",
-            on_change=lambda: state.source().moves.update({part.path: st.session_state[key]}),
+            **bound(f"move_{part.path}", part.component, lambda component: moves.update({part.path: component})),
         )
     if text := part.text:
         with st.container(border=True, height=220, key="part_text"):  # st.code would load 1.5 MB to colour nothing

@@ -9,13 +9,17 @@ import streamlit as st
 from promptgauge.catalog.calibration import load_calibration
 from promptgauge.core import display
 from promptgauge.core.bounds import MAX_BYTES
+from promptgauge.core.errors import InputError
 from promptgauge.counting import Breakdown
 from promptgauge.diagnosis.tool_costs import CALLS, OWN_TOOLS, PREAMBLE, ToolCosts, notes, summary_rows, tool_costs
 from promptgauge.diagnosis.tool_lists import read_tool_lists, tools_of
+from promptgauge.inputs.tools import read_tool_file
 from promptgauge.ui import charts
-from promptgauge.ui.widgets import clear_errors, empty_upload, escape, table, upload_key, uploads_in
+from promptgauge.ui.inputs import Files, Input, InputBoxes, add_files
+from promptgauge.ui.session import TabState
+from promptgauge.ui.widgets import clear_errors, escape, table
 
-_FILES = "tool_lists"  # kept apart from the uploader, which forgets its files when its tab is left
+_uploaded = TabState("tool_lists", Input)
 
 
 def show_tools(breakdowns: Sequence[Breakdown]) -> None:
@@ -37,31 +41,22 @@ def show_tools(breakdowns: Sequence[Breakdown]) -> None:
             st.caption(escape(note))
 
 
-def _server_files() -> dict[str, bytes]:
-    files: dict[str, bytes] = st.session_state.setdefault(_FILES, {})
-    st.file_uploader(
-        "To see what MCP servers would cost, add the result of each one's tools/list, in a file named after it",
-        accept_multiple_files=True,
-        key=upload_key(_FILES),
-        max_upload_size=MAX_BYTES // 2**20,
-        on_change=_keep_uploads,
-    )
-    if files:
-        with st.container(horizontal=True, vertical_alignment="center"):
-            for name in files:
-                st.button(escape(name), key=f"remove_{name}", icon=":material/close:", on_click=_remove, args=(name,))
-            st.caption("These are shown in place of the request's tools. Click one to remove it.")
-    return files
-
-
-def _remove(name: str) -> None:
-    st.session_state[_FILES].pop(name, None)
-
-
-def _keep_uploads() -> None:
-    uploads = uploads_in(upload_key(_FILES))
-    st.session_state[_FILES].update({file.name: file.getvalue() for file in uploads})
-    empty_upload(_FILES)
+def _server_files() -> Files:
+    """Draw the uploader, name each file that is no list of tools, and return the others."""
+    boxes = InputBoxes("tool_lists", _uploaded.get(), _uploaded.set)
+    label = "To see what MCP servers would cost, add the result of each one's tools/list, in a file named after it"
+    boxes.upload(label, MAX_BYTES, merge=add_files)
+    boxes.files()
+    readable = {}
+    for name, content in _uploaded.get().files.items():
+        try:
+            read_tool_file(content)
+            readable[name] = content
+        except InputError as error:
+            st.error(escape(f"{name} is left out: {error}"), icon=":material/error:")
+    if readable:
+        st.caption("These are shown in place of the request's tools.")
+    return readable
 
 
 def _answer(costs: ToolCosts, *, is_uploaded: bool) -> str:

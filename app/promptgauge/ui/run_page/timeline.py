@@ -11,6 +11,7 @@ from promptgauge.inputs import read_request
 from promptgauge.runs import Call, Run
 from promptgauge.runs.wording import CAUSE_TITLES, UNSEEN
 from promptgauge.ui import charts, state
+from promptgauge.ui.session import TabState
 
 _MAX_BARS = 60  # beyond this the gaps between bars would be under a pixel wide, so calls are drawn as areas
 _REACH = 3.5  # a limit further out than this many contexts would squash the chart, so it is named instead
@@ -22,6 +23,8 @@ _COST_SHARES = {
     "output_usd": ("Output", charts.NEUTRAL_COLOUR),
     "fees_usd": ("Fees", "#5B6675"),
 }
+
+clicked_call = TabState("run_clicked_call", int)  # its number, or 0
 
 
 class _Layer(NamedTuple):
@@ -175,9 +178,5 @@ def _show(figure: go.Figure, run: Run, hovers: list[str], top: float, *, key: st
         },
         yaxis={"range": [0, top], "fixedrange": True},
     )
-    charts.show(figure, alt=alt, height=380, key=key, on_select=lambda: _pick(key), selection_mode="points")
-
-
-def _pick(key: str) -> None:
-    for point in st.session_state[key].selection.points[:1]:
-        st.session_state["run_picked_call"] = int(point["x"])
+    clicks = charts.on_click(key, lambda point: clicked_call.set(int(point["x"])))
+    charts.show(figure, alt=alt, height=380, **clicks)

@@ -20,7 +20,7 @@ def show_what_if(run: Run) -> None:
         keep = st.number_input(
             "Tool results to keep", 0, value=KEPT_RESULTS, key="run_keep", width=170, persist_state="session"
         )
-        name = model_box("On another model", "run_other_model", "Choose or type a model")
+        name = model_box("On another model", "Choose or type a model", key="run_other_model", persist_state="session")
     model = None
     with clear_errors():
         model = chosen_model(name) if name else None

@@ -4,7 +4,8 @@ import re
 import textwrap
 from collections.abc import Sequence
 from math import log2, sqrt
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from uuid import uuid4
 
 import pandas as pd
 import plotly.graph_objects as go
@@ -15,6 +16,7 @@ from promptgauge.tokenizers.samples import samples
 from promptgauge.tokenizers.survey import SampleCounts, survey
 from promptgauge.tokenizers.tally import RULE_OF_THUMB, TextCount, Tokenizer, records
 from promptgauge.ui import charts
+from promptgauge.ui.session import TabState
 from promptgauge.ui.tokenizers_page import inputs
 from promptgauge.ui.widgets import download_csv
 
@@ -34,6 +36,9 @@ _SCROLLS = """<style>
 </style>"""
 _TO_TOP = "<script>document.querySelector('h1').scrollIntoView({{block: 'end'}}) // {}</script>"
 
+# After a cell is picked.
+_needs_rerun, _needs_scroll = TabState("heat_map_rerun", bool), TabState("heat_map_scroll", bool)
+
 
 class _Cell(NamedTuple):
     column: str
@@ -45,7 +50,7 @@ class _Cell(NamedTuple):
 
 @st.fragment
 def section(tokenizers: Sequence[Tokenizer]) -> None:
-    if st.session_state.pop("picked", False):
+    if _needs_rerun.take():
         st.rerun()  # the whole page, for the new text
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.subheader("Languages and kinds of content", anchor=False)
@@ -58,9 +63,7 @@ def section(tokenizers: Sequence[Tokenizer]) -> None:
     )
     rows = survey(tokenizers)
     cells = [_cells(row, view, min(each.tokens for each in rows[0].tallies)) for row in rows]
-    picks = st.session_state.setdefault("picks", 0)
     if cells[0]:
-        key = f"heat_map_{picks}"  # a new key drops the selection, so that the same cell can be picked again
         figure = _figure(rows, cells)
         st.html(_SCROLLS.format(width=_least_width(figure)))
         with st.container(key="heat_scroller"), st.container(key="heat_map"):
@@ -68,17 +71,14 @@ def section(tokenizers: Sequence[Tokenizer]) -> None:
                 figure,
                 alt=f"{view} for each kind of content on each tokenizer.",
                 height=100 + 32 * len(rows),
-                key=key,
-                on_select=lambda: _pick(key),
-                selection_mode="points",
+                **charts.on_click("heat_map", _pick),
             )
     else:
         st.info("No price is known for these models.")
     table = [{"sample": row.sample.title, **record} for row in rows for record in records(row.tallies)]
     download_csv(pd.DataFrame(table), "samples")
-    if st.session_state.get("scrolled", 0) != picks:
-        st.session_state["scrolled"] = picks
-        st.html(_TO_TOP.format(picks), unsafe_allow_javascript=True)
+    if _needs_scroll.take():
+        st.html(_TO_TOP.format(uuid4()), unsafe_allow_javascript=True)  # the browser runs it only if it is new
 
 
 def _cells(row: SampleCounts, view: str, fewest_in_english: int) -> list[_Cell]:
@@ -187,7 +187,7 @@ def _heading(cell: _Cell, width: int) -> str:
     return f"<b>{wrapped(cell.column)}</b><br>{'' if beneath == cell.column else wrapped(beneath)}"
 
 
-def _pick(key: str) -> None:
-    for point in st.session_state[key].selection.points[:1]:
-        inputs.load(samples()[int(point["y"])])
-        st.session_state.update(picked=True, picks=st.session_state["picks"] + 1)
+def _pick(point: dict[str, Any]) -> None:
+    inputs.load_sample(samples()[int(point["y"])].title)
+    _needs_rerun.set(True)
+    _needs_scroll.set(True)

@@ -11,8 +11,11 @@ from promptgauge.core.display import number, plural, token_range, usd
 from promptgauge.tokenizers.disagreement import Disagreement, disagreements
 from promptgauge.tokenizers.spans import spans, windows
 from promptgauge.tokenizers.tally import TextCount, Tokenizer, records
+from promptgauge.ui.session import TabState, memo
 from promptgauge.ui.tokenizers_page.colouring import STYLE, coloured
 from promptgauge.ui.widgets import download_csv, escape
+
+_white_space = TabState("white_space", bool)
 
 
 def side_by_side(text: str, tallies: Sequence[TextCount]) -> None:
@@ -21,7 +24,7 @@ def side_by_side(text: str, tallies: Sequence[TextCount]) -> None:
     exact = next((index for index, each in enumerate(tallies) if each.tokenizer.vocabulary.method == "exact"), 0)
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         st.subheader("Token by token", anchor=False)
-        st.toggle("Show white space", key="white_space", persist_state="session")
+        st.toggle("Show white space", key=_white_space.key, persist_state="session")
         baseline = by_name[st.selectbox("Baseline", list(by_name), exact, key="baseline", width=220)]
     _window(text, windows(text), tallies, baseline)
     st.caption("Each colour is a token: point at it for its id. A small number marks a character that takes several.")
@@ -33,11 +36,8 @@ def widest_gaps(text: str, tokenizers: Sequence[Tokenizer]) -> None:
     if len(rivals) < 2:
         return
     st.subheader("Where they disagree most", anchor=False)
-    key = (hash(text), [rival.name for rival in rivals])
-    if st.session_state.get("gaps", (None,))[0] != key:
-        with st.spinner("Searching the text"):
-            st.session_state["gaps"] = key, disagreements(text, rivals)
-    if not (found := st.session_state["gaps"][1]):
+    key = (text, [rival.name for rival in rivals])
+    if not (found := memo("gaps", key, lambda: disagreements(text, rivals), spinner="Searching the text")):
         st.caption("They need the same number of tokens for every stretch of this text.")
         return
     st.caption("The stretches with the widest gap. In brackets: the tokens beyond the fewest in that row.")
@@ -87,7 +87,7 @@ def _card(text: str, each: TextCount, baseline: TextCount) -> None:
             f"The count is likely to be {token_range(each.low, each.high)}.]"
         )
     else:
-        st.html(coloured(tokens, white_space=st.session_state.get("white_space", False)))
+        st.html(coloured(tokens, white_space=_white_space.get()))
     if tokenizer.is_reconstruction:
         st.caption(
             "Anthropic publishes no tokenizer. The count is close to its own, but these cuts are a reconstruction, "
@@ -111,5 +111,5 @@ def _gap_cell(stretch: Disagreement, rival: Tokenizer) -> str:
     tokens, fewest = stretch.tokens[rival.name], min(stretch.tokens.values())
     extra = f" (+{number(tokens - fewest)})" if tokens > fewest else ""
     emphasis = ' class="most"' if tokens - fewest == stretch.gap else ""
-    cut = coloured(spans(stretch.text, rival.vocabulary) or [], white_space=st.session_state.get("white_space", False))
+    cut = coloured(spans(stretch.text, rival.vocabulary) or [], white_space=_white_space.get())
     return f"<td>{cut}<small{emphasis}>{plural(tokens, 'token')}{extra}</small></td>"

@@ -1,8 +1,6 @@
-"""The Request page's diagnosis: what the provider said, where the gap comes from, and what would save tokens."""
+"""Why a request is more than the user counted, and what would save tokens."""
 
-from collections.abc import Callable
 from itertools import accumulate
-from typing import TypeVar
 
 import plotly.graph_objects as go
 import streamlit as st
@@ -11,24 +9,12 @@ from promptgauge.apis.editing.edits import can_edit
 from promptgauge.core.display import number, usd
 from promptgauge.counting import Breakdown
 from promptgauge.counting.wording import method
-from promptgauge.diagnosis import BASELINES, Gap, explain_gap, explain_rejection, find_savings, models_that_fit
+from promptgauge.diagnosis import BASELINES, Gap, explain_gap, find_savings, models_that_fit
 from promptgauge.diagnosis.cache_use import caching_offer
 from promptgauge.inputs.rejections import Rejection
 from promptgauge.ui import charts
+from promptgauge.ui.session import memo
 from promptgauge.ui.widgets import escape
-
-T = TypeVar("T")
-
-
-def show_rejection(rejection: Rejection, breakdown: Breakdown) -> None:
-    explanation = explain_rejection(rejection, breakdown)
-    with st.container(border=True, gap="xsmall"):
-        st.markdown(f":red[:material/block:] **{escape(explanation.title)}.** {escape(explanation.cure)}")
-        for name, theirs, ours in explanation.figures:
-            beside = "" if ours is None else f" :gray[(promptgauge: {number(ours)})]"
-            st.markdown(f"{name}, by the provider: **{number(theirs)}**{beside}")
-        if explanation.note:
-            st.caption(escape(explanation.note))
 
 
 def show_gap(breakdown: Breakdown, rejection: Rejection | None) -> None:
@@ -47,11 +33,20 @@ def show_gap(breakdown: Breakdown, rejection: Rejection | None) -> None:
 
 
 def show_findings(breakdown: Breakdown) -> None:
-    if offer := _remembered(caching_offer, breakdown):
+    offer, findings, others = memo(
+        "savings",
+        breakdown,
+        lambda: (
+            caching_offer(breakdown),
+            find_savings(breakdown),
+            models_that_fit(breakdown) if breakdown.verdict in ("over", "tight") else [],
+        ),
+        spinner="Measuring savings…",
+    )
+    if offer:
         with st.container(horizontal=True, gap="small", wrap=False):
             st.markdown(f"**−{escape(usd(offer.saved_usd))}**", width=70, text_alignment="right")
             st.markdown(f"**{escape(offer.title)}** :gray[on each repeat]  \n{escape(offer.advice)}")
-    findings = _remembered(find_savings, breakdown)
     for finding in findings:
         with st.container(horizontal=True, gap="small", wrap=False):
             st.markdown(f"**−{finding.saved:,}**", width=70, text_alignment="right")
@@ -63,7 +58,7 @@ def show_findings(breakdown: Breakdown) -> None:
         st.caption("No repeats, oversized results, costly tools, dense text, indented JSON or large images were found.")
     else:
         st.caption("Savings in tokens are measured on an edited copy, and a request in this format cannot be edited.")
-    if breakdown.verdict in ("over", "tight") and (others := _remembered(models_that_fit, breakdown)):
+    if others:
         st.markdown("**It fits as it is on**")
         rows = [
             {
@@ -77,16 +72,6 @@ def show_findings(breakdown: Breakdown) -> None:
         ]
         right = {name: st.column_config.TextColumn(alignment="right") for name in ("Tokens", "Room", "Input cost")}
         st.dataframe(rows, hide_index=True, column_config=right, alt="Other models on which the request fits")
-
-
-def _remembered(work: Callable[[Breakdown], T], breakdown: Breakdown) -> T:
-    """Recounts are not worth repeating for each click. Only the latest is kept, and only for this tab."""
-    key = f"diagnosis_{work.__name__}"
-    if key not in st.session_state or st.session_state[key][0] is not breakdown:
-        with st.spinner("Measuring savings…"):
-            st.session_state[key] = breakdown, work(breakdown)
-    result: T = st.session_state[key][1]
-    return result
 
 
 def _waterfall(gap: Gap) -> go.Figure:
