@@ -7,7 +7,7 @@ from promptgauge.core.paths import ROOT
 
 PACKAGE = ROOT / "app" / "promptgauge"
 LAYERS = """
-    core apis inputs catalog logs vocab framing counting caching fitting diagnosis tokenizers documents streaming
+    core apis inputs catalog vocab framing counting logs caching fitting diagnosis tokenizers documents streaming
     runs diffing planning recording store importing collector proxy reports calibration usage_log clients ui cli
     __init__ __main__
 """.split()  # noqa: SIM905

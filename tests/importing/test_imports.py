@@ -9,7 +9,8 @@ import pytest
 import promptgauge as pg
 from promptgauge import importing
 from promptgauge.cli.main import main
-from promptgauge.importing import reading, run
+from promptgauge.importing import run
+from promptgauge.logs import reading
 from promptgauge.store import opening as store
 from tests.support.exchanges import REQUEST, completion, message, stored
 
@@ -84,7 +85,7 @@ def test_bad_lines_of_a_log_are_numbered_and_kept_with_the_import(take, home):
     assert [(row.line, row.reason) for row in importing.bad_rows(home, report.id)] == [
         (3, "This is not valid JSON: expecting value at column 12."),
         (4, "This is not a JSON object."),
-        (5, "The usage field prompt_tokens should be a number of tokens, not 'many'."),
+        (5, "The usage field prompt_tokens should be a number of tokens."),
         (6, "This record has no response, usage or error."),
     ]
 

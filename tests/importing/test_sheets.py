@@ -55,7 +55,7 @@ def test_a_workbooks_sheets_of_usage_are_read_and_its_summary_is_not(book):
         (datetime(2026, 3, 3, 9, 15), "Müller", 3),
         (datetime(2026, 4, 1), "Acme", 4),
     ]
-    assert importing.uploaded("a", content).workbook.notes == [
+    assert list(map(str, importing.uploaded("a", content).workbook.notices)) == [
         "Sheets read: March, April.",
         "Sheets not read: Summary.",
     ]

@@ -99,7 +99,7 @@ def test_bad_rows_have_their_line_and_reason_and_the_rest_go_in(take):
         *[b"2026-09-01,gpt-4o,a,2,1"] * 3,
     ]
     report = take(b"\n".join(lines))
-    reasons = ["“many”", "“-5”", "“2026-09-31”", "6 cells", "only 2", "no input or output", "not closed"]
+    reasons = ["whole number", "whole number", "a date", "6 cells", "only 2", "no input or output", "not closed"]
     assert [row.line for row in report.bad_rows] == [4, 5, 6, 7, 8, 9, 11]
     assert [part for part, row in zip(reasons, report.bad_rows, strict=True) if part not in row.reason] == []
     assert stored("input_tokens") == [(1,), (2,), (2,), (2,), (5,)]

@@ -8,7 +8,9 @@ from contextlib import suppress
 import pytest
 
 import promptgauge as pg
-from promptgauge.importing.log_rows import LogRows
+from promptgauge.importing.rows import rows_of
+from promptgauge.logs.gathering import files_of
+from promptgauge.logs.reading import Reading
 from tests.importing.test_otel import GPT, line, span
 from tests.importing.test_real_logs import GEMINI_REQUEST, gemini, invocation, observation
 from tests.support.exchanges import CLAUDE_REQUEST, REQUEST, completion, message
@@ -45,11 +47,8 @@ def read_both_ways(records):
     with suppress(pg.InputError):
         for run in pg.read_runs(records):
             assert run.summary
-    objects = [record for record in records if isinstance(record, dict)]
-    rows = LogRows(lambda: iter(objects), None)
-    for record in objects:
-        with suppress(pg.InputError):
-            list(rows.of(record))
+    with suppress(pg.InputError):
+        list(rows_of(Reading(files_of(records)[0]), None, lambda share: None))
 
 
 @pytest.mark.parametrize("name", LOGS)

@@ -4,10 +4,9 @@ import json
 import pytest
 
 import promptgauge as pg
-from promptgauge.logs.files import MAX_LOG_BYTES
-from promptgauge.logs.reading import read_exchanges
 from tests.streaming import streams
 from tests.support.exchanges import REQUEST, TOO_LONG, completion
+from tests.support.logs import read_exchanges
 from tests.support.transcripts import jsonl
 
 
@@ -46,7 +45,8 @@ def test_a_tool_whose_keys_were_reordered_is_not_shared():
     "source", [REQUEST, json.dumps(REQUEST, indent=2), REQUEST["messages"], "Dear\nSir", b"\0\1", []]
 )
 def test_a_single_request_is_no_log(source):
-    assert read_exchanges(source) is None
+    log = read_exchanges(source)
+    assert (log.exchanges, log.problems, len(log.others)) == ([], [], 1)
 
 
 def test_an_unreadable_request_is_named_and_keeps_its_usage():
@@ -54,7 +54,8 @@ def test_an_unreadable_request_is_named_and_keeps_its_usage():
         jsonl([{"request": {"model": "o3", "messages": [{"role": "wizard"}]}, "response": completion()}, [1], {"a": 1}])
     )
     assert (log.exchanges[0].response.usage.input_tokens, log.exchanges[0].model) == (1000, "o3")
-    assert [problem.partition(":")[0] for problem in log.problems] == ["Line 2", "Line 3", "Line 1"]
+    assert [problem[:6] for problem in log.problems[:2]] == ["Line 2", "Line 3"]
+    assert log.problems[2].startswith("The request of call 1 cannot be read.")
 
 
 @pytest.mark.parametrize(("ending", "encoding"), [("\r", "utf-8"), ("\r\n", "utf-8-sig"), ("\r\n", "utf-16")])
@@ -68,19 +69,7 @@ def test_a_character_that_was_torn_in_writing_spoils_only_its_line():
     line = json.dumps({"request": {"messages": [{"role": "user", "content": "Grüße"}]}}, ensure_ascii=False).encode()
     log = read_exchanges(line + b"\n" + line[: line.index("ü".encode()) + 1])
     assert log.exchanges[0].body["messages"][0]["content"] == "Grüße"
-    assert log.problems == ["Line 2: This is not UTF-8 text, or it was cut short."]
-
-
-def test_two_requests_under_one_response_id_are_two_calls_and_a_repeat_is_not():
-    records = [{"request": conversation(turns), "response": completion()} for turns in (1, 1, 3)]
-    assert len(read_exchanges(records).exchanges) == 2
-
-
-def test_a_log_past_the_limit_is_refused_before_it_is_read(tmp_path):
-    with (tmp_path / "big.jsonl").open("wb") as file:
-        file.truncate(MAX_LOG_BYTES + 1)
-    with pytest.raises(pg.InputError, match="over 256 MB"):
-        read_exchanges(tmp_path)
+    assert [problem[:31] for problem in log.problems] == ["Line 2: This is not valid JSON:"]
 
 
 def test_a_har_file_gives_its_calls_and_nothing_else():

@@ -1,7 +1,7 @@
 from datetime import UTC, datetime
 
 from promptgauge.core.request import Text, walk
-from promptgauge.logs.reading import read_exchanges
+from tests.support.logs import read_exchanges
 from tests.support.transcripts import CLAUDE_CODE, CODEX, answer, at, codex, jsonl, line, said, token_count, user
 
 

@@ -47,6 +47,7 @@ def price(
     provider: str | None = None,
     time: datetime | None = None,
     batch: bool = False,
+    requests: int | None = 1,
 ) -> Cost | None:
     """Price one call. None if it has no usage, or its model no price.
 
@@ -54,6 +55,7 @@ def price(
         requested: The name that the request gave. A `Model` sets the prices, whichever model answered.
         provider: Who served the call, where neither the response nor a name shows it.
         time: Defaults to the response's, else now.
+        requests: How many calls the usage sums. Its rate is that of the mean call, or the ordinary one if None.
     """
     provider = provider or response.provider
     when = time or response.time or datetime.now(UTC)
@@ -63,7 +65,7 @@ def price(
     else:
         asked = requested or ""
         prices = prices_of(model_name(requested, response.model), asked, provider)
-    total = _cost(prices, response.answer_usage, when, terms)
+    total = _cost(prices, response.answer_usage, when, terms, requests)
     if total is None:
         return None
     for iteration in response.iterations:
@@ -91,14 +93,15 @@ def prices_of(name: str | None, requested: str | None, provider: str | None) -> 
     return price_list(name, known_model(name), provider)
 
 
-def _cost(prices: PriceList | None, usage: Usage, when: datetime, terms: Terms) -> Cost | None:
+def _cost(prices: PriceList | None, usage: Usage, when: datetime, terms: Terms, calls: int | None = 1) -> Cost | None:
     if prices is None or (usage.input_tokens is None and usage.output_tokens is None):
         return None
     offer = tariff(prices, when, terms)
     if offer is None:
         return None
     counts = buckets(usage)
-    size = sum(count for name, count in counts.items() if units()[name].is_input)
+    counts["requests"] = 1 if calls is None else calls
+    size = sum(count for name, count in counts.items() if units()[name].is_input) / calls if calls else 0
     rates = next(rates.usd for rates in reversed(offer.sizes) if size > rates.above)
     amounts = dict.fromkeys(_AMOUNTS, Decimal(0))
     for name, count in counts.items():

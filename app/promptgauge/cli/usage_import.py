@@ -128,7 +128,7 @@ def _describe(file: "FileReport") -> None:
         say(f"{file.name}: {file.format}" + (f", {plural(file.rows, 'row')}" if file.rows else ""))
     if file.columns and (file.rows or file.bad):
         say(f"  Columns: {', '.join(f'{name}={heading}' for name, heading in file.columns.items())}")
-    for note in file.notes if file.rows or not file.error else [n for n in file.notes if n.startswith("Sheets")]:
+    for note in file.notes if file.rows or not file.error else [n for n in file.notices if n.kind == "alert"]:
         say(f"  {note}")
 
 

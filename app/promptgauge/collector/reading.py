@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 from promptgauge.catalog import user_models
 from promptgauge.catalog.calibration import Calibration
 from promptgauge.core.errors import InputError
-from promptgauge.core.identity import is_placeholder
-from promptgauge.core.request import Json
+from promptgauge.core.exchange import Exchange
+from promptgauge.core.identity import derived_id, is_placeholder
 from promptgauge.core.schema import Row
 from promptgauge.core.text import well_formed
-from promptgauge.importing.identity import digest
-from promptgauge.importing.log_rows import LogRows
+from promptgauge.importing.rows import RECORD, RowMaker
+from promptgauge.logs.base import Found
+from promptgauge.logs.formats import RecordReader
 from promptgauge.logs.otel import OtelSpans
 from promptgauge.logs.otel.calls import CallSpan
 from promptgauge.logs.otel.otlp import OtelSpan
@@ -32,13 +33,12 @@ class BatchReading:
 
     def __init__(self, calibration: Calibration | None) -> None:
         self.set_aside: list[SetAside] = []
-        self._records: list[Json] = []
-        self._log = LogRows(lambda: iter(self._records), calibration)
+        self._maker = RowMaker(calibration)
         self._unnamed: Counter[bytes] = Counter()
 
     def notes(self) -> list[str]:
         """Say why some prompts were not counted."""
-        return [well_formed(f"{n} kept with usage but no components: {why}") for why, n in self._log.uncounted.items()]
+        return [well_formed(str(notice)) for notice in self._maker.notices()]
 
     @user_models.read_once()
     def spans(self, spans: list[OtelSpan]) -> list[tuple[CallSpan, Row | None]]:
@@ -55,41 +55,44 @@ class BatchReading:
     @user_models.read_once()
     def records(self, records: list[tuple[int, Any]]) -> list[Row]:
         """Give the rows of inbox lines, exchange-log lines and any other log's records."""
-        self._records = [record for _, record in records if isinstance(record, dict)]
+        reader = RecordReader(lambda: (record for _, record in records if isinstance(record, dict)))
         rows: list[Row] = []
+        number = 0
         for number, record in records:
             with self._setting_aside(number):
-                rows += self._record_rows(record)
+                if not isinstance(record, dict):
+                    raise InputError("This is not a JSON object.")
+                if OtelSpans.recognises(record):
+                    raise InputError("Send spans to /v1/traces.")
+                rows += self._rows(reader.read(record))
+        with self._setting_aside(number):
+            rows += self._rows(reader.finish())
         return rows
 
     def _span_row(self, call: CallSpan, message_around: str) -> Row | None:
         if not call.is_call:
             return None
-        row = self._log.row(call.exchange(message_around))
+        row = self._maker.row(call.exchange(message_around))
         return row | {"id": call.span.id} if is_placeholder(row["id"]) else row
 
-    def _record_rows(self, record: Any) -> list[Row]:
-        if not isinstance(record, dict):
-            raise InputError("This is not a JSON object.")
-        if OtelSpans.recognises(record):
-            raise InputError("Send spans to /v1/traces.")
+    def _rows(self, all_found: Iterator[Found]) -> list[Row]:
         rows = []
-        for found in self._log.of(record):
+        for found in all_found:
             if isinstance(found, InputError):
                 raise found
-            if isinstance(found, dict):
-                rows.append(self._named(found, record))
+            if isinstance(found, Exchange):
+                rows.append(self._named(self._maker.row(found)))
         return rows
 
-    def _named(self, row: Row, record: Json) -> Row:
+    def _named(self, row: Row) -> Row:
         """Give a row that has no id the one that importing its record would, which a retry repeats."""
-        if "id" in row and not is_placeholder(row["id"]):
+        if RECORD not in row:
             return row
         if "time" not in row:
             raise InputError("Give the record an id or a time. With neither, a second call would pass for a retry.")
-        key = digest(repr(record))
+        key = row.pop(RECORD)
         self._unnamed[key] += 1
-        return row | {"id": f"{key.hex()}-{self._unnamed[key]}"}
+        return row | {"id": derived_id(key, self._unnamed[key])}
 
     @contextmanager
     def _setting_aside(self, number: int) -> Iterator[None]:

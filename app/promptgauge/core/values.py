@@ -30,7 +30,7 @@ def typed(name: str, value: Any) -> Any:
     try:
         return convert(value)
     except (ValueError, TypeError, OverflowError):
-        raise InputError(f"{name} should be {wanted}, not {repr(value)[:40]}.") from None
+        raise InputError(f"{name} should be {wanted}.") from None
 
 
 def utc(value: Any) -> datetime:

@@ -9,7 +9,7 @@ from promptgauge.core.errors import InputError
 from promptgauge.core.text import well_formed
 from promptgauge.core.values import now
 from promptgauge.importing.overlap import Overlap
-from promptgauge.importing.reading import BadRow
+from promptgauge.logs.reading import BadRow
 from promptgauge.store import opening as store
 from promptgauge.store.clickhouse import scopes
 from promptgauge.store.clickhouse.connection import ClickHouse

@@ -12,10 +12,9 @@ import pyarrow.compute as pc
 
 from promptgauge.core.request import Json
 from promptgauge.core.schema import Row
-from promptgauge.importing.sources import ImportOptions
+from promptgauge.importing.rows import RECORD
+from promptgauge.logs.files import ReadOptions
 from promptgauge.store.duckdb.tables import to_arrow
-
-RECORD = "record"  # a row's key for the digest of the log record that it came from
 
 _BLOCK_BYTES = 4 * 1024 * 1024
 # A table's row is known by its values, so that saving the table another way changes nothing.
@@ -31,7 +30,7 @@ def digest(content: str) -> bytes:
     return blake2b(content.encode("utf-8", "surrogatepass"), digest_size=8).digest()
 
 
-def table_digests(sample: list[Json], columns: dict[str, str], options: ImportOptions) -> tuple[str, str]:
+def table_digests(sample: list[Json], columns: dict[str, str], options: ReadOptions) -> tuple[str, str]:
     """Digest a table's first records, and the way of reading it that its rows' ids depend on."""
     matched = sorted((name, heading) for name, heading in columns.items() if not name.startswith(_SINCE_VERSION_2))
     return digest(repr(sample)).hex(), digest(repr((matched, sorted(options.fill.items()), options.dates))).hex()

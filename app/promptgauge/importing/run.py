@@ -4,7 +4,6 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path, PurePath
@@ -15,13 +14,13 @@ import pyarrow as pa
 from promptgauge.catalog.calibration import load_calibration
 from promptgauge.core.display import plural
 from promptgauge.core.errors import InputError
-from promptgauge.importing import batch_inputs, history
+from promptgauge.importing import history
 from promptgauge.importing.history import TableReading
 from promptgauge.importing.identity import Naming, digest, table_digests
 from promptgauge.importing.overlap import Overlap
-from promptgauge.importing.reading import MAX_BAD_ROWS, BadRow, FileLayout, FileReport, Reading, layout_of
-from promptgauge.importing.sources import ImportFile
-from promptgauge.logs.tables.cells import CURES
+from promptgauge.importing.rows import rows_of, with_database_rows
+from promptgauge.logs.files import LogFile
+from promptgauge.logs.reading import MAX_BAD_ROWS, BadRow, FileReport, Reading, batch_inputs
 from promptgauge.logs.tables.reader import Table
 from promptgauge.store.duckdb.matching import Arrival
 
@@ -68,13 +67,18 @@ class ImportReport:
         return "; ".join([f"Added {plural(self.added, 'row')}", *(fact for fact, n in facts.items() if n)]) + "."
 
     def to_dict(self) -> dict[str, Any]:
-        files = [{**vars(file), "bad_rows": [row._asdict() for row in file.bad_rows]} for file in self.files]
+        files = [
+            {**vars(file), "bad_rows": [row._asdict() for row in file.bad_rows], "notes": file.notes}
+            for file in self.files
+        ]
+        for file in files:
+            del file["notices"]
         return {**vars(self), "bad": self.bad, "files": files}
 
 
 def import_sources(
     home: Path,
-    sources: Sequence[ImportFile],
+    sources: Sequence[LogFile],
     progress: Callable[[float], None] = lambda share: None,
     accept: Callable[[Overlap], bool] = lambda overlap: True,
 ) -> ImportReport:
@@ -86,13 +90,13 @@ def import_sources(
 
 
 class _Import:
-    def __init__(self, home: Path, sources: Sequence[ImportFile], progress: Callable[[float], None]) -> None:
+    def __init__(self, home: Path, sources: Sequence[LogFile], progress: Callable[[float], None]) -> None:
         self._home = home
         self._sources = sources
         self._progress = progress
         self._report = ImportReport(files=[FileReport(source.name) for source in sources])
         self._calibration = load_calibration(home)
-        self._batch_inputs = list(filter(_is_batch_input, sources)) if len(sources) > 1 else []
+        self._batch_inputs = batch_inputs(sources)
         self._tables: list[tuple[FileReport, TableReading]] = []
         self._tables_before = history.tables_read(home)
 
@@ -176,14 +180,17 @@ class _Import:
             yield from self._chunks(source, report, advance)
             done += source.size
 
-    def _chunks(self, source: ImportFile, report: FileReport, progress: Callable[[float], None]) -> Iterator[Arrival]:
+    def _chunks(self, source: LogFile, report: FileReport, progress: Callable[[float], None]) -> Iterator[Arrival]:
         passed_on = 0
         try:
-            source, layout = self._laid_out(source)
-            reading = Reading(source, report, self._calibration)
-            self._prepare(source, layout, report, reading)
-            table = layout.table
-            rows = reading.rows(table, progress)
+            reading = self._reading(with_database_rows(source))
+            vars(report).update(vars(reading.report))
+            reading.report, table = report, reading.table
+            if table:
+                self._check_table(reading.file, table, report)
+            elif report.format == "batch input" and len(self._sources) == 1:
+                raise InputError("This is a batch's input, which has no usage. Import it together with its results.")
+            rows = rows_of(reading, self._calibration, progress)
             with Naming() as naming:
                 while chunk := list(islice(rows, _ROWS_AS_OBJECTS)):
                     named = naming.named(chunk)
@@ -198,44 +205,21 @@ class _Import:
             report.error = _no_room(error) if isinstance(error, OSError) else str(error)
             report.rows = passed_on
 
-    def _laid_out(self, source: ImportFile) -> tuple[ImportFile, FileLayout]:
-        """Whether a table holds totals is asked only once."""
-        source = replace(source)  # a copy, so that its open workbook is let go afterwards
-        layout = layout_of(source)
-        if layout.table and "rows" in layout.table.questions():
-            fingerprint = digest(repr(layout.table.sample)).hex()
+    def _reading(self, source: LogFile) -> Reading:
+        """Open a file. Whether a table holds totals is asked only once."""
+        reading = Reading(replace(source), self._batch_inputs)  # a copy, so that its open workbook is let go
+        if reading.table and "rows" in reading.table.questions():
+            fingerprint = digest(repr(reading.table.sample)).hex()
             for _, earlier in self._tables_before:
                 if earlier.fingerprint == fingerprint:
                     options = replace(source.options, rows="totals" if earlier.totals else "requests")
-                    return self._laid_out(replace(source, options=options))
-        return source, layout
+                    return self._reading(replace(source, options=options))
+        return reading
 
-    def _prepare(self, source: ImportFile, layout: FileLayout, report: FileReport, reading: Reading) -> None:
-        report.format = layout.format
-        report.notes += source.workbook.notes if source.workbook else []
-        if layout.table:
-            report.columns = layout.table.columns
-            report.notes += layout.table.notes()
-            self._check_table(source, layout.table, report)
-        elif layout.format == batch_inputs.TITLE and len(self._sources) == 1:
-            raise InputError("This is a batch's input, which has no usage. Import it together with its results.")
-        elif layout.custom_ids and (found := batch_inputs.input_for(source, layout.custom_ids, self._batch_inputs)):
-            report.notes.append(f"Joined to the requests in {found.name}.")
-            reading.join(found)
-        elif layout.custom_ids:
-            report.notes.append("To get components too, import it together with its own input file and no other.")
-
-    def _check_table(self, source: ImportFile, table: Table, report: FileReport) -> None:
-        if not table.has_usage:
-            raise InputError(
-                f"No column of input or output tokens was found among: {', '.join(table.header)[:400]}. "
-                "Name it, as in --column input_tokens=HEADING."
-            )
+    def _check_table(self, source: LogFile, table: Table, report: FileReport) -> None:
+        table.check()
         if table.is_export:
             return
-        for option, why in table.questions().items():
-            if option in ("rows", "cache"):  # the others are asked at their line
-                raise InputError(f"{why}. Use {CURES[option]}.")
         # Derived ids follow the values as read, so the same table read another way would be counted twice.
         this = TableReading(*table_digests(table.sample, table.columns, source.options), table.holds_totals)
         for import_id, earlier in self._tables_before:
@@ -267,9 +251,3 @@ def _joined(chunks: list[Arrival]) -> Arrival:
 
 def _no_room(error: OSError) -> str:
     return f"A temporary file cannot be written: {error.strerror or error}. Check that the disk has room."
-
-
-def _is_batch_input(source: ImportFile) -> bool:
-    with suppress(InputError):
-        return layout_of(replace(source)).format == batch_inputs.TITLE
-    return False

@@ -5,16 +5,19 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
+from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 from promptgauge.core.errors import InputError
 from promptgauge.core.exchange import Exchange
+from promptgauge.core.notices import Notice
 from promptgauge.core.request import Json
 from promptgauge.core.response import Response
 from promptgauge.core.times import read_time
 
 Record = tuple[int, Json | str]  # a line's number, and its content or why it has none
 
+TOO_LONG = "This line is longer than 64 MB."
 NAMED_LABELS = ("feature", "customer", "document")
 
 
@@ -24,21 +27,34 @@ class LeftOut(NamedTuple):
     why: str  # completes "Left out 3 …"
 
 
+# A call, a record that is none, a bad record, or something to say about the file.
+Found = Exchange | LeftOut | InputError | Notice
+
+
 class LogFormat(ABC):
-    """Reads one file's records, in order. `read` raises InputError for a bad record, or yields it to go on."""
+    """Reads one file's records, in order. Each record, or each item that it holds, must give one thing but a Notice.
+
+    `read` raises InputError for a bad record, or yields it to go on. The message quotes none of the record.
+    """
 
     TITLE: ClassVar[str]
     IS_TRANSCRIPT: ClassVar[bool] = False  # it never holds the tools, so a prompt's shares cannot be taken from it
 
-    def __init__(self, all_records: Callable[[], Iterator[Json]]) -> None:
+    def __init__(self, all_records: Callable[[], Iterator[Json]], path: Path | None = None) -> None:
         self.all_records = all_records  # for a format whose records bear on each other
+        self.path = path  # for a format that names other files; None for an upload
 
     @staticmethod
     @abstractmethod
-    def recognises(record: Json) -> bool: ...
+    def recognises(record: Json) -> bool:
+        """Say whether a record has this format's signature: fields that no other format has together."""
 
     @abstractmethod
-    def read(self, record: Json) -> Iterable[Exchange | LeftOut | InputError]: ...
+    def read(self, record: Json) -> Iterable[Found]: ...
+
+    def finish(self) -> Iterable[Found]:
+        """Yield the calls that were held back, since a later record could add to them."""
+        return ()
 
 
 def object_in(value: Any) -> Json:
@@ -73,7 +89,7 @@ def text_in(fields: Json, *keys: str) -> str | None:
     """Read a name or an id, which may be written as a number."""
     value = first(fields, *keys)
     if isinstance(value, dict | list):
-        raise InputError(f"{keys[0]} should be text, not {repr(value)[:40]}.")
+        raise InputError(f"{keys[0]} should be text.")
     return None if value is None else str(value)
 
 
@@ -83,7 +99,7 @@ def time_in(fields: Json, *keys: str) -> datetime | None:
     try:
         return None if value is None else read_time(value)
     except ValueError:
-        raise InputError(f"time should be a time such as 2026-09-01T12:00:00Z, not {repr(value)[:40]}.") from None
+        raise InputError("time should be a time such as 2026-09-01T12:00:00Z.") from None
 
 
 def labels_in(fields: Json, names: Iterable[str] = NAMED_LABELS) -> dict[str, str]:

@@ -8,7 +8,7 @@ from promptgauge.apis.responses.reading import read_response
 from promptgauge.core.exchange import Exchange
 from promptgauge.core.request import Json
 from promptgauge.core.response import Response
-from promptgauge.logs.base import LogFormat, first, object_in, plain_labels, text_in, time_in
+from promptgauge.logs.base import LeftOut, LogFormat, first, object_in, plain_labels, text_in, time_in
 
 _BATCH = {"batch": True}
 
@@ -26,6 +26,23 @@ def result_key(record: Json) -> str | None:
     """Return the key of a result whose request is in another file."""
     key = None if "request" in record else first(record, "custom_id", "key")
     return None if key is None else str(key)
+
+
+def model_of_result(record: Json) -> str | None:
+    """Return the model that answered in a line of Gemini's results."""
+    model = object_in(record.get("response")).get("modelVersion")
+    return model if isinstance(model, str) else None
+
+
+class BatchInput(LogFormat):
+    TITLE = "batch input"
+
+    @staticmethod
+    def recognises(record: Json) -> bool:
+        return batch_request(record) is not None
+
+    def read(self, record: Json) -> Iterator[LeftOut]:
+        yield LeftOut("of a batch's input, which has no usage")
 
 
 class AnthropicBatch(LogFormat):

@@ -5,12 +5,14 @@ spread over several lines, between which the results of its first tool calls may
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import Path
 
 from promptgauge.apis.requests.fields import dicts_in
 from promptgauge.apis.responses.reading import read_response
-from promptgauge.core.exchange import Exchange
+from promptgauge.core.exchange import Exchange, History
+from promptgauge.core.identity import fullness
 from promptgauge.core.request import Json
 from promptgauge.logs.base import LeftOut, LogFormat, object_in, text_in, time_in
 
@@ -34,8 +36,9 @@ class ClaudeCode(LogFormat):
     TITLE = "Claude Code transcript"
     IS_TRANSCRIPT = True
 
-    def __init__(self, all_records: Callable[[], Iterator[Json]]) -> None:
-        super().__init__(all_records)
+    def __init__(self, all_records: Callable[[], Iterator[Json]], path: Path | None = None) -> None:
+        super().__init__(all_records, path)
+        self._calls: list[Exchange] = []
         self._lines: dict[str, _Link] = {}
         self._answers: dict[str, _Link] = {}  # by the message's id
         self._awaited: dict[str, _Link] = {}  # by the id of a tool call that has no result yet
@@ -56,11 +59,11 @@ class ClaudeCode(LogFormat):
             return
         parent, message = self._parent(record, agent), object_in(record.get("message"))
         link = _Link(parent, _run(record, agent, parent), time_in(record, "timestamp"))
-        exchange = None
+        outcome: LeftOut | None = _NO_CALL
         if record.get("subtype") == "compact_boundary":
             link.parent, link.is_compaction = None, True
         elif _is_answer(record) and message and message.get("model") != "<synthetic>":
-            link, exchange = self._answer(link, message)
+            link, outcome = self._answer(link, message)
         elif record["type"] == "user" and message.get("content"):
             link = self._user_line(link, message)
             link.is_compaction |= bool(record.get("isCompactSummary"))
@@ -70,7 +73,11 @@ class ClaudeCode(LogFormat):
         self._latest[agent] = link
         if line_id:
             self._lines[line_id] = link
-        yield exchange or _NO_CALL
+        if outcome:
+            yield outcome
+
+    def finish(self) -> list[Exchange]:
+        return self._calls
 
     def _parent(self, record: Json, agent: str | None) -> _Link | None:
         """Find the line before. Where it is missing, as after a broken line, take this agent's latest."""
@@ -78,13 +85,14 @@ class ClaudeCode(LogFormat):
             return None
         return self._lines.get(text_in(record, "parentUuid") or "") or self._latest.get(agent)
 
-    def _answer(self, link: _Link, message: Json) -> tuple[_Link, Exchange]:
+    def _answer(self, link: _Link, message: Json) -> tuple[_Link, LeftOut | None]:
         response = read_response(message)
-        if response.id in self._answers:
+        if is_repeat := response.id in self._answers:
             link = self._answers[response.id]
         else:
             link.messages.append({"role": "assistant", "content": []})
             link.call = _call(link, response.model)
+            self._calls.append(link.call)
             if response.id:
                 self._answers[response.id] = link
         content = link.messages[0]["content"]
@@ -93,7 +101,11 @@ class ClaudeCode(LogFormat):
                 content.append(block)
                 if block.get("type") == "tool_use":
                     self._awaited[str(block.get("id"))] = link
-        return link, replace(link.call or Exchange(), response=response)
+        assert link.call
+        earlier = link.call.response
+        if earlier is None or fullness(response.usage.reported()) > fullness(earlier.usage.reported()):
+            link.call.response = response
+        return link, LeftOut("repeating a call's usage") if is_repeat else None
 
     def _user_line(self, link: _Link, message: Json) -> _Link:
         """Put tool results with the answer that asked for them: parallel ones are on branches of their own."""
@@ -118,7 +130,8 @@ def _call(answer: _Link, model: str | None) -> Exchange:
     since_last_call = next((history[:place] for place, link in enumerate(history) if link.call), history)
     messages = [message for link in reversed(history) for message in link.messages]
     return Exchange(
-        body={"model": model, "messages": messages} if messages else None,
+        body={"model": model, "messages": []},
+        history=History(None, messages),
         model=model,
         time=(history[0].time if history else None) or answer.time,
         run=answer.run,

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
+from pathlib import Path
 
 from promptgauge.apis.requests.fields import dicts_in
 from promptgauge.apis.responses.reading import read_response
-from promptgauge.core.exchange import Exchange
+from promptgauge.core.exchange import Exchange, History
 from promptgauge.core.request import Json
 from promptgauge.core.response import Response, Usage
 from promptgauge.logs.base import LeftOut, LogFormat, first, known, object_in, text_in, time_in
@@ -20,8 +21,8 @@ class Codex(LogFormat):
     TITLE = "Codex transcript"
     IS_TRANSCRIPT = True
 
-    def __init__(self, all_records: Callable[[], Iterator[Json]]) -> None:
-        super().__init__(all_records)
+    def __init__(self, all_records: Callable[[], Iterator[Json]], path: Path | None = None) -> None:
+        super().__init__(all_records, path)
         self._begin({}, None)
 
     def _begin(self, meta: Json, time: datetime | None) -> None:
@@ -98,10 +99,11 @@ class Codex(LogFormat):
             items, sent_at = self._items[:], self._latest_at if self._items else None
         else:
             items, sent_at = self._items[: self._answer_start], self._asked_at
-        body = known({"model": self._model, "instructions": self._instructions, "input": items})
+        body = known({"model": self._model, "instructions": self._instructions, "input": []})
         place = self._total.input_tokens if self._session and self._total.input_tokens else time
         return Exchange(
-            body=body if items else None,
+            body=body,
+            history=History(None, items),
             response=Response(usage=usage, service_tier=self._tier),
             id=f"codex-{self._session or 'call'}-{place}-{usage.input_tokens}",
             model=self._model,

@@ -9,9 +9,12 @@ from promptgauge.core.errors import InputError
 from promptgauge.core.exchange import Exchange
 from promptgauge.core.request import Json
 from promptgauge.core.response import Response, Usage
+from promptgauge.core.schema import TYPES
+from promptgauge.core.values import checked
 from promptgauge.logs.base import LogFormat, first, known, labels_in, object_in, overlaid, parsed, text_in, time_in
 from promptgauge.logs.batches import batch_request
 
+INBOX_MARK = "promptgauge_usage"
 _STATED = ("app_estimate", "dropped_passages", "batch")
 
 
@@ -25,9 +28,13 @@ class Exchanges(LogFormat):
         return (has_request and not batch_request(record)) or not response.keys().isdisjoint(USAGE_KEYS)
 
     def read(self, record: Json) -> Iterator[Exchange]:
+        response = _response_in(record)
+        body = record if response is None and is_bare_request(record) else record.get("request")
+        if body is None and response is None:
+            raise InputError("This record has no response, usage or error.")
         yield replace(
-            _labelled(record, _response_in(record)),
-            body=record.get("request"),
+            _labelled(record, response),
+            body=body,
             id=text_in(record, "id"),
             model=text_in(record, "model"),
             provider=text_in(record, "provider"),
@@ -52,6 +59,27 @@ class Responses(LogFormat):
 
     def read(self, record: Json) -> Iterator[Exchange]:
         yield replace(_labelled(record, read_response(record)), time=time_in(record, "time"))
+
+
+class InboxLines(LogFormat):
+    """Rows that were recorded, and counted, on another machine."""
+
+    TITLE = "promptgauge inbox file"
+
+    @staticmethod
+    def recognises(record: Json) -> bool:
+        return INBOX_MARK in record
+
+    def read(self, record: Json) -> Iterator[Exchange]:
+        if "withdraws" in record:
+            raise InputError("A collector withdrew a row here, which only the inbox can do. Move the file there.")
+        checked({name: record[name] for name in record.keys() & TYPES.keys()})
+        yield Exchange(stated=record)
+
+
+def is_bare_request(record: Json) -> bool:
+    """Say whether a record is a request with nothing around it."""
+    return "messages" in record or "contents" in record or {"model", "input"} <= record.keys()
 
 
 def _labelled(record: Json, response: Response | None) -> Exchange:

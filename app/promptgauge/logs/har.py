@@ -27,7 +27,8 @@ class HttpArchive(LogFormat):
             try:
                 yield _exchange(entry) or LeftOut("of traffic that is no call to a model")
             except ValueError as error:
-                yield InputError(f"Entry {number}: {error}")
+                cause = error if isinstance(error, InputError) else "Its address or its body cannot be read."
+                yield InputError(f"Entry {number}: {cause}")
 
 
 def _exchange(entry: Json) -> Exchange | None:

@@ -108,7 +108,7 @@ def _amount(name: str, value: Any) -> float:
             return float(value)
     except (TypeError, ValueError, OverflowError):
         pass
-    raise InputError(f"{name[:80]} should be a number, 0 or more, not {repr(value)[:40]}.")
+    raise InputError(f"{name[:80]} should be a number, 0 or more.")
 
 
 def _body(record: Json) -> Json | None:

@@ -1,168 +1,240 @@
-"""A whole log, or a folder of them, as exchanges in the order in which they were sent."""
+"""One file's exchanges. Its format is recognised, and each record is counted as a call, as bad or as no call."""
 
-import json
-from collections.abc import Iterator
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
+from itertools import islice
+from pathlib import PurePath
+from typing import NamedTuple
 
-from promptgauge.core.bounds import plain_json
+from promptgauge.core.display import plural
 from promptgauge.core.errors import InputError
 from promptgauge.core.exchange import Exchange
-from promptgauge.core.text import decode
-from promptgauge.logs import format_of
-from promptgauge.logs.base import LogFormat, object_in
-from promptgauge.logs.exchanges import Exchanges
-from promptgauge.logs.files import LogFiles, loaded
-from promptgauge.logs.sharing import SharingReader
+from promptgauge.core.notices import Notice
+from promptgauge.core.request import Json
+from promptgauge.logs.base import Found, LeftOut
+from promptgauge.logs.batches import BatchInput, batch_request, model_of_result, result_key
+from promptgauge.logs.exchanges import Exchanges, is_bare_request
+from promptgauge.logs.files import SHEETS, Damaged, LogFile
+from promptgauge.logs.formats import RecordReader, format_of
+from promptgauge.logs.records import read_records
+from promptgauge.logs.tables import reader
+from promptgauge.logs.tables.cells import CURES, Ambiguous
 
-_PlacedValue = tuple[str, Any]  # where it stands, and its value or the InputError of why it has none
+MAX_BAD_ROWS = 1000  # are kept with their reasons; all are counted
+_SAMPLE_CHARACTERS = 4_000_000
+_ROLE_WORDS = re.compile(r"inputs?|outputs?|requests?|results?|responses?|errors?|(?<![a-z])(?:in|out)(?![a-z])|[\W_]")
+
+
+class BadRow(NamedTuple):
+    file: str
+    line: int
+    reason: str  # it quotes nothing of the record, which may hold a prompt or a key
 
 
 @dataclass
-class ExchangeLog:
-    exchanges: list[Exchange] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)  # each names its file and line
+class FileReport:
+    """What became of a file. Its `rows`, `bad` and `left_out` add up to its records."""
+
+    name: str
+    format: str = ""  # blank for a file in a folder that is no log
+    rows: int = 0
+    bad: int = 0
+    left_out: int = 0  # sound records that are no calls
+    bad_rows: list[BadRow] = field(default_factory=list)
+    columns: dict[str, str] = field(default_factory=dict)  # of a table: field → heading
+    notices: list[Notice] = field(default_factory=list)
+    error: str | None = None  # why the file, or the rest of it, was not read
+
+    @property
+    def notes(self) -> list[str]:
+        return [str(notice) for notice in self.notices]
 
 
-def read_exchanges(source: Any) -> ExchangeLog | None:
-    """Read the calls of a log, each once. None if the source is no log, as a single request is not.
+class Reading:
+    """Looks at a file's first records to see what it is. Raises InputError if it has none.
 
-    `source` is a path, text, bytes, a list of records or of paths, or a mapping of file names to their bytes.
+    `inputs` are the files among which a batch's results may find their requests.
     """
-    log = ExchangeLog()
-    calls: dict[object, tuple[str, Exchange]] = {}
-    unknown: list[str] = []
-    is_log = False
-    for name, records in _files(loaded(source)):
-        records = _with_bare_requests(records)
-        if any(isinstance(record, dict) and format_of(record) for _, record in records):
-            is_log = True
-            _read_file(records, calls, log.problems)
+
+    def __init__(self, file: LogFile, inputs: Sequence[LogFile] = ()) -> None:
+        self.file = file
+        self.report = FileReport(file.name)
+        self.table: reader.Table | None = None
+        self.line = 0  # of the record that is being read
+        self._inputs = inputs
+        self._left_out: Counter[str] = Counter()
+        self._sample: list[Json] = []
+        try:
+            self._recognise()
+        except InputError as error:
+            if isinstance(error, Damaged) or not self._may_be_no_log:
+                raise
+        if self.table and not self.table.has_usage and self._may_be_no_log and not self.table.unread:
+            self.table, self.report = None, FileReport(file.name)
+
+    @property
+    def has_calls(self) -> bool:
+        """Whether the file is a log, or a table of usage."""
+        return self.table.has_usage or bool(self.table.unread) if self.table else bool(self.report.format)
+
+    def exchanges(self, progress: Callable[[float], None] = lambda share: None) -> Iterator[Exchange]:
+        """Yield the calls, and fill in `report`. Raises InputError for a table that needs the user's word."""
+        report = self.report
+        if not report.format:
+            report.notices.append(Notice("It holds no usage, and was passed over."))
+            return
+        for found in self._table_rows(self.table, progress) if self.table else self._log_records(progress):
+            if type(found) is Exchange:
+                report.rows += 1
+                yield found
+            elif isinstance(found, LeftOut):
+                self._left_out[found.why] += 1
+                report.left_out += 1
+            elif isinstance(found, Notice):
+                report.notices.append(found)
+            else:
+                self._set_aside(str(found))
+        report.notices += [Notice(f"Left out {plural(n, 'record')} {why}.") for why, n in self._left_out.items()]
+
+    def refuse(self, error: InputError) -> None:
+        """Count the call that was just yielded as a bad record instead."""
+        self.report.rows -= 1
+        self._set_aside(str(error))
+
+    @property
+    def _may_be_no_log(self) -> bool:
+        return self.file.was_found and not self.file.name.lower().endswith(SHEETS)
+
+    def _recognise(self) -> None:
+        sample = self._sample = _first_records(self.file)
+        self.report.notices += self.file.workbook.notices if self.file.workbook else []
+        titles = Counter(log_format.TITLE for log_format in map(format_of, sample) if log_format)
+        if titles.total() * 10 >= len(sample) and not self._is_table_with_a_stray():
+            self.report.format = " and ".join(title for title, _ in titles.most_common())
+            return
+        table = reader.Table(sample, self.file.options, self._sound_records)
+        if not table.has_usage and sum(map(is_bare_request, sample)) > 1:
+            self.report.format = Exchanges.TITLE
         else:
-            unknown.append(f"{name} is not a log or a transcript, and was left out.")
-    if not is_log:
-        return None
-    log.problems += unknown
-    placed = list(calls.values())
-    if all(exchange.time for _, exchange in placed):
-        placed.sort(key=lambda call: call[1].time or 0)
-    log.exchanges = _with_requests(placed, log.problems)
-    return log
+            self.table, self.report.format, self.report.columns = table, reader.TITLE, table.columns
+            self.report.notices += table.notices()
 
+    def _is_table_with_a_stray(self) -> bool:
+        """One error among a few rows of a table does not make it a log."""
+        others = [record for record in self._sample if not format_of(record)]
+        is_lone = len(others) == len(self._sample) - 1 > 1
+        return is_lone and reader.Table(others, self.file.options, lambda: iter(others)).has_usage
 
-def _read_file(records: list[_PlacedValue], calls: dict[object, tuple[str, Exchange]], problems: list[str]) -> None:
-    readers: dict[type[LogFormat], LogFormat] = {}
-    for place, record in records:
+    def _table_rows(self, table: reader.Table, progress: Callable[[float], None]) -> Iterator[Found]:
+        table.check()
+        for record in self._records(progress):
+            try:
+                row = table.row(record)
+                yield row if isinstance(row, LeftOut) else Exchange(stated=row)
+            except Ambiguous as error:
+                raise Ambiguous(f"Line {self.line}: {error}. Use {CURES[error.option]}.", error.option) from None
+            except (InputError, RecursionError) as error:
+                yield InputError(str(error))
+
+    def _log_records(self, progress: Callable[[float], None]) -> Iterator[Found]:
+        requests = self._batch_requests()
+        answered = next(filter(None, map(model_of_result, self._sample)), None) if requests else None
+        for found in RecordReader(self._sound_records, self.file.path).read_all(self._records(progress)):
+            if type(found) is Exchange and found.batch_key in requests:
+                found.body = requests[found.batch_key]
+                found.model = found.body.get("model") or answered  # Gemini's input files name none
+            yield found
+
+    def _records(self, progress: Callable[[float], None]) -> Iterator[Json]:
         try:
-            if not isinstance(record, dict):
-                raise record if isinstance(record, InputError) else InputError("This is not a JSON object.")
-            log_format = format_of(record)
-            if log_format is None and any(known.IS_TRANSCRIPT for known in readers):
-                continue  # an agent's own bookkeeping, of which each version has new kinds
-            if log_format is None:
-                raise InputError("This record holds no request, response or usage.")
-            if log_format not in readers:
-                readers[log_format] = log_format(lambda: (item for _, item in records if isinstance(item, dict)))
-            for found in readers[log_format].read(record):
-                if isinstance(found, Exchange):
-                    _keep(calls, place, found, may_repeat=log_format is not Exchanges)
-                elif isinstance(found, InputError):
-                    problems.append(f"{place}: {found}")
-        except (InputError, RecursionError) as error:
-            problems.append(f"{place}: {error}")
+            for line, record in read_records(self.file, self.report.notices, progress):
+                self.line = line
+                if isinstance(record, str):
+                    self._set_aside(record)
+                else:
+                    yield record
+        except Damaged as error:
+            self.line += 1
+            self._set_aside(str(error))
+            self.report.error = str(error)
+
+    def _sound_records(self) -> Iterator[Json]:
+        return _sound_records(self.file)
+
+    def _set_aside(self, reason: str) -> None:
+        self.report.bad += 1
+        if len(self.report.bad_rows) < MAX_BAD_ROWS:
+            self.report.bad_rows.append(BadRow(self.file.name, self.line, reason))
+
+    def _batch_requests(self) -> dict[str | None, Json]:
+        """Give the requests of the batch whose results this file is, by key. Providers cap a batch's size."""
+        is_results = "batch results" in self.report.format
+        keys = set(filter(None, map(result_key, self._sample))) if is_results else set()
+        if not keys:
+            return {}
+        found = _input_for(self.file, keys, self._inputs)
+        if found is None:
+            advice = "To get components too, import it together with its own input file and no other."
+            self.report.notices.append(Notice(advice))
+            return {}
+        self.report.notices.append(Notice(f"Joined to the requests in {found.name}."))
+        return dict(_requests_in(found))
 
 
-def _keep(calls: dict[object, tuple[str, Exchange]], place: str, exchange: Exchange, *, may_repeat: bool) -> None:
-    """Add a call. One that is logged again keeps its first place and request, and takes the fuller response."""
-    call_id = exchange.id or (exchange.response.id if exchange.response else None)
-    if call_id not in calls:
-        calls[call_id or exchange] = place, exchange
-        return
-    first_place, earlier = calls[call_id]
-    if not may_repeat and exchange.body not in (None, earlier.body):  # two calls under one id
-        calls[exchange] = place, exchange
-        return
-    fuller = max(earlier, exchange, key=lambda one: (one.response and one.response.usage.output_tokens) or 0)
-    calls[call_id] = first_place, replace(earlier, body=earlier.body or exchange.body, response=fuller.response)
+def batch_inputs(files: Sequence[LogFile]) -> list[LogFile]:
+    """Pick the files that are a batch's input."""
+    inputs = []
+    for file in files if len(files) > 1 else ():
+        with suppress(InputError):
+            # A copy, so that a workbook that it opens is let go.
+            if any(format_of(record) is BatchInput for record in islice(_sound_records(replace(file)), 1)):
+                inputs.append(file)
+    return inputs
 
 
-def _with_requests(placed: list[tuple[str, Exchange]], problems: list[str]) -> list[Exchange]:
-    reader, exchanges, unread = SharingReader(), [], []
-    for place, exchange in reversed(placed):
-        try:
-            request = None if exchange.body is None else reader.read(exchange.body, exchange.run)
-        except InputError as error:
-            request = None
-            unread.append(f"{place}: The request cannot be read. {error}")
-        model = exchange.model or (request.model if request else _named_model(exchange.body))
-        exchanges.append(replace(exchange, request=request, body=request.body if request else None, model=model))
-    problems += reversed(unread)
-    return exchanges[::-1]
-
-
-def _named_model(body: Any) -> str | None:
-    """Find the model of a request that cannot be read, so that its usage can still be priced."""
-    model = object_in(body).get("model")
-    return model if isinstance(model, str) else None
-
-
-def _with_bare_requests(records: list[_PlacedValue]) -> list[_PlacedValue]:
-    """Take several requests, one to a line, as an exchange log with no usage."""
-    bare = {place for place, record in records if _is_bare_request(record)}
-    if len(bare) < 2:
-        return records
-    return [(place, {"request": record} if place in bare else record) for place, record in records]
-
-
-def _is_bare_request(record: Any) -> bool:
-    if not isinstance(record, dict) or format_of(record):
-        return False
-    return "messages" in record or "contents" in record or {"model", "input"} <= record.keys()
-
-
-def _files(source: Any) -> Iterator[tuple[str, list[_PlacedValue]]]:
-    if isinstance(source, LogFiles):
-        yield from ((name, _records(data, f"{name}, line")) for name, data in source.items())
-    elif isinstance(source, str | bytes):
-        yield "The text", _records(source, "Line")
-    else:
-        items = source if isinstance(source, list | tuple) else [source]
-        yield "The list", [(f"Item {number}", _plain(item)) for number, item in enumerate(items, 1)]
-
-
-def _plain(item: Any) -> Any:
+def _first_records(file: LogFile) -> list[Json]:
+    sample: list[Json] = []
+    fault, size = "The file has a header and no rows.", 0
     try:
-        return plain_json(item)
-    except InputError as error:
-        return error
+        for line, record in islice(read_records(file), reader.SAMPLE_RECORDS):
+            if isinstance(record, str):
+                fault = fault if size else f"Line {line}: {record}"
+            else:
+                sample.append(record)
+            if (size := size + len(repr(record))) > _SAMPLE_CHARACTERS and sample:
+                break
+    except Damaged:
+        if not sample:
+            raise
+    if not sample:
+        raise InputError(fault)
+    return sample
 
 
-def _records(content: str | bytes, place: str) -> list[_PlacedValue]:
-    """Read one JSON value, or else a value on each line.
+def _sound_records(file: LogFile) -> Iterator[Json]:
+    with suppress(Damaged):
+        yield from (record for _, record in read_records(file) if not isinstance(record, str))
 
-    UTF-8 is left to the JSON parser, so that a character that was torn in writing spoils only its own line.
+
+def _input_for(results: LogFile, keys: set[str], inputs: Sequence[LogFile]) -> LogFile | None:
+    """Find the one input that has these keys: among those of the same name, else in the same folder, else among all.
+
+    A key is unique only within its batch, so files are paired before their records are.
     """
-    if isinstance(content, bytes) and b"\0" in content[:4]:  # UTF-16, whose lines cannot be found in its bytes
-        try:
-            content = decode(content)
-        except InputError as error:
-            return [(f"{place} 1", error)]
-    data = content.encode(errors="surrogatepass") if isinstance(content, str) else content
-    whole = _parsed(data)
-    if isinstance(whole, list):
-        return [(f"{place} 1, item {number}", item) for number, item in enumerate(whole, 1)]
-    if isinstance(whole, dict):
-        return [(f"{place} 1", whole)]
-    lines = (line.strip(b"\t ,") for line in data.splitlines())
-    return [(f"{place} {number}", _parsed(line)) for number, line in enumerate(lines, 1) if line]
+    tests: list[Callable[[str], object]] = [_bare, lambda name: PurePath(name).parent, lambda name: True]
+    for test in tests:
+        alike = [file for file in inputs if test(file.name) == test(results.name)]
+        if len(found := [file for file in alike if keys <= {key for key, _ in _requests_in(file)}]) == 1:
+            return found[0]
+    return None
 
 
-def _parsed(data: bytes) -> Any:
-    try:
-        return json.loads(data)
-    except json.JSONDecodeError as error:
-        return InputError(f"This is not valid JSON: {error.msg.lower().removesuffix(' at')} at column {error.colno}.")
-    except UnicodeError:
-        return InputError("This is not UTF-8 text, or it was cut short.")
-    except (ValueError, RecursionError):
-        return InputError("This JSON is nested too deeply, or holds a number that is too long.")
+def _requests_in(file: LogFile) -> Iterable[tuple[str, Json]]:
+    return filter(None, map(batch_request, _sound_records(file)))
+
+
+def _bare(name: str) -> str:
+    return _ROLE_WORDS.sub("", name.lower().removesuffix(".gz").rpartition(".")[0])

@@ -1,16 +1,15 @@
 """From a request and what came back to the columns of a row. No text of either is kept."""
 
-import json
 from collections.abc import Sequence
 from typing import Any
 
 from promptgauge.apis.responses.bodies import ERROR_CHARACTERS
-from promptgauge.apis.responses.captured import read_iterations, write_iterations
+from promptgauge.apis.responses.captured import billed_columns
+from promptgauge.apis.responses.captured import stored_response as stored_response
 from promptgauge.apis.responses.reading import read_response
 from promptgauge.catalog.calibration import Calibration
 from promptgauge.catalog.logged_names import known_model, model_name
 from promptgauge.core.parts import Part
-from promptgauge.core.response import USAGE_UNITS, Response, Usage
 from promptgauge.core.schema import Row
 from promptgauge.counting import Breakdown, count
 from promptgauge.counting.breakdown import sum_by_component
@@ -30,14 +29,9 @@ def response_columns(response: Any, requested: str | None = None) -> Row:
         "time": response.time,
         "stop_reason": response.stop_reason,
         "status": "ok",
-        **_billed_columns(response),
+        **billed_columns(response),
     }
     return row | error_columns(response.error) if response.error else row
-
-
-def usage_columns(usage: Any) -> Row:
-    """Give the columns that say what is billed, from a `Response`, a `Usage` or an API's usage object."""
-    return _billed_columns(read_response(usage))
 
 
 def error_columns(error: Any) -> Row:
@@ -53,24 +47,6 @@ def name_columns(requested: Any, answered: Any) -> Row:
     name = model_name(requested, answered)
     is_other = isinstance(requested, str) and requested != name
     return {"model": name, "requested_model": requested} if is_other else {"model": name}
-
-
-def stored_response(row: Row) -> Response:
-    """Rebuild from a stored row all that its price depends on."""
-    unread = [row["unread_usage"]] if row["unread_usage"] else []
-    try:
-        iterations = read_iterations(json.loads(row["iterations"] or "[]"))
-    except (ValueError, RecursionError):  # an export that was edited
-        iterations, unread = (), [*unread, "iterations"]
-    return Response(
-        model=row["model"],
-        provider=row["provider"],
-        usage=Usage(**{name: row[name] for name in USAGE_UNITS}),
-        iterations=iterations,
-        unread=tuple(unread),
-        service_tier=row["service_tier"],
-        region=row["region"],
-    )
 
 
 def request_columns(
@@ -117,19 +93,3 @@ def _count_columns(breakdown: Breakdown) -> Row:
 
 def _is_tool_result(part: Part) -> bool:
     return part.kind == "tool_result" or part.result is not None
-
-
-def _billed_columns(response: Response) -> Row:
-    row: Row = {
-        **response.usage.reported(),
-        "unreported": response.usage.input_tokens is None,
-        "service_tier": response.service_tier,
-        "batch": response.service_tier == "batch",
-    }
-    rare = {"provider": response.provider, "region": response.region, "logged_cost_usd": response.stated_cost_usd}
-    row |= {name: value for name, value in rare.items() if value is not None}
-    if response.unread:
-        row["unread_usage"] = ", ".join(response.unread)
-    if response.iterations:
-        row["iterations"] = json.dumps(write_iterations(response.iterations), separators=(",", ":"))
-    return row

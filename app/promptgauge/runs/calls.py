@@ -155,14 +155,21 @@ class Call:
     def price(self, tokens: int | None = None, use: CacheUse | None = None) -> prices.Cost | None:
         """Price the call as it was, or with another size of prompt and another use of the cache."""
         response, is_batch = self.exchange.response or Response(), self.exchange.stated.get("batch") is True
-        if self.failure or not (self.prompt or self.is_reported):
+        if self.failure or not (self.prompt or self.usage.reported()):
             return None
-        if use is not None or not self.is_reported:
+        if use is not None or (self.prompt and not self.is_reported):
             usage = self._usage_with(self.tokens if tokens is None else tokens, use or self.predicted)
             if response.iterations:
                 usage = total_usage([usage, *(each.usage for each in response.iterations)])
             response = replace(response, usage=usage)
-        return prices.price(response, self.priced_as, provider=self.provider, time=self.time, batch=is_batch)
+        return prices.price(
+            response,
+            self.priced_as,
+            provider=self.provider,
+            time=self.time,
+            batch=is_batch,
+            requests=self.exchange.requests,
+        )
 
     def _usage_with(self, tokens: int, use: CacheUse) -> Usage:
         rules = self.prompt.rules if self.prompt else None

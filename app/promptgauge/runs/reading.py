@@ -8,12 +8,12 @@ from typing import Any
 from promptgauge.caching import Cache
 from promptgauge.catalog import Model, resolve
 from promptgauge.catalog.logged_names import billed_as, known_model, model_name
+from promptgauge.core.bounds import MAX_BYTES
 from promptgauge.core.errors import InputError
 from promptgauge.core.exchange import Exchange
 from promptgauge.core.request import Request
 from promptgauge.inputs import read_request
-from promptgauge.logs.files import LogFiles, loaded
-from promptgauge.logs.reading import read_exchanges
+from promptgauge.logs.gathering import files_of, gather, read_requests
 from promptgauge.runs.calls import Call
 from promptgauge.runs.grouping import group
 from promptgauge.runs.last_request import exchanges_within
@@ -60,19 +60,30 @@ def read_runs(
 
 def _exchanges(source: Any) -> tuple[list[Exchange], dict[Exchange, Request], list[str]]:
     """Gather the calls, the last request of each run that has no log by the run's first call, and the problems."""
-    source = loaded(source)
-    log = read_exchanges(source)
-    if log:
-        return log.exchanges, {}, log.problems
+    log = gather(files_of(source))
+    problems = log.problems + read_requests(log.exchanges) + [str(notice) for notice in log.notices]
+    if log.exchanges or log.problems:
+        named = [file.name for file in log.others if not file.was_found]
+        return (
+            log.exchanges,
+            {},
+            problems + [f"{name} is not a log or a transcript, and was left out." for name in named],
+        )
     exchanges, last_requests = [], {}
-    for number, content in enumerate(source.values() if isinstance(source, LogFiles) else [source], 1):
-        request = read_request(content)
-        if request.model is None and len(request.messages) < 2:  # as any plain text is read
-            raise InputError("This is not a log, a transcript or a request with a conversation in it.")
+    for number, file in enumerate(log.others, 1):
+        try:
+            request = read_request(source if file.records else file.start(MAX_BYTES + 1))
+            if request.model is None and len(request.messages) < 2:  # as any plain text is read
+                raise InputError("This is not a log, a transcript or a request with a conversation in it.")
+        except InputError as error:
+            if len(log.others) == 1:
+                raise
+            problems.append(f"{file.name}: {error}")
+            continue
         within = exchanges_within(request, f"run {number}")
         last_requests[within[0]] = request
         exchanges += within
-    return exchanges, last_requests, []
+    return exchanges, last_requests, problems
 
 
 class _CallCounter:

@@ -108,7 +108,7 @@ def _offer_import(log: UsageLog, sources: list[ImportFile]) -> None:
     for place, source in enumerate(sources):
         try:
             layout = importing.layout_of(source)
-            found, readable = layout.format, True
+            found, readable = layout.report.format, True
         except InputError as error:
             layout, found = None, str(error)
         headers.append(header := tuple(layout.table.header) if layout and layout.table else None)
@@ -182,7 +182,7 @@ def _choose_sheet(source: ImportFile, key: str) -> str | None:
     return st.selectbox(
         "Sheet",
         [None, *source.workbook.sheet_names],
-        format_func=lambda name: name or " ".join(source.workbook.notes if source.workbook else []),
+        format_func=lambda name: name or " ".join(map(str, source.workbook.notices if source.workbook else [])),
         key=f"{key}_sheet",
     )
 
@@ -210,7 +210,7 @@ def _ask(option: str, why: str, key: str) -> Any:
 def _preview(table: Table) -> None:
     first = pd.DataFrame(table.preview(3))
     shown = {name: field.title for name, field in FIELDS.items() if name in first and name not in ("status", "labels")}
-    notes = ["The first rows as they will be imported, with times in UTC.", *table.notes()]
+    notes = ["The first rows as they will be imported, with times in UTC.", *map(str, table.notices())]
     if unused := [heading for heading in table.header if heading not in table.columns.values()]:
         notes.append(f"Not imported: {', '.join(unused)[:300]}.")
     st.caption(escape(" ".join(notes)))

@@ -1,5 +1,6 @@
 """Requests and responses as promptgauge saves them."""
 
+import json
 import re
 from dataclasses import replace
 from typing import Any
@@ -8,6 +9,7 @@ from promptgauge.apis.responses.reported import read_figures, to_usage
 from promptgauge.apis.streams.signals import each, fields, string
 from promptgauge.core.request import Json
 from promptgauge.core.response import USAGE_UNITS, Iteration, Response, Usage
+from promptgauge.core.schema import Row
 from promptgauge.core.times import read_time
 
 OBJECT = "promptgauge.response"
@@ -54,6 +56,42 @@ def read_saved(body: Json) -> Response:
         return replace(response, time=read_time(body.get("time")))
     except ValueError:
         return response
+
+
+def billed_columns(response: Response) -> Row:
+    """Give the usage table's columns that say what is billed."""
+    row: Row = {
+        **response.usage.reported(),
+        "unreported": response.usage.input_tokens is None,
+        "service_tier": response.service_tier,
+        "batch": response.service_tier == "batch",
+    }
+    rare = {"provider": response.provider, "region": response.region, "logged_cost_usd": response.stated_cost_usd}
+    row |= {name: value for name, value in rare.items() if value is not None}
+    if response.unread:
+        row["unread_usage"] = ", ".join(response.unread)
+    if response.iterations:
+        row["iterations"] = json.dumps(write_iterations(response.iterations), separators=(",", ":"))
+    return row
+
+
+def stored_response(row: Row) -> Response:
+    """Rebuild from a row's columns all that its price depends on."""
+    unread = [row["unread_usage"]] if row.get("unread_usage") else []
+    try:
+        iterations = read_iterations(json.loads(row.get("iterations") or "[]"))
+    except (ValueError, RecursionError):  # an export that was edited
+        iterations, unread = (), [*unread, "iterations"]
+    return Response(
+        model=row.get("model"),
+        provider=row.get("provider"),
+        usage=Usage(**{name: row.get(name) for name in USAGE_UNITS}),
+        iterations=iterations,
+        unread=tuple(unread),
+        service_tier=row.get("service_tier"),
+        region=row.get("region"),
+        stated_cost_usd=row.get("logged_cost_usd"),
+    )
 
 
 def write_iterations(iterations: tuple[Iteration, ...]) -> list[Json]:

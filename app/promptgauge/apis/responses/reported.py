@@ -88,5 +88,5 @@ def _count(value: Any, path: str) -> int:
     if isinstance(value, str) and value.isdecimal() and len(value) < 16:  # as protobuf's JSON writes integers
         return int(value)
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < 1e15:
-        raise InputError(f"The usage field {path} should be a number of tokens, not {str(value)[:40]!r}.")
+        raise InputError(f"The usage field {path} should be a number of tokens.")
     return int(value)

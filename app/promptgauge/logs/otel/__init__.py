@@ -22,8 +22,7 @@ class OtelSpans(LogFormat):
     def read(self, record: Json) -> Iterator[Exchange | LeftOut | InputError]:
         for span in map(CallSpan, spans_in(record)):
             if not span.is_call:
-                if span.model:
-                    yield LeftOut("with no usage")
+                yield LeftOut("with no usage")
             elif self._tree.repeats_calls_inside(span.span.id, span.response_key):
                 yield LeftOut("repeating the usage of the spans inside")
             else:

@@ -9,13 +9,11 @@ from itertools import islice
 from typing import Any
 from unicodedata import normalize
 
-from dateutil import parser
-
 from promptgauge.core.errors import InputError
 from promptgauge.core.schema import LABELS_TYPE
 from promptgauge.core.values import now, typed, utc
-from promptgauge.importing.sources import DateOrder, DecimalMark, ImportOptions
 from promptgauge.logs.base import parsed
+from promptgauge.logs.files import DateOrder, DecimalMark, ReadOptions
 
 CURES = {
     "dates": "--dates day-first or --dates month-first",
@@ -65,7 +63,7 @@ class Ambiguous(InputError):
 class Cells:
     """Readers raise ValueError for a bad cell. `survey(kind)` gives all the table's cells of that kind."""
 
-    def __init__(self, options: ImportOptions, survey: Callable[[str], Iterator[str]]) -> None:
+    def __init__(self, options: ReadOptions, survey: Callable[[str], Iterator[str]]) -> None:
         self._options = options
         self._survey = survey
         self.readers: dict[str, tuple[Callable[[Any], Any], str]] = {
@@ -214,6 +212,8 @@ def _order_shown(date: re.Match[str]) -> DateOrder | None:
 @lru_cache(maxsize=4096)
 def _spelt_day(text: str) -> datetime:
     """2026/9/1, 1 Sep 2026 or September 2026. With two defaults, a missing year or month shows as a difference."""
+    from dateutil import parser
+
     if len(text) > 40 or ":" in text:
         raise ValueError
     one, other = (parser.parse(text, ignoretz=True, default=datetime(2001 + shift, 1 + shift, 1)) for shift in (0, 1))

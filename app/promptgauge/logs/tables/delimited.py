@@ -7,7 +7,7 @@ from itertools import islice
 
 from promptgauge.core.bounds import MAX_BYTES
 from promptgauge.core.errors import InputError
-from promptgauge.logs.base import Record
+from promptgauge.logs.base import TOO_LONG, Record
 from promptgauge.logs.tables.columns import USAGE_FIELDS, distinct_headings, match_columns
 
 _SEPARATORS = ",;\t|"
@@ -17,8 +17,8 @@ _MAX_COLUMNS = 1000
 csv.field_size_limit(MAX_BYTES)  # a cell may hold a whole prompt
 
 
-def delimited_records(head: str, lines: Iterator[str]) -> Iterator[Record]:
-    """`head` is the start of the text that `lines` gives."""
+def delimited_records(head: str, lines: Iterator[str | None]) -> Iterator[Record]:
+    """`head` is the start of the text that `lines` gives, with None for a line that is too long."""
     separator, header_line, header = _find_header(head.replace("\r\n", "\n").replace("\r", "\n").split("\n"))
     matched = match_columns(header, lambda *_: True)
     needed = max((header.index(matched[name]) + 1 for name in USAGE_FIELDS if name in matched), default=0)
@@ -41,14 +41,16 @@ def delimited_records(head: str, lines: Iterator[str]) -> Iterator[Record]:
             yield line, dict(zip(header, cells, strict=False))
 
 
-def _rows(lines: Iterator[str], separator: str) -> Iterator[tuple[int, list[str] | str]]:
+def _rows(lines: Iterator[str | None], separator: str) -> Iterator[tuple[int, list[str] | str]]:
     """A quote that is never closed costs its own row: the lines that it swallowed are read again."""
-    again: deque[str] = deque()
-    taken: list[str] = []
+    again: deque[str | None] = deque()
+    taken: list[str | None] = []
 
     def feed() -> Iterator[str]:
-        while line := (again.popleft() if again else next(lines, "")):
+        while (line := again.popleft() if again else next(lines, "")) != "":
             taken.append(line)
+            if line is None:
+                raise csv.Error
             yield line
 
     number = 1
@@ -60,7 +62,7 @@ def _rows(lines: Iterator[str], separator: str) -> Iterator[tuple[int, list[str]
                 taken.clear()
             return
         except csv.Error:
-            yield number, "A quote in this row is not closed, or has text after it."
+            yield number, TOO_LONG if taken == [None] else "A quote in this row is not closed, or has text after it."
             again.extendleft(reversed(taken[1:]))
             number += 1
             taken.clear()

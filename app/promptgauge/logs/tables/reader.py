@@ -1,4 +1,4 @@
-"""From a table's records to rows."""
+"""From a table's records to what each states, under the usage table's names."""
 
 import math
 import re
@@ -9,17 +9,19 @@ from dataclasses import replace
 from itertools import product
 from typing import Any
 
+from promptgauge.apis.responses.captured import billed_columns
+from promptgauge.apis.responses.reading import read_response
 from promptgauge.core.errors import InputError
 from promptgauge.core.identity import is_placeholder
+from promptgauge.core.notices import Notice
 from promptgauge.core.request import Json
 from promptgauge.core.schema import TYPES, Row
 from promptgauge.core.values import typed
-from promptgauge.importing.sources import ImportOptions
 from promptgauge.logs.base import LeftOut, known
+from promptgauge.logs.files import ReadOptions
 from promptgauge.logs.tables import totals
 from promptgauge.logs.tables.cells import CURES, Ambiguous, Cells, is_nothing
 from promptgauge.logs.tables.columns import KINDS, LABEL, USAGE_FIELDS, kind_of, match_columns, match_labels
-from promptgauge.recording import rows
 
 TITLE = "table"
 SAMPLE_RECORDS = 1000
@@ -34,7 +36,7 @@ _OWN_TOTAL = LeftOut("holding the table's own total")
 class Table:
     """`sample` is the table's first records, from which its columns are matched."""
 
-    def __init__(self, sample: list[Json], options: ImportOptions, all_records: Callable[[], Iterator[Json]]) -> None:
+    def __init__(self, sample: list[Json], options: ReadOptions, all_records: Callable[[], Iterator[Json]]) -> None:
         self.sample = [flattened(record) for record in sample]
         self.header = list(dict.fromkeys(heading for record in self.sample for heading in record))[:_MAX_COLUMNS]
         self.is_export = _EXPORTED.issubset(self.header)  # of this log, whose rows need no guessing
@@ -51,20 +53,35 @@ class Table:
     def has_usage(self) -> bool:
         return any(name in self.columns for name in USAGE_FIELDS)
 
-    def notes(self) -> list[str]:
-        notes = {
-            "No column names the model, so the rows have no price.": "model"
-            not in {*self.columns, *self._options.fill},
-            "No column gives the date, so the rows are priced at today's rates.": "time" not in self.columns,
-            "No column gives the output tokens, so the cost is of the input alone.": "output_tokens"
-            not in self.columns,
+    @property
+    def unread(self) -> list[str]:
+        """The headings that look like counts of tokens, and that no field took."""
+        return []
+
+    def notices(self) -> list[Notice]:
+        """Say what the table lacks, and what was assumed of it."""
+        named = {*self.columns, *self._options.fill}
+        assumed = {
+            "No column names the model, so the rows have no price.": "model" not in named,
+            "No column gives the date, so the rows are priced at today's rates.": "time" not in named,
+            "No column gives the output tokens, so the cost is of the input alone.": "output_tokens" not in named,
             "No column gives the input tokens, so the cost is of the output alone.": (
-                self.columns.keys().isdisjoint({"input_tokens", "uncached_input_tokens"})
+                named.isdisjoint({"input_tokens", "uncached_input_tokens"})
             ),
-            "The rows are read as totals of many requests.": self.holds_totals and "requests" not in self.columns,
+            "The rows are read as totals of many requests.": self.holds_totals and "requests" not in named,
             "The input is read as leaving out the cache, which is added to it.": self._cache_is_apart,
         }
-        return [note for note, applies in notes.items() if applies and self.has_usage]
+        return [Notice(text, "cost") for text, applies in assumed.items() if applies and self.has_usage]
+
+    def check(self) -> None:
+        """Raise InputError if the rows cannot be read until the user says how."""
+        if not self.has_usage:
+            raise InputError(
+                f"No column of input or output tokens was found among: {', '.join(self.header)[:400]}. "
+                "Name it, as in --column input_tokens=HEADING."
+            )
+        for option, why in self._questions.items():  # the others are asked at their line
+            raise InputError(f"{why}. Use {CURES[option]}.")
 
     def questions(self) -> dict[str, str]:
         """The options that the sample cannot be read without, each with the reason."""
@@ -108,7 +125,7 @@ class Table:
                 if name == "time" and self._says_total(record[heading]):
                     return _OWN_TOTAL
                 wanted = self._cells.readers[kind_of(name)][1]
-                raise InputError(f"{heading[:60]} should be {wanted}, not “{str(record[heading])[:40]}”.") from None
+                raise InputError(f"{heading[:60]} should be {wanted}.") from None
         if self.is_export:
             self._gather_labels(row)
             return {"requests": None, **row}
@@ -265,7 +282,7 @@ class Table:
         if self.holds_totals or (size > totals.LARGEST_WINDOW and not self._options.rows):
             row.setdefault("requests", None)
         elif size > totals.LONG_REQUEST and self._may_hold_totals:
-            raise InputError(f"{_long_or_total(size)}. Use {CURES['rows']}.")
+            raise InputError(f"This may be one long request or the total of many. Use {CURES['rows']}.")
         if "input_tokens" not in row or ("output_tokens" not in row and "output_tokens" in self.columns):
             row.setdefault("unreported", row.get("status") != "error")
         if self.columns.get("status") not in record:
@@ -332,7 +349,7 @@ def _without_secret(name: str, value: str) -> str:
 
 def _usage(usage: Json) -> Json:
     try:
-        columns = known(rows.usage_columns(usage))
+        columns = known(billed_columns(read_response(usage)))
     except InputError:  # its cells are then read one by one, and the bad one named
         return {}
     return {} if columns.pop("unreported") else {name: columns[name] for name in TYPES if name in columns}

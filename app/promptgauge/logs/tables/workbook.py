@@ -6,13 +6,15 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, time, timedelta
 from itertools import islice
-from typing import Any, BinaryIO, NamedTuple
-
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 from promptgauge.core.errors import InputError
+from promptgauge.core.notices import Notice
 from promptgauge.logs.base import Record
 from promptgauge.logs.tables.columns import USAGE_FIELDS, distinct_headings, match_columns
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet
 
 _STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _HEADER_WITHIN = 40  # rows
@@ -24,7 +26,7 @@ _EXACT_BELOW = 1e15  # a spreadsheet keeps 15 digits
 
 
 class _Sheet(NamedTuple):
-    cells: CalamineSheet
+    cells: "CalamineSheet"
     header_line: int
     header: list[str]
     fields: set[str]  # those that its headings name
@@ -40,6 +42,8 @@ class Workbook:
     """Reads the sheet that is `wanted`, else the one with the most usage and all that have its header."""
 
     def __init__(self, content: BinaryIO, wanted: str | None) -> None:
+        from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
         try:
             _check_size(content)
             book = CalamineWorkbook.from_filelike(content)
@@ -63,11 +67,11 @@ class Workbook:
         self.size = sum(sheet.cells.height for sheet in self._sheets)
 
     @property
-    def notes(self) -> list[str]:
+    def notices(self) -> list[Notice]:
         read = [sheet.cells.name for sheet in self._sheets]
         others = [name for name in self.sheet_names if name not in read]
-        notes = [f"Sheets read: {', '.join(read)}."] if len(self.sheet_names) > 1 else []
-        return [*notes, f"Sheets not read: {', '.join(others)}."] if others else notes
+        notices = [Notice(f"Sheets read: {', '.join(read)}.", "alert")] if len(self.sheet_names) > 1 else []
+        return [*notices, Notice(f"Sheets not read: {', '.join(others)}.", "alert")] if others else notices
 
     def records(self) -> Iterator[Record]:
         for sheet in self._sheets:
@@ -99,7 +103,7 @@ def _cells_in(archive: zipfile.ZipFile, name: str) -> int:
     return 0
 
 
-def _with_header(cells: CalamineSheet) -> _Sheet:
+def _with_header(cells: "CalamineSheet") -> _Sheet:
     """The header is the row with the most known headings, else the first of the fullest."""
     found = []
     for line, row in enumerate(islice(_rows(cells), (cells.start or (0, 0))[0] + _HEADER_WITHIN), 1):
@@ -110,7 +114,7 @@ def _with_header(cells: CalamineSheet) -> _Sheet:
     return max(found, key=lambda one: one[0])[1]
 
 
-def _rows(sheet: CalamineSheet) -> Iterator[list[Any]]:
+def _rows(sheet: "CalamineSheet") -> Iterator[list[Any]]:
     """From the sheet's first row. A label that is merged down over several rows belongs to each of them."""
     left = (sheet.start or (0, 0))[1]
     below: dict[int, list[int]] = {}

@@ -1,0 +1,102 @@
+"""The formats of logs and transcripts, and the reading of records in any mix of them."""
+
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from promptgauge.core.errors import InputError
+from promptgauge.core.exchange import Exchange
+from promptgauge.core.identity import digest, is_placeholder
+from promptgauge.core.request import Json
+from promptgauge.core.values import checked
+from promptgauge.logs.base import Found, LeftOut, LogFormat
+from promptgauge.logs.batches import AnthropicBatch, BatchInput, BedrockBatch, GeminiBatch, OpenAIBatch, VertexBatch
+from promptgauge.logs.bedrock import BedrockInvocations
+from promptgauge.logs.claude_code import ClaudeCode
+from promptgauge.logs.codex import Codex
+from promptgauge.logs.exchanges import Exchanges, InboxLines, Responses
+from promptgauge.logs.har import HttpArchive
+from promptgauge.logs.langfuse import Langfuse
+from promptgauge.logs.litellm import LiteLLM
+from promptgauge.logs.otel import OtelSpans
+
+# The first that recognises a record reads it, so the most particular come first.
+LOG_FORMATS: tuple[type[LogFormat], ...] = (
+    InboxLines,
+    OtelSpans,
+    HttpArchive,
+    LiteLLM,
+    Langfuse,
+    BedrockInvocations,
+    ClaudeCode,
+    Codex,
+    AnthropicBatch,
+    OpenAIBatch,
+    GeminiBatch,
+    VertexBatch,
+    BedrockBatch,
+    Exchanges,
+    Responses,
+    BatchInput,
+)
+
+
+def format_of(record: Json) -> type[LogFormat] | None:
+    """Find the format that a record is in."""
+    return next((log_format for log_format in LOG_FORMATS if log_format.recognises(record)), None)
+
+
+class RecordReader:
+    """Reads the records of one file, or of one post to the collector, each by its own format."""
+
+    def __init__(self, all_records: Callable[[], Iterator[Json]], path: Path | None = None) -> None:
+        self._all_records, self._path = all_records, path
+        self._readers: dict[type[LogFormat], LogFormat] = {}
+
+    def read_all(self, records: Iterable[Json]) -> Iterator[Found]:
+        """Yield what each record holds, and then what the formats held back."""
+        for record in records:
+            yield from self.read(record)
+        yield from self.finish()
+
+    def read(self, record: Json) -> Iterator[Found]:
+        """Yield what a record holds. A call with no id gets the record's digest."""
+        record_digest = None
+        try:
+            for found in self._read(record):
+                if type(found) is Exchange and not has_id(found):
+                    found.digest = record_digest = record_digest or digest(repr(record))
+                yield found
+        except InputError as error:
+            yield error
+        except RecursionError:
+            yield InputError("This record is nested too deeply.")
+
+    def finish(self) -> Iterator[Found]:
+        """Yield what the formats held back."""
+        for reader in self._readers.values():
+            for found in reader.finish():
+                if type(found) is Exchange and not has_id(found):
+                    found.digest = digest(repr((found.run, found.time, found.response)))
+                yield found
+
+    def _read(self, record: Json) -> Iterator[Found]:
+        log_format = format_of(record)
+        if log_format is None and any(known.IS_TRANSCRIPT for known in self._readers):
+            yield LeftOut("of the conversation that are not calls")  # each version of an agent has new kinds
+            return
+        log_format = log_format or Exchanges  # which takes a line of usage alone, or a request alone, too
+        if log_format not in self._readers:
+            self._readers[log_format] = log_format(self._all_records, self._path)
+        for found in self._readers[log_format].read(record):
+            if type(found) is Exchange and found.stated and log_format is not InboxLines:
+                try:
+                    found.stated = checked(dict(found.stated))
+                except InputError as error:
+                    found = error
+            yield found
+
+
+def has_id(exchange: Exchange) -> bool:
+    """Say whether a log gave a call an id that means something."""
+    call_id = exchange.id or exchange.stated.get("id") or (exchange.response and exchange.response.id)
+    return bool(call_id) and not is_placeholder(str(call_id))
