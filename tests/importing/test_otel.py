@@ -70,7 +70,10 @@ def test_an_agents_span_that_repeats_its_calls_usage_is_left_out(take):
     agent = span(1, GPT | {"gen_ai.usage.input_tokens": 2000})
     report = take([line(agent), line(span(3, GPT, parent=2), span(4, GPT, parent=1)), line(span(2, {}, parent=1))])
     assert stored("input_tokens") == [(1000,), (1000,)]
-    assert report.files[0].notes == ["Left out 1 record repeating the usage of the spans inside."]
+    assert report.files[0].notes == [
+        "Left out 1 record repeating the usage of the spans inside.",
+        "Left out 1 record with no usage.",
+    ]
 
 
 def test_an_sdks_span_inside_the_instrumentations_is_one_request_with_the_facts_of_both(take):
@@ -97,7 +100,7 @@ def test_a_bad_span_does_not_cost_the_others_on_its_line(take):
     report = take([line(span(1, GPT | {"gen_ai.usage.input_tokens": "many"}), span(2, GPT))])
     assert report.added == 1
     assert [row.reason for row in report.bad_rows] == [
-        "Span 0000000000000001: The usage field input_tokens should be a number of tokens, not 'many'."
+        "Span 0000000000000001: The usage field input_tokens should be a number of tokens."
     ]
 
 
