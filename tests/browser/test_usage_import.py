@@ -53,7 +53,7 @@ def test_a_spreadsheets_table_is_matched_asked_about_imported_and_undone(page):
     start.click()
 
     expect(page.get_by_text("Added 2 rows; 1 bad row left out.")).to_be_visible()
-    expect(page.get_by_text("Sent should be a whole number, 0 or more, not “#REF!”.")).to_be_attached()
+    expect(page.get_by_text("Sent should be a whole number, 0 or more.")).to_be_attached()
     expect(page.get_by_role("heading", name="2 requests cost $0.50.")).to_be_visible()
     settle(page)
     assert stored("time, input_tokens") == [(datetime(2026, 2, 1), 100_000), (datetime(2026, 2, 3), 60_000)]
