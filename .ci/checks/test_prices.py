@@ -3,6 +3,7 @@
 import json
 import lzma
 from collections import Counter
+from dataclasses import replace
 from datetime import UTC, datetime
 from decimal import Decimal
 
@@ -39,7 +40,9 @@ def recorded(shared):
 
 
 def ours(row, provider):
-    return prices.price(read_response({"usage": row["usage"]}), row["model"], provider=provider, time=WHEN)
+    """By the list, whatever the host states."""
+    response = replace(read_response({"usage": row["usage"]}), stated_cost_usd=None)
+    return prices.price(response, row["model"], provider=provider, time=WHEN)
 
 
 def theirs(row, usage=None, model=None):
@@ -123,3 +126,6 @@ def test_agreement_with_the_costs_that_hosts_state(recorded, host, provider, flo
     assert len(priced) == len(stated) >= 50
     assert len(priced) - len(apart) >= floor * len(stated)
     assert all(cost.note for cost, _, _ in apart)
+    for _, usd, row in stated:  # with no provider given, since the usage or the model shows it
+        if provider != "openrouter" or "is_byok" in row["usage"]:
+            assert float(prices.price(read_response(row["usage"]), row["model"]).usd) == pytest.approx(usd)

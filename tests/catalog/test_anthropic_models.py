@@ -6,7 +6,7 @@ from promptgauge.catalog.prices import cost
 from promptgauge.core.response import Usage
 
 CLAUDES = [model.id for model in known_models() if model.maker == "Anthropic"]
-UNPRICED = ("claude-1", "claude-instant-1", "claude-mythos-5", "claude-mythos-preview", "claude-mythos-5-1")
+UNPRICED = ("claude-1", "claude-instant-1", "claude-mythos-preview")
 
 
 @pytest.mark.parametrize(

@@ -85,3 +85,12 @@ def test_a_fine_tune_is_not_priced_as_its_base_model():
 def test_the_dashboard_opens_on_measured_models_of_different_makers():
     models = [resolve(name) for name in DASHBOARD_MODELS]
     assert len({model.maker for model in models if not model.newer}) == len(models)
+
+
+def test_a_disputed_limit_is_judged_by_the_lower_figure():
+    bedrock, own = (
+        pg.count("Hello", name, max_output=100_000) for name in ("us.anthropic.claude-sonnet-4-6", "claude-sonnet-4-6")
+    )
+    assert (bedrock.verdict, own.verdict) == ("over", "fits")
+    assert "Sources differ" in bedrock.warnings[-1]
+    assert pg.count("Hello", "qwen-plus").room == 129_024

@@ -4,6 +4,7 @@ import tiktoken
 from promptgauge import InputError, count
 from promptgauge.catalog import resolve, shipped
 from promptgauge.counting import wording
+from tests.catalog.test_sdk_names import UNPUBLISHED
 
 MODELS = [model for model in shipped.models() if model.maker == "OpenAI" and model.purpose == "chat"]
 
@@ -22,7 +23,7 @@ def test_encodings_agree_with_tiktokens_lookup():
 
 def test_every_model_that_has_a_public_price_finds_it():
     unpriced = [model.id for model in MODELS if count("Hi", model=model.id).cost_usd is None]
-    assert unpriced == ["gpt-daybreak-blue", "gpt-daybreak-red", "gpt-oss-safeguard-120b"]
+    assert set(unpriced) - UNPUBLISHED == {"gpt-oss-safeguard-120b"}
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ from promptgauge.recording import rows
 from promptgauge.store import opening as store
 from promptgauge.store import pricing
 from promptgauge.store.duckdb.tables import to_arrow
+from tests.catalog.test_price_updates import download, price_list
 from tests.streaming import streams
 from tests.streaming.sdks import client_for
 from tests.support.exchanges import QUESTION, stored
@@ -67,6 +68,10 @@ CALLS = {
     "unlisted audio": (chat("gpt-4o-audio-preview", **AUDIO), 0.015 + 0.16 + 0.08, "audio"),
     "searches": (responses("gpt-5-mini", [SEARCH] * 3), 0.045 + 0.03, None),
     "code": (responses("gpt-5-mini", [CODE]), 0.045, "code executions"),
+    "xAI's bill": (chat("grok-4", cost_in_usd_ticks=123_000_000), 0.0123, None),
+    "Perplexity's bill": (chat("sonar", cost={"total_cost": 0.016}), 0.016, None),
+    "OpenRouter's bill": (chat("openai/gpt-4o", cost=0.04, is_byok=False), 0.04, None),
+    "a bill and no list": (chat("acme/unheard-of", cost=0.05, is_byok=False), 0.05, None),
     "12 hours on GPT-6.1": (responses("gpt-6.1-terra", input_tokens_details=HALF_DAY), 0.25 + 0.05, "12-hour"),
     "12 hours": (responses("gpt-6.2-sol", input_tokens_details=HALF_DAY), 0.5 + 0.1, "12-hour"),
 }
@@ -247,3 +252,12 @@ def test_the_query_and_the_function_agree_on_any_usage(home, calls):
         found = connection.execute(query).fetchall()
     costs = [prices.price(call) for call in calls]
     assert found == [(approx(float(cost.usd)), approx(float(cost.uncached_usd)), cost.note) for cost in costs]
+
+
+def test_stored_rows_follow_a_downloaded_price_list():
+    log = pg.UsageLog()
+    log.record(None, {**claude("claude-opus-9"), "id": "msg_" + "9" * 20})
+    assert log.flush(120)
+    assert stored("cost_usd") == [(None,)]
+    download(price_list(claude_opus_9=7))
+    assert stored("cost_usd") == [(approx(0.7 + 0.35),)]

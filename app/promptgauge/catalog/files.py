@@ -65,9 +65,9 @@ def listings_in(file: dict[str, Any]) -> Iterator[Listing]:
 
 
 def _host_limits() -> dict[tuple[str, str], dict[str, Any]]:
-    limits = {}
+    limits: dict[tuple[str, str], dict[str, Any]] = {}
     for host, entries in tomllib.loads((DATA / "hosts.toml").read_text(encoding="utf-8")).items():
         for entry in entries:
             for model_id in entry.pop("models"):
-                limits[host, model_id] = entry
+                limits.setdefault(("" if host == "maker" else host, model_id), {}).update(entry)
     return limits

@@ -81,7 +81,7 @@ def _customised(name: str, model: Model | None, entry: dict[str, Any]) -> Model:
     if "price" in entry:
         model = replace(model, own_prices={kind: Decimal(price) for kind, price in entry["price"].items()})
     limits = {key: entry[key] for key in user_models.LIMITS if key in entry}
-    return replace(model, limits_from="", **limits) if limits else model
+    return replace(model, limits_from="", disputed=False, **limits) if limits else model
 
 
 def _unknown(name: str, own: list[str]) -> str:

@@ -32,6 +32,7 @@ class Model:
     output_cap: int | None = None
     batch_cap: int | None = None  # on all the inputs of an embeddings request together
     limits_from: str = ""  # the model whose limits it is assumed to have, where its own are not listed
+    disputed: bool = False  # sources differ on a limit, and it has the lower
     cuts_answer: bool = False  # input plus reserve beyond the window is accepted, and the answer ends early
     newer: bool = False  # than any model of its family that was measured
     host: str = ""  # where the name shows one, such as "aws" for a Bedrock id

@@ -1,17 +1,22 @@
 """Whose prices apply to a model's name: the user's own, or a seller's in genai-prices."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import lru_cache
+from itertools import product
 from typing import TYPE_CHECKING
 
-from promptgauge.catalog import names
+from promptgauge.catalog import names, price_updates
 from promptgauge.catalog.model import Model
+from promptgauge.catalog.price_updates import Download
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, Provider
 
-_SELF_HOSTED = frozenset({"ollama", "ollama_chat", "vllm", "hosted_vllm", "lm_studio", "llamafile", "llamacpp"})
+SELF_HOSTED = "self_hosted"  # the provider of a call to the user's own server, for which no seller's price applies
+
+_SELF_HOSTED = {SELF_HOSTED, "ollama", "ollama_chat", "vllm", "hosted_vllm", "lm_studio", "llamafile", "llamacpp"}
 # As LiteLLM and OpenTelemetry spell them, where genai-prices takes them for another provider or for none.
 _PROVIDER_IDS = {"azure.ai.openai": "azure", "azure_ai": "azure", "fireworks_ai": "fireworks", "x_ai": "x-ai"}
 
@@ -24,6 +29,7 @@ class PriceList:
     provider_id: str = ""  # genai-prices' ids
     model_id: str = ""
     listed: "ModelInfo | None" = field(default=None, compare=False)
+    download: Download | None = None  # so that what is remembered of an earlier list is not used for this
     own: tuple[tuple[str, Decimal], ...] = ()  # the user's, in dollars per million tokens
 
     @property
@@ -50,37 +56,36 @@ def price_list(name: str, model: Model | None, provider: str | None = None) -> P
         tried += model.price_names
     else:
         tried += [(spelling.host, spelling.hosted), (name.partition("/")[0], spelling.bare), ("", spelling.bare)]
-    listing = _listing(tuple(tried)) or (None if model or provider else _only_listing(spelling.bare))
-    return PriceList(listing[0].name, listing[0].id, listing[1].id, listed=listing[1]) if listing else None
+    download = price_updates.saved()
+    listing = _listing(tuple(tried), download) or (
+        None if model or provider else _only_listing(spelling.bare, download)
+    )
+    return PriceList(listing[0].name, listing[0].id, listing[1].id, listing[1], download) if listing else None
 
 
 def listed_window(price_names: tuple[tuple[str, str], ...]) -> int | None:
     """Find the window that genai-prices lists for the first of these names that it has."""
-    listing = _listing(price_names)
+    listing = _listing(price_names, price_updates.saved())
     return listing[1].context_window if listing else None
 
 
 @lru_cache(maxsize=1024)
-def _listing(price_names: tuple[tuple[str, str], ...]) -> "tuple[Provider, ModelInfo] | None":
+def _listing(
+    price_names: tuple[tuple[str, str], ...], download: Download | None
+) -> "tuple[Provider, ModelInfo] | None":
     """Find the first (provider, model) that genai-prices lists. With no provider, it goes by the model's name."""
-    from genai_prices.data_snapshot import get_snapshot
-
-    for provider_id, name in price_names:
-        try:
-            provider, listed = get_snapshot().find_provider_model(name, None, provider_id or None, None)
-        except LookupError:
-            continue
-        return provider, listed
+    for (provider_id, name), snapshot in product(price_names, price_updates.snapshots(download)):
+        with suppress(LookupError):
+            return snapshot.find_provider_model(name, None, provider_id or None, None)
     return None
 
 
 @lru_cache(maxsize=1024)
-def _only_listing(name: str) -> "tuple[Provider, ModelInfo] | None":
+def _only_listing(name: str, download: Download | None) -> "tuple[Provider, ModelInfo] | None":
     """Find the one seller of a model.
 
     Where several providers sell a model, the name does not say whose price applies, unless OpenAI made it.
     """
-    from genai_prices.data_snapshot import get_snapshot
-
-    found = [(seller, listed) for seller in get_snapshot().providers for listed in seller.models if listed.id == name]
-    return found[0] if len(found) == 1 else next((listing for listing in found if listing[0].id == "openai"), None)
+    sellers = [seller for snapshot in reversed(price_updates.snapshots(download)) for seller in snapshot.providers]
+    found = {seller.id: (seller, listed) for seller in sellers for listed in seller.models if listed.id == name}
+    return found.popitem()[1] if len(found) == 1 else found.get("openai")

@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections.abc import Mapping
-from datetime import UTC, datetime, time
+from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
@@ -66,7 +66,7 @@ def _tariff(prices: PriceList, when: datetime, terms: Terms) -> Tariff | None:
         listed = dict.fromkeys(("input_mtok", "cache_read_mtok", "output_mtok"), Decimal(0))
     if "input_mtok" not in listed:
         return None
-    region_factor, region_note = _in_region(prices, (terms.region or "").lower())
+    region_factor, region_note = _in_region(prices, (terms.region or "").lower(), when)
     starts = {size.start for price in listed.values() for size in getattr(price, "tiers", [])}
     sizes = [_rates(prices, listed, above, tier_factor * region_factor) for above in sorted({-1, *starts})]
     notes = {name: _unit_note(prices, listed, unit) for name, unit in units().items()}
@@ -103,13 +103,13 @@ def _on_tier(prices: PriceList, when: datetime, tier: str) -> tuple[Listed, Deci
     return standard, Decimal(1), f"No rate is known for the {tier[:40]} tier, so the standard rate was used."
 
 
-def _in_region(prices: PriceList, region: str) -> tuple[Decimal, str | None]:
+def _in_region(prices: PriceList, region: str, when: datetime) -> tuple[Decimal, str | None]:
     if region in _STANDARD or prices.own:
         return Decimal(1), None
     documented = _documented("regions", region, prices)
     if not documented:
         return Decimal(1), f"No rate is known for the region {region[:40]}, so the global rate was used."
-    factor = documented["times"]
+    factor = documented["times"] if when.date() >= documented.get("from", date.min) else Decimal(1)
     return factor, None if factor == 1 else _multiplied(f"the region {region[:40]}", factor)
 
 

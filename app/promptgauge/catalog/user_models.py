@@ -65,10 +65,8 @@ def attach(vocabulary: str, tokenizer: str) -> None:
     load()  # a file with a fault is reported, not rewritten
     document = tomlkit.parse(decode(path().read_bytes()) if path().exists() else f"version = {VERSION}\n")
     document.setdefault("tokenizers", {})[vocabulary] = tokenizer
-    path().parent.mkdir(parents=True, exist_ok=True)
-    draft = path().with_suffix(".draft")
-    draft.write_text(tomlkit.dumps(document), encoding="utf-8", newline="")
-    draft.replace(path())
+    paths.make_home(paths.home())
+    paths.write_file(path(), tomlkit.dumps(document).encode())
 
 
 @lru_cache(maxsize=4)

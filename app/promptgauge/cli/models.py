@@ -4,14 +4,16 @@ from typing import Annotated
 
 import typer
 
-from promptgauge.catalog import known_models, prices, user_models
+from promptgauge.catalog import known_models, price_updates, prices, user_models
 from promptgauge.cli.options import AsJson
 from promptgauge.cli.output import print_json, print_table, say
 from promptgauge.core import display
 from promptgauge.core.response import Usage
 from promptgauge.vocab.attaching import attach_tokenizer
 
-app = typer.Typer(help="List the known models, or attach a real tokenizer to estimated ones.")
+_NAMED = 5
+
+app = typer.Typer(help="List the known models, update their prices, or attach a real tokenizer to estimated ones.")
 
 
 @app.callback(invoke_without_command=True)
@@ -34,6 +36,29 @@ def list_models(context: typer.Context, as_json: AsJson = False) -> None:
     lines = [[*row[:3], *(f"{n:,}" if n else "-" for n in row[3:6]), *map(display.usd, row[6:])] for row in cells]
     print_table(header, lines, text_columns=3)
     say(f"A dash is a limit that the model lacks or that is not known. Your own models go in {user_models.path()}")
+
+
+@app.command()
+def update(
+    url: Annotated[
+        str | None, typer.Option(help="A mirror of the list, in place of genai-prices' own address.")
+    ] = None,
+) -> None:
+    """Download genai-prices' current list, and price with it from now on.
+
+    \b
+    promptgauge models update
+    """
+    found = price_updates.update(url)
+    say(f"Saved the prices of {display.plural(found.models, 'model')} in {found.path}")
+    for title, names in (("New", found.added), ("Changed", found.changed)):
+        if names:
+            more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
+            say(f"{title}: {', '.join(names[:_NAMED])}{more}.")
+    if found.added or found.changed:
+        say("The usage log is priced again when it is next opened. On ClickHouse, run `promptgauge usage reprice`.")
+    else:
+        say("No price has changed.")
 
 
 @app.command()

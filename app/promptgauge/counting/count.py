@@ -98,6 +98,9 @@ def count(
     if reserve is None and limits.may_crowd_answer and model.purpose != "embedding":
         notices.append(Notice("The request sets no output limit, so no room is reserved for the answer."))
     verdict, reason = _judged(request, model, vocabulary, limits, tokens)
+    if model.disputed and verdict in ("over", "tight") and limit is None:
+        lower = f"Sources differ on the limits of {model.name}, and the verdict goes by the lower."
+        notices.append(Notice(f"{lower} If yours are higher, give them in models.toml."))
     basis = CountBasis(
         request=request,
         model=model,

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from promptgauge.catalog import Model
+from promptgauge.catalog.prices import NO_PRICE_CURE
 from promptgauge.core import display
 from promptgauge.core.parts import Method
 from promptgauge.counting.breakdown import Breakdown
@@ -55,12 +57,19 @@ def confirmation(breakdown: Breakdown) -> str:
 
 
 def shared_warnings(breakdowns: Sequence[Breakdown]) -> list[str]:
-    """List each warning once, naming its models unless it holds for all."""
+    """List each warning once, naming its models unless it holds for all, and then the models that have no price."""
     models: dict[str, list[str]] = {}
     for breakdown in breakdowns:
         for warning in dict.fromkeys(breakdown.warnings):
             models.setdefault(warning, []).append(breakdown.model)
+    # An open model that the user runs has no price to find.
+    if unpriced := [each.model for each in breakdowns if each.cost_usd is None and _is_sold(each.basis.model)]:
+        models[f"No price is known for {_listed(unpriced)}. {NO_PRICE_CURE}"] = [each.model for each in breakdowns]
     return [text if len(names) == len(breakdowns) else f"{_listed(names)}: {text}" for text, names in models.items()]
+
+
+def _is_sold(model: Model) -> bool:
+    return bool(model.price_names) and (bool(model.host) or not model.open_weights)
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from promptgauge.catalog.prices import NO_PRICE_CURE
 from promptgauge.core.display import number, plural, token_range, usd, usd_range, usd_total
 from promptgauge.core.ranges import Range
 from promptgauge.counting.wording import method_beside_range
@@ -97,7 +98,7 @@ def cautions(quotation: Quotation) -> list[str]:
         own = [each for each in quotation.quotes if each.model == summary.model]
         stuck = next((each for each in own if each.verdict == "over" and not each.chunked), None)
         if not own[0].pricer.listing():
-            notes.append(f"No price is known for {summary.model}. You can give it one in models.toml.")
+            notes.append(f"No price is known for {summary.model}. {NO_PRICE_CURE}")
         elif stuck:
             notes.append(f"{summary.model} has no total: the instructions and answer leave it no room. {stuck.reason}")
         elif summary.mean is None:

@@ -5,18 +5,16 @@ one call. The few rows that have iterations are priced by `prices.price` itself.
 """
 
 from collections.abc import Sequence
-from functools import cache
-from hashlib import sha256
-from importlib.metadata import version
 from itertools import zip_longest
 from typing import Any
 
 import duckdb
 
-from promptgauge.catalog import prices, user_models
+from promptgauge.catalog import prices
 from promptgauge.catalog.logged_names import billed_as, known_model
 from promptgauge.catalog.price_lists import PriceList
-from promptgauge.catalog.tariffs import DOCUMENTED, Tariff, Terms, tariff
+from promptgauge.catalog.prices import edition as edition
+from promptgauge.catalog.tariffs import Tariff, Terms, tariff
 from promptgauge.catalog.units import Unit, units
 from promptgauge.core.response import USAGE_UNITS
 from promptgauge.recording.rows import stored_response
@@ -36,7 +34,10 @@ DERIVED = (
 _NAMES = ("provider", "model", "requested_model")
 _KEY = (*_NAMES, "moment", *Terms._fields)
 _NAME_COLUMNS = ", ".join(f"{name} VARCHAR" for name in _NAMES)
-_MODELS = f"{_NAME_COLUMNS}, model_id VARCHAR, seller VARCHAR, window_tokens BIGINT, input_cap BIGINT, by_hour BOOLEAN"
+_MODELS = (
+    f"{_NAME_COLUMNS}, model_id VARCHAR, seller VARCHAR, window_tokens BIGINT, input_cap BIGINT, by_hour BOOLEAN, "
+    "bill VARCHAR"
+)
 _RATES = (
     f"{_NAME_COLUMNS}, moment TIMESTAMP, batch BOOLEAN, service_tier VARCHAR, region VARCHAR, "
     "source VARCHAR, assumed BOOLEAN, note VARCHAR, above BIGINT, up_to BIGINT"
@@ -45,14 +46,20 @@ _CALL = (*_KEY, "iterations", "unread_usage", *USAGE_UNITS)  # all that `prices.
 _CALL_KEY = f"CASE WHEN iterations IS NOT NULL THEN row({', '.join(_CALL)})::VARCHAR END"
 _WITH_MODELS = """
     SELECT r.*, m.model_id AS known_id, m.seller, m.window_tokens, m.input_cap,
+        if(logged_cost_usd > 0, m.bill, NULL) AS bill,
         CASE WHEN m.by_hour THEN time_bucket(INTERVAL 30 MINUTE, coalesce(r.time, r.stored_at))
             ELSE date_trunc('day', coalesce(r.time, r.stored_at)) END AS moment
     FROM {table} r LEFT JOIN model_facts m ON {same_names}
 """
+# Where the host's bill is the cost, the list gives only the proportions.
 _PRICED = """
     WITH costed AS (
         SELECT r.*, least(input_cap, coalesce(context_limit, window_tokens) - coalesce(max_output, 0)) AS room,
-            c.usd AS call_usd, c.uncached_usd AS call_uncached_usd, c.note AS call_note
+            if(r.call_key IS NULL, input_usd + other_usd, c.usd) AS listed_usd,
+            if(r.call_key IS NULL, plain_usd + other_usd, c.uncached_usd) AS listed_uncached_usd,
+            if(r.call_key IS NULL, r.note, c.note) AS listed_note,
+            if(bill IS NULL, 1, logged_cost_usd / nullif(listed_usd, 0)) AS billed_share,
+            if(r.call_key IS NULL, billed_share, NULL) AS claimed_share
         FROM ({costed}) r LEFT JOIN calls c ON r.call_key = c.call_key
     )
     SELECT * REPLACE (
@@ -61,21 +68,15 @@ _PRICED = """
         coalesce(context_limit, if(requests = 1, window_tokens, NULL)) AS context_limit,
         coalesce(input_room, if(requests = 1 AND room > 0, room, NULL)) AS input_room,
         if(call_key IS NULL, open_range, true) AS open_range,
-        if(call_key IS NULL, input_usd + other_usd, call_usd) AS cost_usd,
-        if(call_key IS NULL, plain_usd + other_usd, call_uncached_usd) AS uncached_cost_usd,
-        if(call_key IS NULL, input_usd * estimated_tokens / nullif(total, 0) + other_usd, NULL) AS estimated_cost_usd,
-        if(call_key IS NULL, input_usd * app_estimate / nullif(total, 0) + other_usd, NULL) AS app_estimate_cost_usd,
-        if(call_key IS NULL, note, call_note) AS cost_note,
-        assumed AS batch_assumed,
-        source AS price_source
+        if(bill IS NULL, listed_usd, logged_cost_usd) AS cost_usd,
+        if(billed_share IS NULL, logged_cost_usd, listed_uncached_usd * billed_share) AS uncached_cost_usd,
+        (input_usd * estimated_tokens / nullif(total, 0) + other_usd) * claimed_share AS estimated_cost_usd,
+        (input_usd * app_estimate / nullif(total, 0) + other_usd) * claimed_share AS app_estimate_cost_usd,
+        if(bill IS NULL, listed_note, NULL) AS cost_note,
+        assumed AND bill IS NULL AS batch_assumed,
+        coalesce(bill, source) AS price_source
     ) FROM costed
 """
-
-
-def edition() -> str:
-    """Give a fingerprint that changes when any price may have. Stored rows are then priced again."""
-    own = {name: (entry.get("like"), entry.get("price")) for name, entry in user_models.load().models.items()}
-    return sha256(repr((_shipped_edition(), sorted(own.items()))).encode()).hexdigest()
 
 
 def priced(connection: duckdb.DuckDBPyConnection, table: str) -> str:
@@ -142,11 +143,6 @@ def reprice(connection: duckdb.DuckDBPyConnection, places: range) -> None:
     connection.execute(f"UPDATE usage a SET {assigned} FROM ({rows}) b WHERE a.rowid = place AND ({differs})")
 
 
-@cache
-def _shipped_edition() -> tuple[str, ...]:
-    return version("promptgauge"), version("genai-prices"), DOCUMENTED.read_text(encoding="utf-8")
-
-
 def _units_used(connection: duckdb.DuckDBPyConnection, table: str) -> list[Unit]:
     """Most logs use five or six units, and leaving the rest out keeps the query quick."""
     [largest] = connection.execute(f"SELECT {', '.join(f'max({name})' for name in units())} FROM {table}").fetchall()
@@ -176,12 +172,12 @@ def _load_models(connection: duckdb.DuckDBPyConnection, table: str) -> dict[tupl
         provider, name, requested = key
         lists[key] = listed = prices.prices_of(name, requested, provider)
         model, seller = known_model(name), billed_as(name, requested, None)[1]
-        by_hour = listed is not None and listed.varies_by_hour
+        by_hour, bill = listed is not None and listed.varies_by_hour, prices.bill_of(name, requested, provider)
         if model:
             seller = seller or model.host or model.maker.lower() or None
-            facts.append((*key, model.id, seller, model.window, model.input_cap, by_hour))
+            facts.append((*key, model.id, seller, model.window, model.input_cap, by_hour, bill))
         else:
-            facts.append((*key, None, seller, None, None, by_hour))
+            facts.append((*key, None, seller, None, None, by_hour, bill))
     _load(connection, "model_facts", _MODELS, facts)
     return lists
 

@@ -64,7 +64,7 @@ class StreamCounter:
             if cap_usd and not self._price_line():
                 raise InputError(
                     f"No price is known for {self._model.name}, so its cap can't be in dollars. "
-                    "Cap it in tokens, or give it a price in models.toml."
+                    f"Cap it in tokens. {prices.NO_PRICE_CURE}"
                 )
 
     def __repr__(self) -> str:

@@ -2,6 +2,7 @@
 
 from promptgauge.apis.streams.transcript import Transcript
 from promptgauge.catalog import Model
+from promptgauge.catalog.prices import NO_PRICE_CURE
 from promptgauge.core.display import plural
 from promptgauge.streaming.tally import OutputTally
 from promptgauge.vocab import Vocabulary
@@ -57,7 +58,7 @@ def warnings_of(
     elif transcript.arrivals and vocabulary and vocabulary.method == "estimated":
         warnings.append(vocabulary.note or f"{model.name} has no local vocabulary, so its count is an estimate.")
     if lacks_price:
-        warnings.append("No price is known for this model, so the cap in dollars is not applied.")
+        warnings.append(f"No price is known for this model, so the cap in dollars is not applied. {NO_PRICE_CURE}")
     if is_over and not transcript.is_reported:
         warnings.append("The final usage was not reported, so any hidden reasoning may be missing from the count.")
     return warnings
