@@ -13,7 +13,7 @@ import openai
 
 import promptgauge as pg
 from benchmarks.support import conversation, report
-from promptgauge.recording.worker import flush
+from promptgauge.recording.process import this_process
 from tests.streaming import streams
 
 _PAIRS = 200
@@ -42,7 +42,7 @@ def compare(claim: str, plain: Callable[[], object], logged: Callable[[], object
     for _ in range(_PAIRS):
         plain()  # not timed: the background count has just cooled the processor's caches
         (without, cpu_without), (with_log, cpu_with_log) = timed(plain), timed(logged)
-        pairs.append((without, with_log - without, cpu_with_log - cpu_without, timed(flush)[0]))
+        pairs.append((without, with_log - without, cpu_with_log - cpu_without, timed(this_process().worker.wait)[0]))
     call, added, cpu, counting = (statistics.median(column) * 1e3 for column in zip(*pairs, strict=True))
     detail = f"{cpu:.2f} ms of the caller's CPU; the call takes {call:.2f} ms, the background {counting:.2f} ms"
     report(claim, added, 1, " ms", detail)

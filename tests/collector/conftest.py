@@ -1,7 +1,7 @@
 import pytest
 from starlette.testclient import TestClient
 
-from promptgauge.collector import mover, server
+from promptgauge.collector import loader, server
 from promptgauge.collector.intake import Intake
 from promptgauge.usage_log import UsageLog
 
@@ -32,7 +32,7 @@ class InProcess:
 
 @pytest.fixture
 def collector(home, monkeypatch):
-    monkeypatch.setattr(mover, "PAUSE_SECONDS", 3600)  # tests open the store when they mean to
+    monkeypatch.setattr(loader, "PAUSE_SECONDS", 3600)  # tests open the store when they mean to
     collector = InProcess(home)
     yield collector
     collector.intake.close()

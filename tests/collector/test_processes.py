@@ -66,15 +66,15 @@ def test_opentelemetrys_exporter_needs_only_the_address_and_the_token(home):
 
 STOPPED_AT_ONCE = """
 from promptgauge.cli.main import main
-from promptgauge.collector import mover, server
+from promptgauge.collector import loader, server
 
-mover._STOP_SECONDS, server.serve = 0, lambda *_: None
+loader._STOP_SECONDS, server.serve = 0, lambda *_: None
 main(["collect", "--port", "0"])
 """
 
 
 def test_stopping_while_the_store_is_busy_is_clean_and_loses_nothing(home):
-    inbox.append(home, {"id": "waiting"})
+    inbox.Writer(home).append({"id": "waiting"})
     with FileLock(home / "usage.lock"):
         run = subprocess.run([sys.executable, "-c", STOPPED_AT_ONCE], capture_output=True, text=True)
     assert run.returncode == 0 and "in the inbox" in run.stderr

@@ -8,7 +8,8 @@ import threading
 import pytest
 
 from promptgauge.core.errors import InputError
-from promptgauge.recording.sending import sender
+from promptgauge.recording import inbox
+from promptgauge.recording.process import this_process
 from promptgauge.usage_log import UsageLog
 from tests.support.loopback import Reply, loopback
 
@@ -19,9 +20,9 @@ USAGE = {"usage": {"prompt_tokens": 12, "completion_tokens": 3}}
 @pytest.fixture(autouse=True)
 def senders(monkeypatch):
     """A test's threads outlive it, and must never try a port that is no longer its own."""
-    monkeypatch.setattr(sender, "_senders", {})
+    monkeypatch.setattr(this_process(), "_senders", {})
     yield
-    for each in sender._senders.values():
+    for each in this_process()._senders.values():
         each._shipping.send_all = lambda: None
 
 
@@ -91,10 +92,10 @@ def test_recording_goes_on_while_the_collector_hangs():
 def test_a_rejected_line_is_kept_and_holds_nothing_up(home, caplog):
     with loopback(lambda call: {"accepted": 1, "rejected": [{"line": 2, "reason": "Upgrade."}]}) as server:
         log = UsageLog(send_to=server.url)
-        with sender._sender(log._route)._changed:  # so that both go in one batch
+        with this_process().sender(log._route)._changed:  # so that both go in one batch
             log.record(None, USAGE, id="a")
             log.record(None, USAGE, id="b")
-        assert log.flush()
+        assert not log.flush()
     [kept] = home.rglob("*.unread")
     assert json.loads(kept.read_bytes())["id"] == "b"
     assert "Upgrade." in caplog.text
@@ -110,7 +111,7 @@ def test_an_unusable_address_is_refused_without_being_quoted(address):
 FORKING = """
 import multiprocessing, os, sys, warnings
 from promptgauge import UsageLog
-from promptgauge.recording import background, worker
+from promptgauge.recording import background
 
 warnings.simplefilter("ignore", DeprecationWarning)
 log = UsageLog(send_to=sys.argv[1])
@@ -136,3 +137,14 @@ def test_forked_children_and_a_normal_exit_send_their_rows(home):
     assert sorted(sent_ids(server)) == sorted(
         ["last", *(f"{who}-{n}" for who in ("parent", "child") for n in range(5))]
     )
+
+
+def test_an_erased_row_is_not_sent_and_holds_nothing_up(home):
+    with loopback(accept) as server:
+        log = UsageLog(send_to=server.url)
+        with this_process().sender(log._route)._changed:
+            log.record(None, USAGE, id="a", customer="acme")
+            inbox.erase(home, inbox.RowsToErase(customers=["acme"]))
+        assert log.flush()
+        assert log.record(None, USAGE, id="b") and log.flush()
+    assert sent_ids(server) == ["b"]

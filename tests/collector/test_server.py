@@ -9,7 +9,7 @@ import pytest
 from filelock import FileLock
 from google.rpc.status_pb2 import Status
 
-from promptgauge.collector import bodies, intake, mover, server
+from promptgauge.collector import bodies, intake, loader, server, span_memory
 from promptgauge.core.errors import InputError
 from promptgauge.recording import inbox
 from tests.support.collector import as_protobuf, export, span
@@ -121,7 +121,7 @@ def test_a_port_or_a_folder_in_use_is_a_plain_error(collector, monkeypatch):
 
 
 def test_a_locked_store_stops_nothing_until_the_backlog_is_full(collector, monkeypatch):
-    monkeypatch.setattr(mover, "PAUSE_SECONDS", 0.01)
+    monkeypatch.setattr(loader, "PAUSE_SECONDS", 0.01)
     monkeypatch.setattr(intake, "MAX_BACKLOG", 2000)
     collector.restart()
     with FileLock(collector.home / "usage.lock"):
@@ -149,3 +149,29 @@ def test_with_too_many_requests_in_hand_it_says_to_come_back(collector, monkeypa
         may_end.set()
     assert (answer.status_code, answer.headers["retry-after"], slow.result()) == (429, "1", {})
     collector.send({})
+
+
+@pytest.mark.parametrize(("path", "body"), [("/v1/traces", export(span(1, tokens=9))), ("/v1/usage", EXCHANGE)])
+def test_health_fails_while_posts_do_and_recovers_without_one(collector, monkeypatch, path, body):
+    def full(*_):
+        raise OSError(28, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(inbox._File, "write", full)
+        assert collector.client.post(path, json=body).status_code == 503
+        collector.send({})
+        answer = collector.client.get("/health")
+        assert answer.status_code == 503 and "No space left" in answer.text
+    assert collector.client.get("/health").status_code == 200
+    assert collector.client.post(path, json=body).status_code == 200
+    assert collector.rows() == [(9,)]
+
+
+def test_an_erased_customer_is_in_none_of_a_running_collectors_files(collector):
+    for number, name in enumerate(["Initech", "b"], 1):
+        collector.send(export(span(number, tokens=9, attributes={"customer": name})))
+    for erase in (inbox.erase, span_memory.erase):
+        erase(collector.home, inbox.RowsToErase(customers=["Initech"]))
+    assert not [file for file in collector.home.rglob("*.*") if b"Initech" in file.read_bytes()]
+    collector.send(export(span(3, tokens=9, attributes={"customer": "c"})))
+    assert collector.rows("customer") == [("b",), ("c",)]

@@ -95,7 +95,7 @@ def test_a_wrapper_around_one_call_adds_its_labels_to_it(collector):
     assert collector.rows("input_tokens, customer") == [(100, "acme")]
 
 
-def test_a_withdrawal_that_could_not_be_written_is_written_later(collector, monkeypatch):
+def test_a_deletion_that_could_not_be_written_is_written_later(collector, monkeypatch):
     def full(*_):
         raise OSError(28, "No space left on device")
 

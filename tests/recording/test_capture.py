@@ -8,6 +8,7 @@ import pytest
 import promptgauge as pg
 from promptgauge.apis import read_response
 from promptgauge.recording import background, worker
+from promptgauge.recording.process import this_process
 from tests.streaming import streams
 from tests.streaming.sdks import CLAUDE, STREAMS, client_for
 from tests.support.exchanges import MESSAGE_USD, REQUEST, completion, message, stored
@@ -15,7 +16,7 @@ from tests.support.loopback import Reply, loopback
 
 
 def captured(path):
-    assert worker.flush(120)
+    assert this_process().worker.wait(120)
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
@@ -69,7 +70,7 @@ def test_credentials_are_left_out_and_a_schema_that_names_them_is_not(tmp_path):
 def test_a_file_that_cannot_be_written_costs_no_row(tmp_path, caplog):
     (tmp_path / "file").touch()
     background.submit(pg.UsageLog(), REQUEST, completion(), capture=tmp_path / "file" / "run.jsonl")
-    worker.flush()
+    this_process().worker.wait()
     assert ("not captured" in caplog.text, stored("input_tokens")) == (True, [(1000,)])
 
 
@@ -83,13 +84,13 @@ def capture_many(path, first):
     with ThreadPoolExecutor(4) as threads:
         for number in range(first, first + 20):
             threads.submit(background.submit, pg.UsageLog(), request, completion(number), capture=path)
-    worker.flush()
+    this_process().worker.wait()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Forks a process that has threads.")
 @pytest.mark.filterwarnings("ignore:This process:DeprecationWarning")
 def test_threads_and_processes_write_whole_lines_even_when_too_busy_to_count(tmp_path, monkeypatch):
-    monkeypatch.setattr(worker, "MAX_REQUESTS", 0)
+    monkeypatch.setattr(worker, "MAX_JOBS", 0)
     (path := tmp_path / "run.jsonl").write_text('{"cut": "short"}')
     children = [multiprocessing.get_context("fork").Process(target=capture_many, args=(path, n)) for n in (0, 20, 40)]
     for child in children:

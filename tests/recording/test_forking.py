@@ -1,5 +1,6 @@
-"""Real forks, made while the first logged call is still being counted, as gunicorn's preload does."""
+"""Real forks and signals, while logged calls are still being counted."""
 
+import signal
 import subprocess
 import sys
 
@@ -27,7 +28,7 @@ def wait_for(*children):
 """
 
 
-def run(code):
+def run(code, status=0):
     def answer(call):
         if call.body.get("stream"):
             return Reply(events=streams.sse({**event, "id": ""} for event in streams.openai_chat()))
@@ -36,7 +37,7 @@ def run(code):
     with loopback(answer) as server:
         command = [sys.executable, "-W", "ignore", "-c", OPENING + code, server.url]
         done = subprocess.run(command, timeout=300, capture_output=True, text=True, check=False)
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, done.stderr) == (status, "")
 
 
 def test_workers_forked_just_after_a_call_count_their_own_rows_once():
@@ -45,7 +46,8 @@ from promptgauge.recording import inbox
 call("master")
 time.sleep(0.02)  # the thread is now importing and loading a vocabulary
 wait_for(*[in_child(lambda: [call("worker") for _ in range(3)]) for _ in range(3)])
-assert [inbox.is_finished(file) for file in inbox.folder(pg.UsageLog().home).glob("*.jsonl")].count(False) == 1
+pg.UsageLog().flush()
+assert [inbox.is_finished(file) for file in inbox.folder(pg.UsageLog().home).glob("*.jsonl")].count(False) == 2
 call("master")
 """)
     assert stored("feature, system_tokens") == [("master", 3)] * 2 + [("worker", 3)] * 9
@@ -73,10 +75,10 @@ list(stream)
 
 def test_a_fork_that_gives_up_waiting_leaves_a_child_that_logs_usage_alone():
     run("""
-from promptgauge.core import forks
-forks.MAX_SECONDS, entered = 0.05, threading.Event()
+from promptgauge.core import lifecycle
+lifecycle.MAX_FORK_SECONDS, entered = 0.05, threading.Event()
 def hold():
-    with forks.no_fork():
+    with lifecycle.no_fork():
         entered.set()
         threading.Event().wait()
 threading.Thread(target=hold, daemon=True).start()
@@ -95,3 +97,19 @@ assert log.record({REQUEST}, {completion()}) and log.flush()
 assert not {{"duckdb", "pyarrow", "pandas", "streamlit"}} & sys.modules.keys()
 """)
     assert len(stored("id")) == 3
+
+
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGKILL"])
+def test_a_signal_in_a_burst_loses_no_call_that_returned(name):
+    burst = f"""
+from concurrent.futures import ThreadPoolExecutor
+client = pg.logged(openai.OpenAI(api_key="k", base_url=sys.argv[1]))
+def work(number):
+    answer = client.chat.completions.create(**{REQUEST}, stream=number % 2 == 1)
+    list(answer)
+list(ThreadPoolExecutor(4).map(work, range(100)))
+assert signal.getsignal(signal.SIGTERM) is signal.SIG_DFL
+os.kill(os.getpid(), signal.{name})
+"""
+    run(burst, status=-getattr(signal, name))
+    assert stored("count(*), count(cost_usd)") == [(100, 100)]

@@ -3,6 +3,7 @@ import json
 import shutil
 import subprocess
 import sys
+from datetime import datetime
 
 import pytest
 from filelock import FileLock
@@ -100,3 +101,39 @@ def test_another_machines_inbox_imports_once_as_it_grows(home, tmp_path):
         assert importing.import_sources(home, importing.find_sources([remote.home / "inbox"])).added == 1
     columns = "COLUMNS(* EXCLUDE (import_id, stored_at))"
     assert stored(columns) == stored(columns, remote.home)
+
+
+def test_a_flush_is_never_true_again_once_a_row_is_dropped(home, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(inbox, "_MAX_WAITING", 2)
+    home.write_text("a file is in the way")
+    log = pg.UsageLog()
+    assert not any(log.record(None, {"prompt_tokens": number}) for number in range(3))
+    home.unlink()
+    assert log.record(None, {"prompt_tokens": 3})
+    assert [log.flush(), pg.UsageLog().flush(), pg.UsageLog(tmp_path / "other").flush()] == [False, False, True]
+    assert caplog.text.count("are being lost") == 1
+    assert stored("input_tokens") == [(1,), (2,), (3,)]
+
+
+@pytest.mark.parametrize(
+    ("rows", "left"),
+    [
+        (inbox.RowsToErase(customers=["Müller"]), [2, 4]),
+        (inbox.RowsToErase(until=datetime(2026, 9, 2)), [2, 3, 4]),
+        (inbox.RowsToErase(since=datetime(2026, 9, 2), customers=["Müller"]), [1, 2, 4]),
+    ],
+)
+def test_erasing_reaches_a_live_writers_file_and_leaves_the_rest_readable(home, caplog, rows, left):
+    log = pg.UsageLog()
+    for day, customer in enumerate(["Müller", "acme", "Müller"], 1):
+        log.record(None, {"prompt_tokens": day}, customer=customer, feature="Müller", time=f"2026-09-0{day}T00:00Z")
+    inbox.erase(home, rows)
+    log.record(None, {"prompt_tokens": 4})
+    assert (stored("input_tokens"), caplog.text) == ([(day,) for day in left], "")
+
+
+def test_erasing_a_customer_reaches_lines_that_cannot_be_read(file, home):
+    unread = file.with_suffix(".unread")
+    unread.write_text('{"promptgauge_usage":99,"customer":"acme"}\n' + line(1) + '{"id":"a","customer":"acme","inp')
+    inbox.erase(home, inbox.RowsToErase(customers=["acme"]))
+    assert unread.read_text().strip() == line(1).strip()

@@ -15,7 +15,8 @@ import pydantic
 import pytest
 
 import promptgauge as pg
-from promptgauge.recording import background, worker
+from promptgauge.recording import background
+from promptgauge.recording.process import this_process
 from tests.streaming import streams
 from tests.streaming.sdks import CHAT, CLAUDE, RESPONSE, STREAMS, client_for, events_for, long, opened, short
 from tests.support.loopback import Reply, loopback
@@ -45,11 +46,11 @@ def whole(call, finish="stop"):
 @pytest.fixture
 def log(home):
     yield pg.UsageLog(home)
-    worker.flush()
+    this_process().worker.wait()
 
 
 def rows(log, columns):
-    assert worker.flush(120)
+    assert this_process().worker.wait(120)
     return [tuple(row.values()) for row in log.sql(f"SELECT {columns} FROM usage ORDER BY time")]
 
 
@@ -103,8 +104,8 @@ def test_labels_are_added_for_one_call_and_the_original_is_left_alone(log):
 
 
 def test_the_caller_does_not_wait_for_the_count_and_may_change_its_messages(log, monkeypatch):
-    release, write = threading.Event(), background.write
-    monkeypatch.setattr(worker, "write", lambda *arguments: release.wait(60) and write(*arguments))
+    release, counted = threading.Event(), background.counted
+    monkeypatch.setattr(background, "counted", lambda *arguments: release.wait(60) and counted(*arguments))
     messages = [{"role": "user", "content": "Hello"}]
     with loopback(whole) as server:
         client = pg.logged(client_for("anthropic", server), log)
@@ -112,7 +113,7 @@ def test_the_caller_does_not_wait_for_the_count_and_may_change_its_messages(log,
             reply = client.messages.create(**{**CLAUDE, "messages": messages})
             messages += [{"role": "assistant", "content": reply.content}, {"role": "user", "content": "And then?"}]
             messages[0]["content"] += " there" * 50
-    assert not worker.flush(0)
+    assert not this_process().worker.wait(0)
     release.set()
     assert rows(log, "estimated_tokens") == [(pg.count(call.body).total,) for call in server.calls]
 
@@ -148,7 +149,7 @@ def test_a_log_that_cannot_be_written_is_only_a_warning(tmp_path, caplog):
     (blocked := tmp_path / "file").touch()
     with loopback(whole) as server, caplog.at_level(logging.WARNING, "promptgauge"):
         assert CALLS["openai"](pg.logged(client_for("openai", server), pg.UsageLog(blocked))).usage.prompt_tokens == 25
-        worker.flush()
+        this_process().worker.wait()
     assert "cannot be written" in caplog.text
     blocked.unlink()  # the record is tried again at exit
 
@@ -161,6 +162,7 @@ def test_a_fault_in_the_wrapper_is_only_a_warning(log, monkeypatch, caplog, brok
     with loopback(lambda call: Reply(TOO_LONG, 400)) as server, pytest.raises(openai.BadRequestError):
         CALLS["openai"](pg.logged(client_for("openai", server), log))
     assert "not logged" in caplog.text
+    assert not log.flush()
 
 
 def test_what_is_not_a_client_or_a_log_is_refused(log):

@@ -50,8 +50,8 @@ def test_a_database_opens_takes_rows_knows_its_imports_and_undoes_them(home):
 
 
 def test_a_run_and_free_labels_are_stored(home):
-    inbox.append(home, checked({"id": "a", "run": "r1", "labels": {"team": "x", "release": 2, "none": None}}))
-    inbox.append(home, checked({"id": "b", "labels": {}}))
+    inbox.Writer(home).append(checked({"id": "a", "run": "r1", "labels": {"team": "x", "release": 2, "none": None}}))
+    inbox.Writer(home).append(checked({"id": "b", "labels": {}}))
     assert stored("run, labels") == [("r1", {"release": "2", "team": "x"}), (None, None)]
 
 

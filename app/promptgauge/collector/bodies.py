@@ -57,12 +57,12 @@ def spans_in(body: bytes, media_type: str) -> list[OtelSpan]:
     """Read an OTLP trace export."""
     _check_values(body, media_type)
     if media_type == PROTOBUF:
-        return _bounded(_weighed(protobuf.spans_in(body)))
+        return _bounded(_within_size(protobuf.spans_in(body)))
     export = _parsed(body)
     if not isinstance(export, dict) or (export and not isinstance(export.get("resourceSpans"), list)):
         raise InputError('The body is not an OTLP trace export in JSON, which is {"resourceSpans": […]}.')
     try:
-        return _bounded(_weighed(otlp.spans_in(export)))
+        return _bounded(_within_size(otlp.spans_in(export)))
     except RecursionError:
         raise InputError("An attribute is nested too deeply.") from None
 
@@ -96,7 +96,7 @@ def _check_values(body: bytes, media_type: str) -> None:
         raise too_large(f"{MAX_VALUES:,} values")
 
 
-def _weighed(spans: Iterable[OtelSpan]) -> Iterator[OtelSpan]:
+def _within_size(spans: Iterable[OtelSpan]) -> Iterator[OtelSpan]:
     """Pass spans on until they are too large. Each has its resource's attributes, so a small body can be gigabytes."""
     characters = 0
     for span in spans:

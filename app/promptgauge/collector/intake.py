@@ -1,11 +1,10 @@
-"""Keeping what a request brought. When a method here returns, its rows are synced to disk."""
+"""Keeping a request's rows. When a method here returns, its rows are synced to disk."""
 
 import logging
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,10 +12,12 @@ from typing import Any, NamedTuple
 from filelock import FileLock, Timeout
 
 from promptgauge.catalog.calibration import load_calibration
+from promptgauge.collector import span_memory
 from promptgauge.collector.bodies import Refusal
-from promptgauge.collector.mover import Mover
-from promptgauge.collector.reading import BatchReading, SetAside
+from promptgauge.collector.loader import Loader
+from promptgauge.collector.reading import BatchReader, RejectedRecord
 from promptgauge.collector.span_memory import SpanMemory
+from promptgauge.core import paths
 from promptgauge.core.errors import InputError
 from promptgauge.logs.otel.otlp import OtelSpan
 from promptgauge.recording import inbox
@@ -33,7 +34,7 @@ _logger = logging.getLogger("promptgauge")
 
 class Receipt(NamedTuple):
     rows: int
-    set_aside: list[SetAside]
+    rejected: list[RejectedRecord]
     notes: list[str]
 
 
@@ -42,10 +43,12 @@ class Intake:
 
     def __init__(self, home: Path) -> None:
         self._home = home
-        self._claim = FileLock(home / "collector.lock", timeout=_HANDOVER_SECONDS, thread_local=False)
-        spans = home / "spans.sqlite"
+        self._claim = FileLock(
+            home / "collector.lock", timeout=_HANDOVER_SECONDS, thread_local=False, mode=paths.file_mode(home)
+        )
+        spans = home / span_memory.FILE
         try:
-            home.mkdir(parents=True, exist_ok=True)
+            paths.make_home(home)
             self._claim.acquire()
             self._memory = SpanMemory(spans)
         except Timeout:
@@ -57,29 +60,39 @@ class Intake:
         self._inbox = inbox.SyncedWriter(home)
         self._turn = threading.Lock()
         self._warned: dict[str, float] = {}
-        self._mover = Mover(home)
+        self._failed: dict[str, Callable[[], int]] = {}  # the last write of each kind, if it failed
+        self._loader = Loader(home)
 
     def take_spans(self, spans: list[OtelSpan]) -> Receipt:
         """Keep the spans that are calls to a model, apart from those that repeat the calls inside them."""
-        reading = self._reading()
-        read = reading.spans(spans)
-        with self._writing(), self._memory.taking(read) as lines:
-            self._mover.note(self._inbox.write(lines))
-        return self._receipt(sum(1 for _, row in read if row), reading)
+        reader = self._reader()
+        read = reader.spans(spans)
+
+        def write() -> int:
+            with self._memory.taking(read) as lines:
+                return self._inbox.write(lines)
+
+        self._write("spans", write)
+        return self._receipt(sum(1 for _, row in read if row), reader)
 
     def take_records(self, records: list[tuple[int, Any]]) -> Receipt:
         """Keep the rows of numbered inbox lines or log records."""
-        reading = self._reading()
-        lines = [inbox.write_line(row) for row in reading.records(records)]
-        with self._writing():
-            self._mover.note(self._inbox.write(lines))
-        return self._receipt(len(lines), reading)
+        reader = self._reader()
+        lines = [inbox.write_line(row) for row in reader.records(records)]
+        self._write("lines", lambda: self._inbox.write(lines))
+        return self._receipt(len(lines), reader)
 
     def check_room(self) -> None:
         """Refuse for now if too much waits for the store."""
-        if self._mover.backlog > MAX_BACKLOG:
+        if self._loader.backlog > MAX_BACKLOG:
             message = f"More than {MAX_BACKLOG / 1024**3:g} GB of rows wait for the store. Try again."
             raise Refusal(HTTPStatus.SERVICE_UNAVAILABLE, message, _RETRY_SECONDS)
+
+    def check_health(self) -> None:
+        """Refuse while posts are refused. A write that failed is tried again, since no post may come to find out."""
+        self.check_room()
+        for kind, write in list(self._failed.items()):
+            self._write(kind, write)
 
     def warn(self, topic: str, message: str) -> None:
         """Tell the operator, once a minute for each topic, since few exporters show what they are answered."""
@@ -94,26 +107,30 @@ class Intake:
             self._memory.close()
             self._inbox.close()
         self._claim.release()  # first, so that a successor need not wait for the store
-        return self._mover.stop()
+        return self._loader.stop()
 
-    def _reading(self) -> BatchReading:
+    def _reader(self) -> BatchReader:
         try:
-            return BatchReading(load_calibration(self._home))
+            return BatchReader(load_calibration(self._home))
         except InputError as error:
             self.warn("calibration", f"The calibration is not applied: {error}")
-            return BatchReading(None)
+            return BatchReader(None)
 
-    def _receipt(self, rows: int, reading: BatchReading) -> Receipt:
-        if reading.set_aside:
-            count, reason = len(reading.set_aside), reading.set_aside[0].reason
-            self.warn("set aside", f"Rejected {count:,} of a request's spans or lines. The first: {reason}")
-        return Receipt(rows, reading.set_aside, reading.notes())
+    def _receipt(self, rows: int, reader: BatchReader) -> Receipt:
+        if reader.rejected:
+            count, reason = len(reader.rejected), reader.rejected[0].reason
+            self.warn("rejected", f"Rejected {count:,} of a request's spans or lines. The first: {reason}")
+        return Receipt(rows, reader.rejected, reader.notes())
 
-    @contextmanager
-    def _writing(self) -> Iterator[None]:
-        try:
-            with self._turn:
-                yield
-        except (OSError, sqlite3.Error) as error:
-            message = f"The collector cannot write to its disk: {getattr(error, 'strerror', error)}. Try again."
-            raise Refusal(HTTPStatus.SERVICE_UNAVAILABLE, message, _RETRY_SECONDS) from None
+    def _write(self, kind: str, write: Callable[[], int]) -> None:
+        """Run a write that gives its size. Running one twice adds nothing."""
+        with self._turn:
+            try:
+                size = write()
+            except (OSError, sqlite3.Error) as error:
+                self._failed[kind] = write
+                message = f"The collector cannot write to its disk: {getattr(error, 'strerror', error)}. Try again."
+                raise Refusal(HTTPStatus.SERVICE_UNAVAILABLE, message, _RETRY_SECONDS) from None
+            self._loader.note(size)
+            if size or self._failed.get(kind) is write:  # a post with no rows proves nothing
+                self._failed.pop(kind, None)

@@ -1,4 +1,4 @@
-"""One request's spans or records as rows. A bad one is set aside with its reason, and costs the others nothing."""
+"""One request's spans or records as rows. A bad one is rejected with its reason, and costs the others nothing."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -23,16 +23,16 @@ _ID_CHARACTERS = 200
 _REASON_CHARACTERS = 300
 
 
-class SetAside(NamedTuple):
+class RejectedRecord(NamedTuple):
     number: int  # of the line or span in its request, from 1
     reason: str
 
 
-class BatchReading:
+class BatchReader:
     """Reads one request. Prompts are counted here, and go no further."""
 
     def __init__(self, calibration: Calibration | None) -> None:
-        self.set_aside: list[SetAside] = []
+        self.rejected: list[RejectedRecord] = []
         self._maker = RowMaker(calibration)
         self._unnamed: Counter[bytes] = Counter()
 
@@ -47,7 +47,7 @@ class BatchReading:
         messages = {call.span.id: call.message for call in calls if call.message}
         read = []
         for number, call in enumerate(calls, 1):
-            with self._setting_aside(number):
+            with self._rejecting_on_error(number):
                 _check_ids(call.span)
                 read.append((call, self._span_row(call, messages.get(call.span.parent, ""))))
         return read
@@ -59,13 +59,13 @@ class BatchReading:
         rows: list[Row] = []
         number = 0
         for number, record in records:
-            with self._setting_aside(number):
+            with self._rejecting_on_error(number):
                 if not isinstance(record, dict):
                     raise InputError("This is not a JSON object.")
                 if OtelSpans.recognises(record):
                     raise InputError("Send spans to /v1/traces.")
                 rows += self._rows(reader.read(record))
-        with self._setting_aside(number):
+        with self._rejecting_on_error(number):
             rows += self._rows(reader.finish())
         return rows
 
@@ -95,12 +95,12 @@ class BatchReading:
         return row | {"id": derived_id(key, self._unnamed[key])}
 
     @contextmanager
-    def _setting_aside(self, number: int) -> Iterator[None]:
+    def _rejecting_on_error(self, number: int) -> Iterator[None]:
         try:
             yield
         except Exception as error:  # even a fault of ours, or one odd span would sink its batch at every retry
             reason = str(error) if isinstance(error, InputError) else f"It cannot be read ({type(error).__name__})."
-            self.set_aside.append(SetAside(number, well_formed(reason[:_REASON_CHARACTERS])))
+            self.rejected.append(RejectedRecord(number, well_formed(reason[:_REASON_CHARACTERS])))
 
 
 def _check_ids(span: OtelSpan) -> None:

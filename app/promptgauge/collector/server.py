@@ -31,7 +31,7 @@ BODY_SECONDS = 60
 _WORKERS = 2  # so that one long count holds nobody else up. Python runs one at a time, and more only take memory
 _BUSY = "The collector is behind. Try again."
 
-_Handler = Callable[[bytes, str], HttpResponse]
+_Endpoint = Callable[[bytes, str], HttpResponse]
 
 
 def listen(address: str, port: int, token: str | None) -> socket.socket:
@@ -59,20 +59,22 @@ def serve(listener: socket.socket, intake: Intake, token: str | None) -> None:
 
 def application(intake: Intake, token: str | None) -> Starlette:
     """Build the web application. With a token, every request but the health check must bear it."""
-    door = _Door(intake, token)
+    handler = _Handler(intake, token)
     return Starlette(
         routes=[
-            Route("/v1/traces", partial(door.answer, partial(_take_spans, intake), (PROTOBUF, JSON)), methods=["POST"]),
-            Route(LINES_PATH, partial(door.answer, partial(_take_lines, intake), ()), methods=["POST"]),
-            Route("/health", door.health),
+            Route(
+                "/v1/traces", partial(handler.answer, partial(_take_spans, intake), (PROTOBUF, JSON)), methods=["POST"]
+            ),
+            Route(LINES_PATH, partial(handler.answer, partial(_take_lines, intake), ()), methods=["POST"]),
+            Route("/health", handler.health),
         ]
     )
 
 
 def _take_spans(intake: Intake, body: bytes, media_type: str) -> HttpResponse:
     receipt = intake.take_spans(bodies.spans_in(body, media_type))
-    rejected = len(receipt.set_aside)
-    message = " ".join([*(f"Span {it.number}: {it.reason}" for it in receipt.set_aside[:3]), *receipt.notes])
+    rejected = len(receipt.rejected)
+    message = " ".join([*(f"Span {it.number}: {it.reason}" for it in receipt.rejected[:3]), *receipt.notes])
     if media_type == PROTOBUF:
         return HttpResponse(protobuf.write_answer(rejected, message), media_type=PROTOBUF)
     partial_success = {"rejectedSpans": str(rejected), "errorMessage": message}
@@ -81,28 +83,29 @@ def _take_spans(intake: Intake, body: bytes, media_type: str) -> HttpResponse:
 
 def _take_lines(intake: Intake, body: bytes, media_type: str) -> HttpResponse:
     receipt = intake.take_records(bodies.records_in(body))
-    rejected = [{"line": it.number, "reason": it.reason} for it in receipt.set_aside]
+    rejected = [{"line": it.number, "reason": it.reason} for it in receipt.rejected]
     status = HTTPStatus.BAD_REQUEST if rejected and not receipt.rows else HTTPStatus.OK
     return JSONResponse({"accepted": receipt.rows, "rejected": rejected, "notes": receipt.notes}, status)
 
 
-class _Door:
+class _Handler:
     """Refuses what it can from the headers alone, and hands the rest to a worker. It runs in the event loop."""
 
     def __init__(self, intake: Intake, token: str | None) -> None:
         self._intake = intake
         self._token = token
         self._workers = ThreadPoolExecutor(_WORKERS, "promptgauge-collector")
+        self._health_worker = ThreadPoolExecutor(1, "promptgauge-health")  # which no long count holds up
         self._waiting: dict[int, int] = {}  # the bytes of each request in hand, by its identity
 
     async def health(self, request: HttpRequest) -> HttpResponse:
         try:
-            self._intake.check_room()
+            await asyncio.get_running_loop().run_in_executor(self._health_worker, self._intake.check_health)
         except Refusal as refusal:
-            return _refusing(refusal, JSON)
+            return _refusal_response(refusal, JSON)
         return JSONResponse({})
 
-    async def answer(self, handle: _Handler, media_types: tuple[str, ...], request: HttpRequest) -> HttpResponse:
+    async def answer(self, handle: _Endpoint, media_types: tuple[str, ...], request: HttpRequest) -> HttpResponse:
         media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
         try:
             self._check_sender(request)
@@ -119,7 +122,7 @@ class _Door:
         except (Refusal, InputError) as error:
             refusal = error if isinstance(error, Refusal) else Refusal(HTTPStatus.BAD_REQUEST, str(error))
             self._intake.warn(refusal.status.name, f"Answered {refusal.status.value}: {refusal}")
-            return _refusing(refusal, media_type)
+            return _refusal_response(refusal, media_type)
         finally:
             self._waiting.pop(id(request), None)
 
@@ -160,7 +163,7 @@ def _is_packed(request: HttpRequest) -> bool:
     return encoding == "gzip"
 
 
-def _refusing(refusal: Refusal, media_type: str) -> HttpResponse:
+def _refusal_response(refusal: Refusal, media_type: str) -> HttpResponse:
     headers = {"Retry-After": str(refusal.retry_after)} if refusal.retry_after else {}
     if refusal.status == HTTPStatus.UNAUTHORIZED:
         headers["WWW-Authenticate"] = "Bearer"

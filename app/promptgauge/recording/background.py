@@ -1,26 +1,32 @@
-"""Recording without making the caller wait: a thread counts the requests and writes the rows."""
+"""Recording without making the caller wait: the usage is written at once, and a thread adds the counts.
 
-import threading
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+Both are whole lines with one id, which the store makes one row. So however a process ends, it can lose only counts.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from promptgauge.apis.streams.stream_ends import read_ends, stream_text
 from promptgauge.catalog import resolve_or_estimate
-from promptgauge.core import forks
+from promptgauge.core import lifecycle
 from promptgauge.core.response import Response
 from promptgauge.core.schema import Row
 from promptgauge.core.values import checked, now
-from promptgauge.recording import worker
-from promptgauge.recording.capture import capture
-from promptgauge.recording.recorder import Recorder, outcome, read_or_warn, warning, write
-from promptgauge.recording.worker import Snapshot
+from promptgauge.recording import capture as capturing
+from promptgauge.recording.process import this_process
+from promptgauge.recording.recorder import Recorder, counted, outcome, read_or_warn, warning, write
 from promptgauge.streaming import replay
 
-NOT_LOGGED = "The call is not logged"
 
-_SETTLED = object()
+class Snapshot(NamedTuple):
+    """A request as it was sent."""
+
+    request: Any
+    characters: int
 
 
 class Streamed(NamedTuple):
@@ -29,71 +35,8 @@ class Streamed(NamedTuple):
     body: bytes | bytearray
 
 
-@dataclass(eq=False)
-class _WaitingCall:
-    log: Recorder
-    sent: Snapshot
-    answer: Any
-    given: Row
-    passages: Sequence[str] | None
-    error: BaseException | None
-    capture: Path | None
-    is_fetched: bool
-    row: Row | None = None  # once settled; it stays None for a call that is not to be logged
-    to_count: Streamed | None = None  # a stream that ended before its final usage
-    _settling: threading.Lock = field(default_factory=threading.Lock)
-
-    def write(self, *, counted: bool) -> None:
-        """Write the row, with our counts or with the usage alone. Written twice, it has one id."""
-        with warning(NOT_LOGGED):
-            self.settle()
-            row, stream = self.row, self.to_count
-            if row is None:
-                return
-            if counted and stream and forks.is_safe():
-                with warning("The stream's output could not be counted"):
-                    tokens = replay(stream_text(stream.body), resolve_or_estimate(row.get("model", ""))).tokens
-                    row = row | checked({"counted_output_tokens": tokens})
-            write(self.log, self.sent.request if counted else None, row, self.passages)
-
-    def let_go_of_text(self) -> None:
-        with warning(NOT_LOGGED):
-            self.settle()
-        self.sent, self.to_count = Snapshot(None, 0), None
-
-    def settle(self) -> None:
-        """Read the answer and capture the exchange, once."""
-        with self._settling:
-            answer, self.answer = self.answer, _SETTLED
-            if answer is _SETTLED:
-                return
-            response = self._read(answer)
-            if self.is_fetched and (response.is_pending or response.is_background is False or not response.id):
-                return
-            self.row = outcome(self.sent.request, response, self.given)
-            if self.to_count:
-                self.row["unreported"] = True
-            if self.capture:
-                with forks.no_fork(is_awaited=True), warning("The exchange is not captured"):
-                    capture(self.capture, self.sent.request, response, self.row)
-
-    def _read(self, answer: Any) -> Response:
-        if isinstance(answer, Streamed):
-            ends = read_ends(answer.body)
-            response = ends.response
-            self.given["streamed"] = True
-            if not ends.is_reported and ends.api:
-                self.to_count = answer  # any output figure is from along the way, and not the last
-                response = replace(response, usage=replace(response.usage, output_tokens=None))
-        else:
-            response = read_or_warn(self.error if answer is None and self.error else answer)
-        if self.error is None:
-            return response
-        return replace(response, error=str(self.error) or type(self.error).__name__)
-
-
 def snapshot(request: Any) -> Snapshot:
-    """The request as it is now, whatever its sender does to it later. Texts are shared, not copied."""
+    """Copy a request as it is now, whatever its sender does to it later. Texts are shared, not copied."""
     characters = 0
 
     def copy(value: Any) -> Any:
@@ -126,20 +69,78 @@ def submit(
     error: BaseException | None = None,
     capture: Path | None = None,
     is_fetched: bool = False,
+    count: Callable[[Any], Row] | None = None,
     **given: Any,
 ) -> None:
-    """Log an exchange soon. Never raises.
+    """Write a call's usage now, and its counts soon. Never raises.
 
     Args:
-        request: As for `UsageLog.record`, or a `snapshot` taken when it was sent.
-        response: As for `UsageLog.record`, or `Streamed`.
+        request: As for `Recorder.record`, or a `snapshot` taken when it was sent.
+        response: As for `Recorder.record`, or `Streamed`.
         error: What broke the response off.
         capture: An exchange log to write the whole call to as well.
         is_fetched: The response is an earlier call's, and is logged only if that ran in the background and has ended.
+        count: Gives the request's columns, in place of the usual count.
         given: Columns, such as feature, customer, run, provider and time.
     """
-    with warning(NOT_LOGGED):
+    with logging_call(log):
+        sent = snapshot(request)
+        read, cut_short = _read(response, error)
+        if is_fetched and (read.is_pending or read.is_background is False or not read.id):
+            return
         if not (is_fetched or given.get("time")):
             given["time"] = now()
-        passages = None if passages is None else [*passages]
-        worker.put(_WaitingCall(log, snapshot(request), response, given, passages, error, capture, is_fetched))
+        if isinstance(response, Streamed):
+            given |= {"streamed": True, "unreported": True if cut_short else None}
+        row = outcome(sent.request, read, given)
+        write(log, row)
+        if capture:
+            with warning("The exchange is not captured"):
+                capturing.capture(capture, sent.request, read, row)
+        if sent.request is not None or cut_short:
+            job = partial(_add_counts, log, row, sent.request, None if passages is None else [*passages], count)
+            this_process().count_later(partial(job, cut_short), sent.characters + len(cut_short))
+
+
+@contextmanager
+def logging_call(log: Recorder) -> Iterator[None]:
+    """Turn a fault in logging a call into a warning, and a flush that is false."""
+    with warning("The call is not logged"):
+        try:
+            yield
+        except Exception:
+            this_process().note_lost_call(log.home)
+            raise
+
+
+def _read(answer: Any, error: BaseException | None) -> tuple[Response, bytes | bytearray]:
+    """Read what came back. Also gives the body of a stream that ended before its final usage."""
+    cut_short: bytes | bytearray = b""
+    if isinstance(answer, Streamed):
+        ends = read_ends(answer.body)
+        response = ends.response
+        if not ends.is_reported and ends.api:
+            cut_short = answer.body  # any output figure is from along the way, and not the last
+            response = replace(response, usage=replace(response.usage, output_tokens=None))
+    else:
+        response = read_or_warn(error if answer is None and error else answer)
+    if error is not None:
+        response = replace(response, error=str(error) or type(error).__name__)
+    return response, cut_short
+
+
+def _add_counts(
+    log: Recorder,
+    row: Row,
+    request: Any,
+    passages: Sequence[str] | None,
+    count: Callable[[Any], Row] | None,
+    stream: bytes | bytearray,
+) -> None:
+    counts = counted(log, request, row.get("model"), passages, count)
+    if stream and lifecycle.is_safe():
+        with lifecycle.no_fork(), warning("The stream's output could not be counted"):
+            tokens = replay(stream_text(stream), resolve_or_estimate(row.get("model", ""))).tokens
+            counts |= checked({"counted_output_tokens": tokens})
+    if counts:
+        write(log, row | counts)

@@ -3,20 +3,23 @@
 import logging
 import os
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from time import monotonic
 from typing import Any
 
 from promptgauge.apis import read_response
+from promptgauge.catalog import user_models
 from promptgauge.catalog.calibration import load_calibration
-from promptgauge.core import forks, paths
+from promptgauge.core import lifecycle, paths
+from promptgauge.core.identity import call_key, is_placeholder
 from promptgauge.core.response import Response
 from promptgauge.core.schema import Row
 from promptgauge.core.values import checked, now
-from promptgauge.recording import inbox, rows, sending, worker
+from promptgauge.recording import rows
+from promptgauge.recording.process import this_process
+from promptgauge.recording.sending import routes
 
 _logger = logging.getLogger("promptgauge")
 _OWN_COLUMNS = ("feature", "customer", "document", "run")
@@ -31,9 +34,9 @@ class Recorder:
 
     def __init__(self, home: str | os.PathLike[str] | None = None, *, send_to: str | None = None) -> None:
         self.home = paths.home() if home is None else Path(home).expanduser().absolute()
-        self._route = sending.route(self.home, send_to)
-        if self._route:
-            sending.resume(self._route)
+        self._route = routes.route(self.home, send_to)
+        if self._route and self._route.has_files():  # which an earlier process left
+            this_process().sender(self._route).wake()
 
     def __repr__(self) -> str:
         send_to = f", send_to={self._route.address!r}" if self._route else ""
@@ -72,20 +75,18 @@ class Recorder:
         """
         given = {"feature": feature, "customer": customer, "document": document, "run": run, "labels": labels}
         facts = {"app_estimate": app_estimate, "id": id, "time": time, "model": model, "provider": provider}
-        with forks.no_fork():
-            return write(self, request, outcome(request, read_or_warn(response), given | facts), passages)
+        with lifecycle.no_fork():  # not around the write, whose file lock waits for a fork
+            row = outcome(request, read_or_warn(response), given | facts)
+        return write(self, row | counted(self, request, row.get("model"), passages))
 
     def flush(self, timeout: float | None = None) -> bool:
-        """Wait until every call that this process has logged is on disk, and say whether it is.
+        """Wait until every call that this process has logged is counted and on disk, and say whether it is.
 
-        A normal exit does this. Call it where a process is frozen or ended without one, as a serverless function is.
+        A normal exit does this. Call it where a process is frozen without one, as a serverless function is.
         With `send_to` it waits until the collector has them: for `timeout` seconds, or without one for a single try.
+        Once a call has been lost, or the collector has rejected one, it is never true again.
         """
-        start = monotonic()
-        if not (worker.flush(timeout) and inbox.catch_up()):
-            return False
-        left = None if timeout is None else timeout - (monotonic() - start)
-        return self._route is None or sending.flush(self._route, left)
+        return this_process().flush(self.home, self._route, timeout)
 
 
 def read_or_warn(answer: Any) -> Response:
@@ -100,15 +101,22 @@ def read_or_warn(answer: Any) -> Response:
 
 def outcome(request: Any, response: Response, given: Row) -> Row:
     """Give the columns that need no counting. What the caller gave goes before what the response says."""
-    said: Row = {"status": "ok", "unreported": True}
+    reported: Row = {"status": "ok", "unreported": True}
     with warning("The response could not be read, so its usage is not logged"):
-        said = rows.response_columns(response, request.get("model") if isinstance(request, dict) else None)
-    row: Row = {"id": uuid.uuid4().hex, "time": now()}
-    for name, value in [*said.items(), *_with_own_columns(given).items()]:
+        reported = rows.response_columns(response, request.get("model") if isinstance(request, dict) else None)
+    row: Row = {}
+    for name, value in [*reported.items(), *_with_own_columns(given).items()]:
         if value is not None:
             with warning("A field is left out of the usage log"):
                 row |= checked({name: value})
-    return row
+    if is_placeholder(row.get("id", "none")):
+        row["id"] = uuid.uuid4().hex
+    time = now()
+    if response.is_pending or response.is_background:  # its creation and its result share nothing but the id
+        key = call_key({"id": row["id"]})
+    else:  # with no time of its own, an id that is recorded again that day is still one call
+        key = call_key({"time": datetime.combine(time, datetime.min.time())} | row)
+    return {"time": time, "row_key": key} | row
 
 
 def _with_own_columns(given: Row) -> Row:
@@ -120,20 +128,35 @@ def _with_own_columns(given: Row) -> Row:
     return given | own | {"labels": {name: label for name, label in labels.items() if name not in _OWN_COLUMNS}}
 
 
-def write(log: Recorder, request: Any, row: Row, passages: Sequence[str] | None = None) -> bool:
-    """Count the request, if there is one, and append the row."""
-    if request is not None and forks.is_safe():
+def counted(
+    log: Recorder,
+    request: Any,
+    model: str | None,
+    passages: Sequence[str] | None,
+    count: Callable[[Any], Row] | None = None,
+) -> Row:
+    """Give the columns of a request that `model` answered, by `count` if that is given."""
+    if request is None or not lifecycle.is_safe():
+        return {}
+    with lifecycle.no_fork(), warning("The request could not be counted, so only its usage is logged"):
+        if count:
+            return checked(count(request))
         calibration = None
         with warning("The calibration is not applied"):
             calibration = load_calibration(log.home)
-        with warning("The request could not be counted, so only its usage is logged"):
-            counted = rows.request_columns(request, row.get("model"), passages=passages, calibration=calibration)
-            row = row | checked(counted)
+        columns = checked(rows.request_columns(request, model, passages=passages, calibration=calibration))
+        if "method" not in columns and (name := columns.get("model")):
+            advice = f"Say what it is like in {user_models.path()}."
+            message = f"The model {name!r} is unknown, so its calls are logged with no components. {advice}"
+            this_process().warn_once((log.home, name), message)
+        return columns
+    return {}
+
+
+def write(log: Recorder, row: Row) -> bool:
+    """Append a checked row to the log's inbox, and say whether it is on disk."""
     with warning("The usage log cannot be written; the record waits for the next one"):
-        if log._route:
-            sending.append(log._route, row)
-        else:
-            inbox.append(log.home, row)
+        this_process().append(log.home, log._route, row)
         return True
     return False
 

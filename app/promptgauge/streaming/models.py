@@ -3,7 +3,7 @@
 import threading
 from contextlib import suppress
 
-from promptgauge.core import forks
+from promptgauge.core import lifecycle
 from promptgauge.core.errors import InputError
 from promptgauge.vocab import Vocabulary, is_loaded, load_vocabulary
 
@@ -14,7 +14,7 @@ def start_loading(spec: str) -> None:
     """Start loading a vocabulary in a thread, unless it is loaded or on its way."""
 
     def load() -> None:
-        with forks.no_fork(is_awaited=True), suppress(InputError):  # whoever waits for it meets the error
+        with lifecycle.no_fork(is_awaited=True), suppress(InputError):  # whoever waits for it meets the error
             load_vocabulary(spec)
         _loaders.pop(spec, None)
 

@@ -3,8 +3,3 @@
 A line is forgotten only once the collector has answered for it, and one that is sent twice is stored once. So either
 side may stop at any moment. Any process that sends from a folder sends all that is in it, one process at a time.
 """
-
-from promptgauge.recording.sending.routes import route
-from promptgauge.recording.sending.sender import append, flush, resume
-
-__all__ = ["append", "flush", "resume", "route"]

@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -30,6 +31,12 @@ class SendingRoute:
     @property
     def spool(self) -> Path:
         return inbox.folder(self.home) / self.subfolder
+
+    def has_files(self) -> bool:
+        """Say whether the spool holds anything."""
+        with suppress(OSError):
+            return any(self.spool.glob("*.jsonl"))
+        return False
 
 
 def token() -> str | None:

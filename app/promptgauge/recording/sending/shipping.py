@@ -10,7 +10,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from promptgauge.core import forks
+from promptgauge.core import lifecycle, paths
 from promptgauge.recording import inbox
 from promptgauge.recording.sending.routes import LINES_PATH, TOKEN_VARIABLE, SendingRoute
 
@@ -35,14 +35,16 @@ class Shipping:
     def __init__(self, route: SendingRoute) -> None:
         self._route = route
         self._client: Any = None
+        self.has_rejected = False
 
     def send_all(self) -> None:
         """Send every whole line that is in the spool. Raises NotSent or OSError."""
-        if not any(self._route.spool.glob("*.jsonl")):
+        if not self._route.has_files():
             return
+        spool = paths.make_subfolder(self._route.home, inbox.FOLDER, self._route.subfolder)
         try:
-            with FileLock(self._route.spool / "sending.lock", timeout=ANSWER_SECONDS):
-                for file in sorted(self._route.spool.glob("*.jsonl")):
+            with FileLock(spool / "sending.lock", timeout=ANSWER_SECONDS, mode=paths.file_mode(spool)):
+                for file in sorted(spool.glob("*.jsonl")):
                     self._send_file(file)
         except Timeout:
             raise NotSent("another process is still sending") from None
@@ -57,10 +59,11 @@ class Shipping:
         except (OSError, ValueError):  # sending a line again does no harm
             position = 0
         for lines in _batches(file, position):
-            self._set_aside(file, lines, self._post(lines))
+            if kept := [line for line in lines if not line.isspace()]:  # the others were erased
+                self._keep_rejected(file, kept, self._post(kept))
             position += sum(map(len, lines))
-            with suppress(OSError):
-                progress.write_text(str(position), encoding="ascii")
+            with suppress(OSError), open(progress, "wb", opener=paths.opener) as note:
+                note.write(b"%d" % position)
         if is_finished:
             for path in (progress, inbox.lock_path(file), file):
                 path.unlink(missing_ok=True)
@@ -86,18 +89,19 @@ class Shipping:
             raise NotSent(f"it is behind ({answer.status_code})", float(wait) if wait.isdecimal() else 0)
         raise NotSent(f"it answered {answer.status_code}, and not as a promptgauge collector does")
 
-    def _set_aside(self, file: Path, lines: list[bytes], rejected: list[Any]) -> None:
+    def _keep_rejected(self, file: Path, lines: list[bytes], rejected: list[Any]) -> None:
         if rejected:
             kept = file.with_suffix(".unread")
-            with kept.open("ab") as aside:
-                aside.writelines(lines[each["line"] - 1] for each in rejected)
+            with open(kept, "ab", opener=paths.opener) as unread:
+                unread.writelines(lines[each["line"] - 1] for each in rejected)
+            self.has_rejected = True
             _logger.warning(
                 "The collector rejected %d lines, kept in %s. %s", len(rejected), kept, rejected[0]["reason"]
             )
 
     def _http(self) -> Any:
         if self._client is None:
-            with forks.no_fork():
+            with lifecycle.no_fork():
                 import httpx2
 
                 self._client = httpx2.Client(timeout=ANSWER_SECONDS)

@@ -5,6 +5,8 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import aclosing, closing, contextmanager
 from typing import Any
 
+from promptgauge.recording.process import this_process
+
 Done = Callable[[bytearray, BaseException | None], None]
 
 
@@ -13,8 +15,7 @@ def tap(response: Any, done: Done) -> None:
     if response.is_closed:
         done(bytearray(response.content), None)
         return
-    copy = _Copy(done)
-    copy.finish = weakref.finalize(response, copy.hand_over)
+    copy = _Copy(response, done)
     # Every other way to read a response goes through these two.
     iter_bytes, aiter_bytes, close, aclose = response.iter_bytes, response.aiter_bytes, response.close, response.aclose
 
@@ -50,10 +51,10 @@ def tap(response: Any, done: Done) -> None:
 class _Copy:
     """Holds no reference to the response, or that would never be collected."""
 
-    finish: Callable[[], object]  # runs `hand_over` once
-
-    def __init__(self, done: Done) -> None:
+    def __init__(self, response: Any, done: Done) -> None:
         self._done = done
+        self._open = this_process().open_streams
+        self._open[self.finish] = weakref.ref(response, lambda _: self.finish())
         self._body = bytearray()
         self._error: Exception | None = None
         self.is_receiving = False
@@ -78,5 +79,6 @@ class _Copy:
         if not self.is_receiving:  # a response closes itself before its last bytes, or its error, are passed on
             self.finish()
 
-    def hand_over(self) -> None:
-        self._done(self._body, self._error)
+    def finish(self) -> None:
+        if self._open.pop(self.finish, None):
+            self._done(self._body, self._error)

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, Self
 from promptgauge.core.request import Json
 from promptgauge.core.schema import Row
 from promptgauge.core.values import now
-from promptgauge.recording.background import NOT_LOGGED, Streamed, snapshot, submit
-from promptgauge.recording.recorder import Recorder, warning
+from promptgauge.recording.background import Streamed, logging_call, snapshot, submit
+from promptgauge.recording.recorder import Recorder
 
 
 class LogSettings(NamedTuple):
@@ -44,7 +44,7 @@ class LoggedCall:
         log, columns, passages, capture = self._settings
         is_fetched = self._sent is None
         given = columns if is_fetched else {**columns, "time": self._time}
-        with warning(NOT_LOGGED):
+        with logging_call(self._settings.log):
             submit(
                 log,
                 self._sent,
@@ -58,7 +58,7 @@ class LoggedCall:
 
     def received(self, body: bytearray, error: BaseException | None) -> None:
         """Log a body as it came over the wire, and what broke it off, if anything did."""
-        with warning(NOT_LOGGED):
+        with logging_call(self._settings.log):
             is_events = self._is_stream and not body.startswith(b"{")  # a refusal is plain JSON
             self.answered(Streamed(body) if is_events else _parsed(body), error)
 

@@ -13,8 +13,7 @@ from typing import Any
 
 from promptgauge.core.request import Json
 from promptgauge.core.schema import Row
-from promptgauge.recording.background import NOT_LOGGED
-from promptgauge.recording.recorder import warning
+from promptgauge.recording.background import logging_call
 from promptgauge.recording.wrappers.body import tap
 from promptgauge.recording.wrappers.call import LoggedCall, LogSettings
 
@@ -97,7 +96,7 @@ class _LoggedApi:
         received, error = bytearray(), None
 
         def keep(reply: Any) -> Any:
-            with warning(NOT_LOGGED):
+            with logging_call(self._settings.log):
                 received.extend((f"data: {reply.body}\n\n" if is_stream else reply.body).encode())
             return reply
 
@@ -130,7 +129,7 @@ def _log_interactions(resource: Any, settings: LogSettings) -> None:
 @contextmanager
 def _interaction(given: Json, settings: LogSettings) -> Iterator[Callable[[Any], Any]]:
     call = None
-    with warning(NOT_LOGGED):
+    with logging_call(settings.log):
         request = given["request"]
         if request.method == "POST" and request.url.path.endswith("/interactions"):
             body = json.loads(request.content)
@@ -142,7 +141,7 @@ def _interaction(given: Json, settings: LogSettings) -> Iterator[Callable[[Any],
         return
 
     def keep(reply: Any) -> Any:
-        with warning(NOT_LOGGED):
+        with logging_call(settings.log):
             tap(reply, call.received)
         return reply
 

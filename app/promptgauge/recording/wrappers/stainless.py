@@ -11,8 +11,7 @@ from typing import Any
 
 from promptgauge.core.bounds import is_left_out
 from promptgauge.core.schema import Row
-from promptgauge.recording.background import NOT_LOGGED
-from promptgauge.recording.recorder import warning
+from promptgauge.recording.background import logging_call
 from promptgauge.recording.wrappers.body import tap
 from promptgauge.recording.wrappers.call import LoggedCall, LogSettings
 
@@ -64,7 +63,7 @@ def _logging(request: Callable[..., Any], settings: LogSettings) -> Callable[...
 
 def _call(options: Any, settings: LogSettings, *, is_stream: bool) -> LoggedCall | None:
     """Begin logging a call. None for a call that is not to a model."""
-    with warning(NOT_LOGGED):
+    with logging_call(settings.log):
         method, path = options.method.lower(), options.url.partition("?")[0]
         if _FETCH.fullmatch(f"{method} {path}"):
             return LoggedCall(settings, None, is_stream=is_stream)
@@ -93,7 +92,7 @@ def _keep_unparsed(call: LoggedCall, options: Any) -> None:
 
 
 def _answered(call: LoggedCall, result: Any) -> Any:
-    with warning(NOT_LOGGED):
+    with logging_call(call._settings.log):
         if hasattr(result, "model_dump"):
             call.answered(result)
         else:  # a stream, a raw response, or the HTTP response itself

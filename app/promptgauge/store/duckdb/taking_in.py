@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from promptgauge.core.schema import Row
 from promptgauge.recording import inbox
 from promptgauge.store.duckdb.database import Connection
 from promptgauge.store.duckdb.matching import Arrival
@@ -44,7 +43,7 @@ def take_in(folder: Path, known: Progress, keep: Callable[[InboxBatch, Progress]
     files = sorted(folder.glob("*.jsonl"))
     finished = {file for file in files if inbox.is_finished(file)}  # asked first, so that no line can follow
     read = {file.name: known.get(file.name, (0, 0)) for file in files}
-    entries: list[Row | inbox.Withdrawal] = []
+    entries: list[inbox.Entry] = []
     size = 0
     for file in files:
         position, unreadable = read[file.name]
@@ -71,7 +70,7 @@ def take_in(folder: Path, known: Progress, keep: Callable[[InboxBatch, Progress]
     return read
 
 
-def _batch(entries: list[Row | inbox.Withdrawal]) -> InboxBatch:
+def _batch(entries: list[inbox.Entry]) -> InboxBatch:
     withdrawals, rows = inbox.net_effect(entries)
     return InboxBatch(to_arrow(rows), to_arrow([withdrawal._asdict() for withdrawal in withdrawals]))
 

@@ -1,4 +1,4 @@
-"""Moving the collector's inbox into the store, apart from the requests, which so never wait for the store."""
+"""Loading the collector's inbox into the store, apart from the requests, which so never wait for the store."""
 
 import logging
 import threading
@@ -16,7 +16,7 @@ _STOP_SECONDS = 60.0
 _logger = logging.getLogger("promptgauge")
 
 
-class Mover:
+class Loader:
     """A thread that brings the store up to date whenever rows wait."""
 
     def __init__(self, home: Path) -> None:
@@ -25,7 +25,7 @@ class Mover:
         self._moved = 0
         self._failure = ""
         self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._work, name="promptgauge-mover", daemon=True)
+        self._thread = threading.Thread(target=self._work, name="promptgauge-loader", daemon=True)
         self._thread.start()
 
     @property
