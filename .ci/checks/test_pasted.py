@@ -14,6 +14,14 @@ def test_each_form_of_one_request_counts_alike(shared, name):
     assert pg.count((shared / "cases" / "requests" / name).read_bytes(), "gpt-4o").total == 25
 
 
+@pytest.mark.parametrize(
+    ("name", "total"),
+    [("js-template-const.txt", 1988), ("curl-inside-curl.txt", 4339), ("python-with-json-example.txt", 44)],
+)
+def test_text_inside_a_string_is_part_of_the_prompt(shared, name, total):
+    assert pg.count((shared / "cases" / "open" / "requests" / name).read_bytes()).total == total
+
+
 def test_a_log_that_left_the_messages_out_is_refused(shared):
     with pytest.raises(UnreadableRequestError, match="left out when it was printed"):
         pg.count((shared / "cases" / "requests" / "js-elided-objects.txt").read_bytes(), "gpt-4o")

@@ -18,3 +18,8 @@ def test_recorded_rejections_are_read(shared, file, least, wrapping):
             row["expected"][k] for k in ("kind", "input_tokens", "limit", "max_output")
         )
         assert figures(read_rejection(WRAPPINGS[wrapping](row["message"]))) == expected, row["message"]
+
+
+def test_the_room_is_not_taken_for_the_size_of_the_input(shared):
+    rejection = read_rejection((shared / "cases" / "open" / "vllm-characters.txt").read_text())
+    assert figures(rejection) == ("context_with_output", None, 32768, 4096)

@@ -2,6 +2,8 @@ import contextlib
 import json
 import random
 import shlex
+import subprocess
+import sys
 
 import pytest
 import yaml
@@ -76,6 +78,14 @@ FORMS = {
     "curl with backticks": f'curl.exe {URL} -d "' + JSON.replace('"', '`"') + '"',
     "curl in cmd": f"curl.exe {URL} ^\n -d {json.dumps(JSON)}",
     "powershell here-string": f"$body = @'\n{PRETTY}\n'@\nInvoke-RestMethod -Uri {URL} -Body $body",
+    "curl from a pipe": f"echo {shlex.quote(JSON)} | curl {URL} -d @- | cut -d ' ' -f1",
+    "curl with a file that it writes": f"cat > b.json <<'EOF'\n{PRETTY}\nEOF\ncurl {URL} -d @b.json",
+    "curl that lost a backslash": f"curl {URL}?a=1&b=2\n  -d {shlex.quote(JSON)}",
+    "curl in a terminal": f"me@box:~$ curl {URL} -d '{{}}'\nme@box:~$ curl {URL} -d {shlex.quote(JSON)}",
+    "curl with a placeholder": f"Why's this refused?\ncurl <URL> -d {shlex.quote(JSON)}\nIt's odd.",
+    "json in a python string": f"payload = r'''{JSON}'''\nrequests.post(url, data=payload)",
+    "constants after a remark": f"Why's this refused?\nM = {MESSAGES!r}\nclient.messages.create(messages=M)",
+    "node's own objects": f"{{ signal: AbortSignal {{}}, f: [Function: f], body: {{messages: {JS_MESSAGES}}} }}",
     "yaml": "# a test\n" + yaml.safe_dump(BODY),
     "yaml with carriage returns": yaml.safe_dump(BODY).replace("\n", "\r"),
     "yaml messages": yaml.safe_dump(MESSAGES),
@@ -139,7 +149,6 @@ def test_plain_text_is_one_user_message(text):
         ("body: {\n  model: 'm',\n  messages: [ [Object], [Object] ]\n}", "line 3, column 16, part of the request"),
         ("{ messages: [{ role: 'user', content: 'abc'... 900 more characters }] }", "left out when it was printed"),
         ("{'messages': [{'role': 'user', 'content': 'a'}, ...]}", "left out when it was printed"),
-        ("ai.messages.create({messages: [{role: 'user', content: `Hi ${name}`}]})", "`name` is not a literal"),
         ("const messages = []; messages.push(m); ai.messages.create({messages})", "`messages` is not a literal"),
         ("ai.messages.create({messages: [{role: 'user', content: 'cut", "never closed"),
         ("p = {'messages': []}\np['tools'] = TOOLS\npost(url, json=p)", "line 1 may be changed"),
@@ -150,6 +159,14 @@ def test_plain_text_is_one_user_message(text):
         ("messages:\n  - role: !!python/object/apply:os.getcwd []", "YAML is broken at line 2"),
         ("messages: &m\n  - role: *m", "aliases"),
         ("messages:\n  - role: " + "[" * 5000, "200 levels|nesting"),
+        ("ai.messages.create({model: 'm'\n  system: 'x', messages: []})", "broken at line [12].*comma"),
+        ("ai.messages.create({system: 'x'\n  messages: []})", "broken at line [12].*comma"),
+        ("ai.messages.create({system: 'a'\n  `b`, messages: []})", "broken at line 1.*comma"),
+        ("const tools = [{name: 'a' strict: true}]\nai.messages.create({tools, messages: []})", "line 1.*comma"),
+        ("tools = [{'name': 'a' 'strict': True}]\nc.messages.create(tools=tools, messages=[])", "broken at line 1"),
+        ("c.messages.create(messages=[('user', 'a') ('user', 'b'), ('user', 'c')])", "comma"),
+        ('{"messages": [], "stop": ["a"\n"b"]}', "line 2, column 1: a comma"),
+        (f"""curl {URL} -d '{{"model": "'$M'" "messages": []}}'""", "body is broken.*comma"),
         ("  \n", "empty"),
         (bytes(range(128, 256)), "Save it as UTF-8"),
     ],
@@ -191,12 +208,102 @@ def test_an_indented_text_keeps_its_spaces():
     assert read_request(code).body["messages"][0]["content"] == "a\n    b\nc"
 
 
-def test_a_stored_conversation_in_a_variable_leaves_the_range_open():
-    assert pg.count("c.responses.create(model='gpt-4o', input='Hi', previous_response_id=last.id)").high is None
+def conversation(text):
+    return [{"role": "user", "content": text}]
+
+
+# Each of these puts a text into a string of its language, in a constant or in the request itself.
+HOLDERS = {
+    "python": lambda text: f'c.messages.create(messages=[{{"role": "user", "content": {long_string(text)}}}])',
+    "python constant": lambda text: (
+        f"T = {long_string(text)}\nc.messages.create(messages=[dict(role='user', content=T)])"
+    ),
+    "javascript": lambda text: f"ai.messages.create({{messages: [{{role: 'user', content: {template(text)}}}]}})",
+    "javascript constant": lambda text: (
+        f"const t = {template(text)}\n" + "await ai.messages.create({messages: [{role: 'user', content: t}]})"
+    ),
+    "curl": lambda text: f"curl {URL} -d {shlex.quote(json.dumps({'messages': conversation(text)}))}",
+    "powershell": lambda text: f"$b = @'\n{json.dumps(conversation(text))}\n'@\nInvoke-RestMethod -Uri {URL} -Body $b",
+    "log line": lambda text: f"INFO sent {json.dumps({'messages': conversation(text)})}",
+}
+
+
+def long_string(text):
+    return '"""' + text.replace("\\", "\\\\").replace('"""', '\\"\\"\\"') + '"""'
+
+
+def template(text):
+    return "`" + text.replace("\\", "\\\\").replace("`", "\\`").replace("${", "\\${") + "`"
+
+
+@pytest.mark.parametrize("remark", ["", "Why's this refused?\n"], ids=["alone", "after a remark"])
+@pytest.mark.parametrize("holder", HOLDERS)
+def test_text_inside_a_string_is_never_taken_for_the_request_or_for_prose(holder, remark):
+    texts = {name: f"See:\n{form}\n" for name, form in FORMS.items() if isinstance(form, str) and "\r" not in form}
+    misread = []
+    for name, text in {**texts, "prose": PROSE * 3}.items():
+        try:
+            if read_request(remark + HOLDERS[holder](text)).body["messages"] != conversation(text):
+                misread.append(name)
+        except pg.InputError as error:
+            misread.append(f"{name}: {error}")
+    assert misread == []
+
+
+@pytest.mark.parametrize("code", [f"EXAMPLE = {long_string(FORMS['fenced'])}", f"const s = {template(FORMS['curl'])}"])
+def test_code_that_only_quotes_a_request_is_plain_text(code):
+    assert read_request(code).body["messages"] == conversation(code)
+
+
+@pytest.mark.parametrize(
+    ("code", "content", "unresolved"),
+    [
+        ("""curl a.b -d '[{"role": "user", "content": "Sum up '"$DOC"'"}]'""", "Sum up $DOC", ["$DOC"]),
+        ("""curl a.b -d '[{"role": "user", "content": "Sum up $DOC"}]'""", "Sum up $DOC", []),
+        ("""DOC=this\ncurl a.b -d '{"messages": [{"role": "user", "content": "Sum '$DOC'"}]}'""", "Sum this", []),
+        ('curl a.b -d @- <<E\n[{"role": "user", "content":\n  "$(cat a) \\$5"}]\nE', "$(cat a) $5", ["$(cat a)"]),
+        ("""curl a.b -d '{"tools": '$T', "messages": [{"role": "user", "content": "Hi"}]}'""", "Hi", ["$T"]),
+        ('curl.exe a.b -d "[{`"role`": `"user`", `"content`": `"$doc`"}]"', "$doc", ["$doc"]),
+        ('curl a.b ^\n -d "[{\\"role\\": \\"user\\", \\"content\\": \\"$5 %DOC%\\"}]"', "$5 %DOC%", ["%DOC%"]),
+        ("ai.messages.create({messages: [{role: 'user', content: `Hi ${name}`}]})", "Hi {name}", ["name"]),
+        ("ai.messages.create({messages: [...old, {role: 'user', content: 'a'.repeat(3)}]})", "aaa", ["old"]),
+        ('fetch(url, {body: `{"messages": [{"role": "user", "content": "${doc}"}]}`})', "{doc}", ["doc"]),
+        ("c.messages.create(messages=old + [{'role': 'user', 'content': f'Hi {name}'}])", "Hi {name}", ["name", "old"]),
+        ("c.messages.create(messages=[{'role': 'user', 'content': 'Hi'}], thinking=think)", "Hi", ["think"]),
+    ],
+)
+def test_an_unresolved_variable_opens_the_range(code, content, unresolved):
+    request = read_request(code)
+    assert (request.body, request.unresolved) == ({"messages": conversation(content)}, unresolved)
+    assert (pg.count(code, "gpt-4o").high is None) == bool(unresolved)
+
+
+def test_a_setting_without_a_value_is_left_out_and_the_range_stays_closed():
+    code = """curl a.b -d '{"model": "'$M'", "top_p": '$P', "messages": [{"role": "user", "content": "Hi"}]}'"""
+    assert read_request(code).body == {"messages": conversation("Hi")}
+    assert pg.count(code, "gpt-4o").high == pg.count("Hi", "gpt-4o").high
+
+
+def test_a_stored_conversation_in_a_variable_leaves_the_range_open_and_gets_no_value():
+    code = "c.responses.create(model='gpt-4o', input='Hi', previous_response_id=last.id)"
+    assert pg.count(code).high is None
+    assert read_request(code).body == {"model": "gpt-4o", "input": "Hi"}
+
+
+def test_tree_sitter_is_imported_only_for_the_pastes_that_need_it():
+    forms = [FORMS[name] for name in ("json", "fenced", "sdk call", "log line", "yaml", "curl in powershell")]
+    code = (
+        f"import sys, promptgauge.inputs as i; [*map(i.read_request, {forms!r})]; print('tree_sitter' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "False\n"
+
+
+def test_a_file_that_is_not_unicode_says_so():
+    assert "(cp1252)" in pg.count(PRETTY.encode("cp1252")).warnings[0]
 
 
 def test_of_several_requests_the_last_is_read_and_that_is_said():
-    assert pasted.parse(f"{CALL}\n{CALL}").warnings == ("The text holds 2 requests, and the last was read.",)
+    assert pasted.parse(f"{CALL}\n{CALL}").notices[0].text == "The text holds 2 requests, and the last was read."
 
 
 @pytest.mark.parametrize("content", ["no", "12:30", "007", "2026-03-01", "1.50", "true"])

@@ -172,6 +172,20 @@ MESSAGES = {
     "n_keep (9100) >= n_ctx (2048), so the server cannot truncate prompt": (IN, 9100, 2048, None),
     "truncating input prompt limit=4096 prompt=7000 keep=4": (IN, 7000, 4096, None),
     "context window exceeds limit (1039)": (IN, None, None, None),
+    "length of prompt_tokens (5200) must be less than max_seq_len (4096)": (IN, 5200, 4096, None),
+    "max_total_tokens (5200) must be less than or equal to max_seq_len (4096)": (BOTH, None, 4096, None),
+    "Context length 5200 is greater than max_seq_len 4096": (IN, 5200, 4096, None),
+    "prompt_len=5200 > max_seq_len=4096": (IN, 5200, 4096, None),
+    "promptTokens (5200) exceeds maxSeqLen (4096)": (IN, 5200, 4096, None),
+    "input_len 4000 + max_new_tokens 200 > max_total_tokens 4096": (BOTH, 4000, 4096, 200),
+    "Input length of input_ids is 5200, but `max_length` is set to 4096.": (IN, 5200, 4096, None),
+    "prompt length (4000.0) and max_tokens (200) should not exceed max_seq_len (4096)": (BOTH, 4000, 4096, 200),
+    "Prompt is too long, max tokens supported is 4096, got 5200": (IN, 5200, 4096, None),
+    "loaded with max_seq_len=4096 prompt_len=200": None,
+    f"{WINDOW}. However, you requested 97 output tokens and your prompt contains 900000 characters (more than 512000 "
+    "characters, which is the upper bound for 4000 input tokens).": (BOTH, None, 4097, 97),
+    f"{WINDOW}. You requested 97 output tokens, so send no more than 4000 input tokens": (BOTH, None, 4097, 97),
+    f"{WINDOW}, which leaves 3900 input tokens.": (IN, None, 4097, None),
 }
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from promptgauge.core.errors import InputError
-from promptgauge.inputs.stated_figures import SETTING, FigureRole, StatedFigure, stated_figures
+from promptgauge.inputs.stated_figures import SETTING, FigureRole, StatedFigure, stated_figures, with_usual_variables
 
 RejectionKind = Literal["context", "context_with_output", "output_cap", "rate"]
 
@@ -22,6 +22,8 @@ _NEARBY = 200  # characters; a log line may have numbers of its own further away
 _NOISE = re.compile(r"\\+[nrt]|\\+u00(?:22|27|60)|&(?:quot|#39|#x27);|\x1b\[[\d;]*m|[\\`'\"‘’“”*│]")
 _SIGNS = {">": r"\\+u003e|&gt;", "<": r"\\+u003c|&lt;", "+": r"\\+u002b"}
 _INTERVAL = re.compile(r"\[\d{1,2}, ?(?=\d)|(?:from|between) \d{1,2} (?:\(inclusive\) )?(?:to|and) ")
+_CAMEL_CASE = re.compile(r"\b(?:max|input|prompt|seq|num)(?:[A-Z][a-z]+){0,3}(?:Len|Length|Tokens)\b")
+_WHOLE_FLOAT = re.compile(r"(?<=\d{3})\.0(?=\))")
 _KEY_WORDS = ("maximum", "context", "length", "tokens", "requested", "messages", "completion", "exceeds", "limit")
 _WRAPPED_WORD = re.compile("|".join(f"{word[:at]} {word[at:]}\\b" for word in _KEY_WORDS for at in range(1, len(word))))
 
@@ -75,12 +77,13 @@ def read_rejection(text: str | BaseException) -> Rejection | None:
 def _plain(text: str) -> str:
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"The error is longer than {MAX_CHARACTERS:,} characters. Paste only the provider's message.")
+    text = _CAMEL_CASE.sub(lambda name: re.sub("(?=[A-Z])", "_", name[0]), text)
     text = re.sub(r"\\{2,}", r"\\", text.lower())
     for sign, escaped in _SIGNS.items():
         text = re.sub(escaped, sign, text)
     words = " ".join(_NOISE.sub(" ", text).split())
     words = _WRAPPED_WORD.sub(lambda word: word[0].replace(" ", ""), words)  # a terminal breaks lines anywhere
-    return _INTERVAL.sub("at most ", words)
+    return with_usual_variables(_WHOLE_FLOAT.sub("", _INTERVAL.sub("at most ", words)))
 
 
 def _having(role: FigureRole, figures: Iterable[StatedFigure]) -> list[StatedFigure]:
@@ -98,7 +101,9 @@ def _agreed(figures: Iterable[StatedFigure]) -> int | None:
 def _output_cap(words: str, figures: list[StatedFigure]) -> Rejection | None:
     figures = [figure for figure in figures if not figure.is_field]
     caps = [figure for figure in _having("limit", figures) if _bounds_output(words, figure)]
-    if not caps or _ABOUT_RATE.search(words) or _having("input", figures) or _having("part", figures):
+    if not caps or re.search(r"(?:prompt|input) is too long", words):
+        return None
+    if _ABOUT_RATE.search(words) or _having("input", figures) or _having("part", figures):
         return None
     cap, asked = _agreed(caps), _agreed(_having("output", figures) or _having("sent", figures))
     if cap and "(exclusive)" in words:
@@ -120,10 +125,11 @@ def _bounds_output(words: str, limit: StatedFigure) -> bool:
 
 def _context(words: str, figures: list[StatedFigure]) -> Rejection | None:
     complaint = _ABOUT_LENGTH.search(words)
-    if not complaint and not _states_excess(words, figures):
+    by_variables = _variables_state_excess(words, figures)
+    if not (complaint or by_variables or _states_excess(words, figures)):
         return None
     # Fields before the complaint are the log's own, and a setting among them may be any call's.
-    start = complaint.start() if complaint else len(words)
+    start = complaint.start() if complaint else 0 if by_variables else len(words)
     figures = [each for each in figures if not each.is_field or (each.start > start and each.role != "output")]
     limits = _having("limit", figures)
     windows = [figure for figure in limits if re.search(_WINDOW, figure.phrase)]
@@ -136,6 +142,8 @@ def _context(words: str, figures: list[StatedFigure]) -> Rejection | None:
         tokens = sent - (output or 0) if sent > (output or 0) else None
     if limit and tokens and not with_output and tokens < limit * _NEARLY_FULL:
         tokens, limit = None, None  # one of them is not what it seems
+    if limit and tokens and output and tokens + output == limit:
+        tokens = None  # it is the room that the output leaves, and an input of that size would have fitted
     if not tokens and all(each.phrase.endswith("limit (") and "token" not in each.phrase for each in figures):
         limit = None  # some providers end every message with its error code in brackets
     names_window = with_output or bool(_NAMES_WINDOW.search(words))
@@ -149,6 +157,16 @@ def _states_excess(words: str, figures: list[StatedFigure]) -> bool:
     limit = _agreed(_having("limit", sentences))
     sent = _input_tokens(sentences) or _agreed(_having("sent", sentences))
     return bool(limit and sent and sent > limit and re.search(r"\d tokens|tokens? (?:limit|count)", words))
+
+
+def _variables_state_excess(words: str, figures: list[StatedFigure]) -> bool:
+    """Tell whether figures that are named as variables show too many tokens, with no word of complaint."""
+    if not re.search(r"\b(?:input_tokens|max_model_len|max_input_tokens)\b", words):
+        return False
+    limit = _agreed(_having("limit", figures))
+    output = _agreed(figure for figure in figures if figure.role == "output" and not figure.is_field)
+    tokens = _input_tokens(figures) or _agreed(_having("sent", figures))
+    return bool(limit and tokens and tokens + (output or 0) >= limit and re.search(r"max|n_ctx|>", words))
 
 
 def _input_tokens(figures: list[StatedFigure]) -> int | None:

@@ -1,7 +1,8 @@
-"""Finding the body inside a batch line, a log record, a count call or a bare list of messages."""
+"""Finding the body inside a batch line, a log record, a count call or a bare list of messages, and its error."""
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote
 
@@ -10,9 +11,14 @@ from promptgauge.apis.requests.fields import dicts_in
 from promptgauge.core.bounds import plain_json
 from promptgauge.core.errors import InputError
 from promptgauge.core.request import Json, from_base64
+from promptgauge.inputs.rejections import read_rejection
 
 _URL_MODEL = re.compile(r"/(?:models?|deployments)/([^/?]+?)(?::[a-z][A-Za-z]+(?:\?|$)|/)")
 _SEARCH_DEPTH = 4
+_ERROR_KEY = re.compile(r"err(?:or|$|_)|exc(?:eption|_)|traceback|failure|^(?:msg|detail|status_?message)$", re.I)
+_STATUS_KEY = re.compile(r"status|level|severity", re.I)
+_FAILED = re.compile(r"[45]\d\d|error|fail\w+", re.I)
+_MAX_ERROR = 20_000  # characters of each text that may be an error
 # How the address of a call to a model ends. Counting endpoints take the same bodies, and bill nothing.
 _ENDPOINTS = (
     "/completions",
@@ -67,6 +73,42 @@ def unwrap(value: Any) -> tuple[Json, str | None]:
             if (inner := _as_object(item))
         ]
     return (_body_of_messages([value]) if "role" in value or is_message(value) else value), None
+
+
+def without_error(record: Any, body: Json) -> tuple[Json, str]:
+    """Find an error about length in the record that holds `body`. A flat record's body is given without it."""
+    for key in filter(_ERROR_KEY.search, body):
+        if error := _about_length(body[key]):
+            return {name: value for name, value in body.items() if name != key}, error
+    if record is body or not isinstance(record, dict):
+        return body, ""
+    return body, next(filter(None, map(_about_length, _possible_errors(record, has_failed=False))), "")
+
+
+def error_among(surroundings: str) -> str:
+    """Find a provider's error in the text around a request. A remark is told from it by stating no limit."""
+    for line in [*surroundings[-_MAX_ERROR:].splitlines(), surroundings[-_MAX_ERROR:]]:
+        if (rejection := read_rejection(line)) and rejection.limit:
+            return line.strip()
+    return ""
+
+
+def _possible_errors(holder: Json, *, has_failed: bool) -> Iterator[Any]:
+    """Yield what is named as an error and, where a status says that the call failed, every other text."""
+    has_failed |= any(_STATUS_KEY.search(key) and _FAILED.fullmatch(str(value)[:20]) for key, value in holder.items())
+    for key, value in holder.items():
+        inner = _as_object(value)
+        if inner and _is_body(inner):
+            continue
+        if _ERROR_KEY.search(key) or (isinstance(value, str) and not inner and (has_failed or key == "message")):
+            yield value
+        elif inner:
+            yield from _possible_errors(inner, has_failed=has_failed)
+
+
+def _about_length(value: Any) -> str:
+    text = (value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))[:_MAX_ERROR]
+    return text if value and read_rejection(text) else ""
 
 
 def _mcp_tools(value: Any) -> list[Json]:

@@ -6,7 +6,7 @@ import re
 from promptgauge.core.bounds import too_deep
 from promptgauge.core.errors import InputError
 from promptgauge.inputs.pasted import javascript, python
-from promptgauge.inputs.pasted.paste import Paste
+from promptgauge.inputs.pasted.paste import Paste, Span
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"?'
 _COMMENT = r"//[^\n]*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?"
@@ -44,6 +44,8 @@ def parse(text: str, subject: str = "The JSON") -> Paste:
     # JSON that breaks at a quote mark, a name or a bracket may be Python that doesn't.
     looks_like_python = re.compile(r"""['(#]|b?'|[A-Za-z_]\w*\s*[(:]|True|False|None""").match(text, fault.pos)
     is_joined_text = text.startswith('"', fault.pos) and ("\n" in text[: fault.pos][-40:] or '"""' in text)
+    if is_joined_text and _is_in_list(text, fault.pos):  # Python would make one item of the two
+        is_joined_text = False
     if looks_like_python or is_joined_text:
         try:
             return python.parse_literal(text)
@@ -61,6 +63,21 @@ def end_of_value(text: str, start: int) -> int:
         if depth == 0:
             return token.end()
     return len(text)
+
+
+def strings_in(text: str, span: Span) -> list[Span]:
+    """Find the strings of the value at `span`."""
+    return [token.span() for token in _BRACKETS.finditer(text, *span) if len(token[0]) > 1]
+
+
+def _is_in_list(text: str, place: int) -> bool:
+    opened = []
+    for token in _BRACKETS.finditer(text, 0, place):
+        if token[0] in ("[", "{"):
+            opened.append(token[0])
+        elif token[0] in ("]", "}"):
+            del opened[-1:]
+    return opened[-1:] == ["["]
 
 
 def _cause(fault: json.JSONDecodeError) -> str:

@@ -8,21 +8,27 @@ from typing import Any
 
 from promptgauge.core.bounds import too_deep
 from promptgauge.core.errors import InputError
-from promptgauge.inputs.pasted.evaluation import binds_tools, callee, changed_later, evaluate, is_message
-from promptgauge.inputs.pasted.paste import Paste, is_quoted
+from promptgauge.inputs.pasted.evaluation import JSON_TEXT, binds_tools, callee, changed_later, evaluate, is_message
+from promptgauge.inputs.pasted.paste import MAX_CODE, Paste, Reading, Span, alone, around
 
-_MAX_CODE = 8 * 1024 * 1024  # a syntax tree can take a hundred times the memory of its text
 _SENDS = r"create|stream|parse|chat|converse\w*|generate\w*|count_tokens|a?completion"
 _SDK_CALL = re.compile(rf"\.(?:{_SENDS})\((?=\s*\w+\s*=)")
+_FIRST_STATEMENT = re.compile(
+    r"^[ \t]*+(?:import \w|from [\w.]+ import |(?:async )?def \w+\(|\w+(?:: .{1,80})? = )", re.M
+)
+_LINE_OF_A_VALUE = re.compile(r"""\s*(?:\w+ = [\[{(]|["'{\[])""")
 _HOLDS_REQUEST = re.compile(r"""(?:messages|contents|input|prompt)["']?\s*[=:]|Message\(|invoke\(""")
 _TEXT = r'"""(?:[^"\\]++|\\.|"(?!""))*+"""' + r"""|'''.*?'''|"(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]++|\\.)*+'?"""
-_BRACKETS = re.compile(rf"{_TEXT}|#[^\n]*|[()]", re.S)
+# Enough of Python's tokens to find a call, and the strings, in a text that `ast` refuses.
+_TOKENS = re.compile(rf"(?<!\w)[rfb]{{0,2}}(?P<text>{_TEXT})|#[^\n]*|(?P<call>{_SDK_CALL.pattern})|[()]", re.S)
 # What `repr` writes for a member of an enum, and for an object such as a function.
 _PRINTED_OBJECT = re.compile(rf"({_TEXT})|<[\w.]+: ('[^'\n]*'|\d+)>|<\w(?:[^<>\n]|<\w+>){{0,300}}>", re.S)
 
 
 class NotPython(Exception):
-    pass
+    def __init__(self, cause: str, line: int = 1) -> None:
+        super().__init__(cause)
+        self.line = line
 
 
 def parse_literal(text: str) -> Paste:
@@ -35,40 +41,61 @@ def parse_literal(text: str) -> Paste:
     return evaluate(statement.value, {})
 
 
-def parse_call(text: str) -> Paste | None:
-    """Read the last request that the code sends or builds. None if this is no such code."""
-    if not _HOLDS_REQUEST.search(text) or (len(text) > _MAX_CODE and not _SDK_CALL.search(text)):
+def find(text: str) -> Reading | None:
+    """Find the last request that the code sends or builds. None if this is no such code."""
+    is_too_long = len(text) > MAX_CODE and not _SDK_CALL.search(text)
+    if is_too_long or not (_HOLDS_REQUEST.search(text) or _FIRST_STATEMENT.match(text)):
         return None
-    if text.lstrip().startswith(">>> "):
-        text = re.sub(r"^(?:>>>|\.\.\.) ?", "", text.lstrip(), flags=re.M)
+    code = re.sub(r"^(?:>>>|\.\.\.) ?", "", text, flags=re.M) if text.lstrip().startswith(">>> ") else text
     try:
-        return _last_request(_snippet_tree(text))
+        tree = _snippet_tree(code)
     except NotPython:
-        return _call_alone(text)
+        return _among_other_text(text)
+    strings, _ = _strings_and_calls(text)
+    # Valid from its first character, so no string of another language's can hold it.
+    return Reading(strings, read=lambda: _last_request(tree))
 
 
-def _call_alone(text: str) -> Paste | None:
-    """Read a call whose surroundings are not Python: a remark, a traceback, or half a function."""
-    calls = list(_SDK_CALL.finditer(text))
-    if not calls:
+def _among_other_text(text: str) -> Reading | None:
+    """Find a call whose surroundings are not Python: a remark, a traceback, or half a function."""
+    if not _SDK_CALL.search(text):
         return None
-    start, end = calls[-1].end(), _end_of_call(text, calls[-1].end())
-    if is_quoted(text, start, end) or not _HOLDS_REQUEST.search(text, start, end):
+    strings, calls = _strings_and_calls(text)
+    if not calls or not _HOLDS_REQUEST.search(text, *calls[-1]):
         return None
-    try:
-        paste = _last_request(_tree("create(" + re.sub(r"[^\n]", " ", text[:start])[7:] + text[start:end]))
-    except NotPython as error:
-        raise InputError(f"The Python code is broken at {error}") from None
-    return paste and paste.without_surroundings().last_of(len(calls))
+    start, end = span = calls[-1]
+
+    def read() -> Paste | None:
+        first = _FIRST_STATEMENT.search(text, 0, start)
+        if first:  # with the constants before it, if all from there on is Python
+            try:
+                paste = _last_request(_snippet_tree(code := alone(text, (first.start(), end))))
+                return paste and paste.without(around(text, (first.start(), end)))
+            except NotPython as error:
+                if _LINE_OF_A_VALUE.match("".join(code.split("\n")[error.line - 1 : error.line])):
+                    raise InputError(f"The Python code is broken at {error}") from None
+        try:
+            paste = _last_request(_tree("(" + alone(text, (start + 1, end)).removeprefix(" ") + "\n)"))
+        except NotPython as error:
+            raise InputError(f"The Python code is broken at {error}") from None
+        return paste and paste.without(around(text, span)).last_of(len(calls))
+
+    return Reading(strings, span, read, may_be_quoted=True)
 
 
-def _end_of_call(text: str, start: int) -> int:
-    depth = 1
-    for token in _BRACKETS.finditer(text, start):
-        depth += {"(": 1, ")": -1}.get(token[0], 0)
-        if depth == 0:
-            return token.end()
-    return len(text)
+def _strings_and_calls(text: str) -> tuple[list[Span], list[Span]]:
+    strings, calls, depth = [], [], 0
+    for token in _TOKENS.finditer(text):
+        if token["text"]:
+            strings.append(token.span("text"))
+        elif token["call"] and not depth:
+            calls.append((token.start(), len(text)))
+            depth = 1
+        elif depth and not token[0].startswith("#"):
+            depth += -1 if token[0] == ")" else 1
+            if not depth:
+                calls[-1] = (calls[-1][0], token.end())
+    return strings, calls
 
 
 def _last_request(tree: ast.Module) -> Paste | None:
@@ -79,7 +106,7 @@ def _last_request(tree: ast.Module) -> Paste | None:
     sent = [call for call in calls if _is_request(call)]
     if sent or bodies:  # a call with **arguments may send one of these, with more of its own
         sent = [call for call in calls if re.fullmatch(_SENDS, callee(call)) and _sends(call)] or sent
-    found: list[ast.expr] = [*sent] or [*bodies] or _message_lists(tree, calls, names)
+    found: list[ast.expr] = [*sent] or [*bodies] or _message_lists(tree, calls, names) or _json_texts(tree)
     if not found:
         return None
     if any(callee(call) in ("bind_tools", "with_structured_output") for call in calls):
@@ -116,6 +143,17 @@ def _message_lists(tree: ast.Module, calls: list[ast.Call], names: dict[str, ast
     return [line.value for line in tree.body if isinstance(line, ast.Expr) and is_message(line.value)]
 
 
+def _json_texts(tree: ast.Module) -> list[ast.expr]:
+    """Find bodies that are written out as text."""
+    values = [node.value for node in ast.walk(tree) if isinstance(node, ast.Assign | ast.keyword)]
+    texts = ((value, value.values if isinstance(value, ast.JoinedStr) else [value]) for value in values)
+    return [
+        value
+        for value, pieces in texts
+        if JSON_TEXT.match("".join(str(piece.value) for piece in pieces if isinstance(piece, ast.Constant)))
+    ]
+
+
 def _constants(nodes: list[ast.AST]) -> dict[str, ast.expr]:
     """Find the names that are bound once, and that nothing such as `append` may change afterwards."""
     values: dict[str, ast.expr] = {}
@@ -134,7 +172,7 @@ def _constants(nodes: list[ast.AST]) -> dict[str, ast.expr]:
     return {
         name: value
         for name, value in values.items()
-        if bindings[name] == 1 and (name not in reached_into or isinstance(value, ast.Constant))
+        if bindings[name] == 1 and (name not in reached_into or isinstance(value, ast.Constant | ast.JoinedStr))
     }
 
 
@@ -142,11 +180,11 @@ def _snippet_tree(code: str) -> ast.Module:
     """Parse code that may be indented. Taking the indent off would change its multi-line texts."""
     if not code.lstrip("\n").startswith((" ", "\t")):
         return _tree(code)
-    return ast.increment_lineno(_tree("if True:\n" + code), -1)
+    return ast.increment_lineno(_tree("if True:\n" + code, lines_added=1), -1)
 
 
-def _tree(code: str) -> ast.Module:
-    if len(code) > _MAX_CODE:
+def _tree(code: str, lines_added: int = 0) -> ast.Module:
+    if len(code) > MAX_CODE:
         raise InputError("Python code above 8 MB is not read. Save the request with json.dump, and use that file.")
     try:
         with warnings.catch_warnings():
@@ -157,6 +195,7 @@ def _tree(code: str) -> ast.Module:
     except SyntaxError as error:
         if "too many nested" in error.msg:
             raise too_deep() from None
-        raise NotPython(f"line {error.lineno or 1}, column {error.offset or 1}: {error.msg.rstrip('?.')}.") from None
+        line = (error.lineno or 1) - lines_added
+        raise NotPython(f"line {line}, column {error.offset or 1}: {error.msg.rstrip('?.')}.", line) from None
     except ValueError:
         raise NotPython("a character that source code cannot hold.") from None

@@ -41,7 +41,7 @@ def parse(text: str) -> Paste | None:
     except (yaml.YAMLError, UnicodeError, ValueError, KeyError, AttributeError) as error:
         if isinstance(error, InputError):
             raise
-        if not has_messages or is_quoted(text, has_messages.start(), len(text)):
+        if not has_messages or is_quoted(text, (has_messages.start(), len(text))):
             return None
         mark = getattr(error, "problem_mark", None)
         place = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
