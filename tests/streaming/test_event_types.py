@@ -70,8 +70,9 @@ def test_every_field_of_a_chat_delta():
 
 
 def test_every_field_of_a_gemini_part():
-    anything = {"text": "a", "code": "a", "args": {"a": 1}}
-    parts = {key: {key: "a" if key == "text" else anything} for key in gemini_types.Part.model_fields}
+    anything = {"text": "a", "code": "a"}
+    values = {"text": "a", "function_call": {"args": {"a": 1}}, "tool_call": {"args": {"a": 1}}}
+    parts = {key: {key: values.get(key, anything)} for key in gemini_types.Part.model_fields}
     found = fates({key: {"candidates": [{"content": {"parts": [part]}}]} for key, part in parts.items()})
     assert found["counted"] == {"text", "function_call", "tool_call", "executable_code", "audio_transcription"}
     assert found["reported"] == {"inline_data", "file_data"}
@@ -91,7 +92,7 @@ def test_every_interactions_event_and_delta():
 
 def test_every_bedrock_delta():
     keys = botocore.session.Session().get_service_model("bedrock-runtime").shape_for("ContentBlockDelta").members
-    deltas = {key: {key: "a" if key == "text" else {"text": "a", "input": "a"}} for key in keys}
+    deltas = {key: {key: {"text": "a", "toolUse": {"input": "a"}}.get(key, {"text": "a"})} for key in keys}
     found = fates({key: {"contentBlockDelta": {"delta": delta}} for key, delta in deltas.items()})
     assert (found["silent"], found["reported"]) == ({"citation", "toolResult"}, {"image"})
 
@@ -139,3 +140,65 @@ def test_an_interaction_is_counted_and_its_thoughts_are_output():
     assert pg.replay(streams.raw(events[:3])).tokens == 4
     assert pg.replay(streams.raw(events)).tokens == 54
     assert (read_response(events).id, read_response(events).stop_reason) == ("v1", "completed")
+
+
+def gemini_call(**call):
+    return {"modelVersion": "gemini-2.5-flash", "candidates": [{"content": {"parts": [{"functionCall": call}]}}]}
+
+
+@pytest.mark.parametrize("as_sdk_objects", [False, True])
+def test_geminis_streamed_arguments_count_as_the_whole_call_does(as_sdk_objects):
+    pieces = [
+        *({"jsonPath": "$.text", "stringValue": WORDS, "willContinue": True} for _ in range(3)),
+        {"jsonPath": "$.text", "stringValue": ""},
+        {"jsonPath": "$['copies']", "numberValue": 2},
+        *({"jsonPath": f"$.to[{place}]", "stringValue": name} for place, name in enumerate(["Ann", "Bo"])),
+    ]
+    call = [
+        gemini_call(name="write", willContinue=True),
+        *(gemini_call(partialArgs=[piece], willContinue=True) for piece in pieces),
+        gemini_call(),
+    ]
+    read = gemini_types.GenerateContentResponse.model_validate if as_sdk_objects else dict
+    counter = pg.StreamCounter(cap=500)
+    for event in call * 2:
+        counter.feed(read(event))
+    counter.finish()
+    whole = gemini_call(name="write", args={"text": WORDS * 3, "copies": 2, "to": ["Ann", "Bo"]})
+    assert counter.tokens == pytest.approx(pg.replay(streams.raw([whole] * 2)).tokens, abs=8) and counter.should_stop
+    written = f'{{"text":"{WORDS * 3}","copies":2,"to":"Ann","Bo",}}'
+    assert ["".join(block.deltas) for block in counter.transcript.blocks] == [written] * 2
+    assert not counter.transcript.uncounted
+
+
+@pytest.mark.parametrize(
+    "event",
+    [
+        {"novel": {"text": WORDS}},
+        {"choices": [{"delta": {}, "novel": WORDS}]},
+        streams.chunk({"content": [{"type": "picture", "novel": WORDS}]}),
+        streams.chunk({"tool_calls": [{"novel": {"input": WORDS}}]}),
+        streams.chunk({"tool_calls": [{"function": {"novel": WORDS}}]}),
+        gemini_call(name="f", novel=[WORDS]),
+        {"type": "content_block_delta", "delta": {"type": "text_delta", "novel": WORDS}},
+        {"type": "response.novel.done", "text": WORDS},
+        {"type": "response.output_item.done", "item": {"type": "novel", "text": WORDS}},
+        {"contentBlockDelta": {"delta": {"toolUse": {"novel": WORDS}}}},
+        {"model": "llama3.1", "done": False, "message": {"novel": WORDS}},
+    ],
+)
+def test_content_that_nobody_has_classified_is_named(event):
+    warnings = pg.replay(streams.raw([streams.chunk({"content": "Hello"}), event])).warnings
+    assert any("novel" in warning for warning in warnings)
+
+
+@pytest.mark.parametrize(
+    "item",
+    [
+        {"type": "computer_call", "action": {"type": "type", "text": WORDS}},
+        {"type": "message", "content": [{"type": "output_text", "text": WORDS}]},
+    ],
+)
+def test_an_item_that_came_in_no_deltas_is_counted_once(item):
+    added, done = ({"type": f"response.output_item.{step}", "item": item} for step in ("added", "done"))
+    assert 200 <= pg.replay(streams.raw([added, done, done]), "gpt-4o").tokens <= 230

@@ -13,6 +13,7 @@ from promptgauge.apis.streams.signals import (
     index,
     reported,
     string,
+    unclassified,
     unknown,
 )
 from promptgauge.core.request import Json
@@ -22,6 +23,7 @@ _KNOWN = frozenset(
     {"", "text", "thinking", "redacted_thinking", "compaction", "container_upload", "fallback", "mcp_tool_listing"}
     | {"text_delta", "thinking_delta", "input_json_delta", "citations_delta", "signature_delta", "compaction_delta"}
 )
+_KNOWN_IN_DELTA = {"type", "text", "thinking", "partial_json", "content", "citation", "signature", "encrypted_content"}
 
 
 def matches(event: Json) -> bool:
@@ -31,7 +33,10 @@ def matches(event: Json) -> bool:
 def read(event: Json) -> Iterator[Signal]:
     match event["type"]:
         case "content_block_delta":
-            yield from _content(fields(event.get("delta")), index(event))
+            delta = fields(event.get("delta"))
+            yield from _content(delta, index(event))
+            if string(delta, "type") in _KNOWN:
+                yield from unclassified(delta, _KNOWN_IN_DELTA)
         case "content_block_start":
             block = fields(event.get("content_block"))
             if string(block, "type").endswith("tool_use"):

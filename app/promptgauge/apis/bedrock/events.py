@@ -7,12 +7,12 @@ from promptgauge.apis.streams.signals import (
     Ended,
     Opened,
     Signal,
-    Uncounted,
     failed,
     fields,
     index,
     reported,
     string,
+    unclassified,
 )
 from promptgauge.core.request import Json
 
@@ -26,7 +26,8 @@ _FAILURES = (
     "validationException",
 )
 _KEYS = frozenset({*_NAMES, *_FAILURES, "contentBlockIndex", "stopReason"}) - {"metadata"}
-_KNOWN_DELTAS = ("text", "reasoningContent", "citation", "toolUse", "toolResult")
+_KNOWN_DELTAS = {"text", "reasoningContent", "citation", "toolUse", "toolResult"}
+_KNOWN_IN_CALL = {"input", "name", "toolUseId", "type"}
 
 
 def matches(event: Json) -> bool:
@@ -45,7 +46,8 @@ def read(event: Json) -> Iterator[Signal]:
         yield Delta("citation", "")
     if call := fields(delta.get("toolUse") or fields(body.get("start")).get("toolUse")):
         yield Delta("call", string(call, "input"), call=position, name=string(call, "name"))
-    yield from (Uncounted(key) for key in delta if key not in _KNOWN_DELTAS)
+        yield from unclassified(call, _KNOWN_IN_CALL)
+    yield from unclassified(delta, _KNOWN_DELTAS)
     if body.get("usage"):
         yield Opened("", body)
         yield from reported(body["usage"])

@@ -14,8 +14,11 @@ from promptgauge.apis.streams.signals import (
     each,
     fields,
     string,
+    unclassified,
 )
 from promptgauge.core.request import Json
+
+_KNOWN_IN_MESSAGE = {"role", "content", "thinking", "tool_calls", "images"}
 
 
 def matches(event: Json) -> bool:
@@ -34,6 +37,7 @@ def read(event: Json) -> Iterator[Signal]:
         yield Delta("call", as_json(function.get("arguments")), name=string(function, "name"))
     if message.get("images") or event.get("image"):
         yield Uncounted("image")
+    yield from unclassified(message, _KNOWN_IN_MESSAGE)
     if event.get("done"):
         yield Reported({key: event.get(key) for key in response.USAGE})
         yield Ended(string(event, "done_reason"))

@@ -14,6 +14,7 @@ from promptgauge.apis.streams.signals import (
     index,
     reported,
     string,
+    unclassified,
 )
 from promptgauge.core.request import Json
 
@@ -23,6 +24,13 @@ _KNOWN = frozenset(
     | {"reasoning_details", "thinking_blocks", "provider_specific_fields", "extra_content", "reasoning_opaque"}
     | {"role", "name", "index", "channel", "token_id", "annotations", "executed_tools", "parsed"}
 )
+_KNOWN_IN_CHOICE = frozenset(
+    {"delta", "message", "text", "finish_reason", "native_finish_reason", "stop_reason", "matched_stop", "error"}
+    | {"logprobs", "token_ids", "usage", "content_filter_results", "content_filter_offsets", "provider_specific_fields"}
+)
+_KNOWN_IN_PART = {"type", "text", "thinking", "reference_ids", "signature"}
+_KNOWN_IN_CALL = {"id", "type", "function", "custom", "extra_content", "provider_specific_fields"}
+_KNOWN_IN_FUNCTION = {"name", "arguments", "input", "parsed_arguments"}
 
 
 def matches(event: Json) -> bool:
@@ -39,6 +47,7 @@ def read(event: Json) -> Iterator[Signal]:
         # A whole response has a message, and the older Completions API has bare text.
         delta = choice.get("delta", choice.get("message"))
         yield from _deltas({"content": choice.get("text")} if delta is None else fields(delta), number)
+        yield from unclassified(choice, _KNOWN_IN_CHOICE)
         if reason := string(choice, "finish_reason"):
             yield Ended(reason, number)
     if usage := event.get("usage") or fields(event.get("x_groq")).get("usage"):
@@ -57,12 +66,12 @@ def _deltas(delta: Json, choice: int) -> Iterator[Signal]:
         for thought in each(part.get("thinking")):
             yield Delta("thinking", string(thought, "text"), choice)
         yield Delta("text", string(part, "text"), choice)
+        yield from unclassified(part, _KNOWN_IN_PART)
     if audio := fields(delta.get("audio")):
         yield Delta("other", string(audio, "transcript"), choice)
         if audio.get("data"):
             yield Uncounted("audio")
-    if not _KNOWN.issuperset(delta):
-        yield from (Uncounted(key) for key, value in delta.items() if value and key not in _KNOWN)
+    yield from unclassified(delta, _KNOWN)
     calls = each(delta.get("tool_calls"))
     if delta.get("function_call"):
         calls = [{"function": delta["function_call"]}]
@@ -70,3 +79,5 @@ def _deltas(delta: Json, choice: int) -> Iterator[Signal]:
         function = fields(call.get("function") or call.get("custom"))
         arguments = as_json(function.get("arguments") or function.get("input"))
         yield Delta("call", arguments, choice, index(call, default=position), string(function, "name"))
+        yield from unclassified(call, _KNOWN_IN_CALL)
+        yield from unclassified(function, _KNOWN_IN_FUNCTION)

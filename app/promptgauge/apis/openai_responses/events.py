@@ -9,11 +9,15 @@ from promptgauge.apis.streams.signals import (
     Opened,
     Signal,
     Uncounted,
+    as_json,
+    each,
     failed,
     fields,
+    first,
     index,
     reported,
     string,
+    unclassified,
     unknown,
 )
 from promptgauge.core.request import Json
@@ -45,6 +49,13 @@ _PROGRESS = (
     "compacting",
 )
 _TOOL_OUTPUT = "response.shell_call_output_content.delta"
+# What events of progress are about, where they repeat content that is read elsewhere.
+_REPEATED = (
+    *(kind.removesuffix("delta") for kind in (*_DELTAS, _TOOL_OUTPUT)),
+    *("response.content_part.", "response.reasoning_summary_part.", "response.audio."),
+)
+_ITEMS_WITHOUT_OUTPUT = ("", "reasoning", "compaction", "mcp_list_tools")  # or with all of it in deltas
+_WITHOUT_OUTPUT = {"type", "item_id", "response_id", "obfuscation"}
 _ENDINGS = ("response.completed", "response.incomplete", "response.failed")
 
 
@@ -60,6 +71,8 @@ def read(event: Json) -> Iterator[Signal]:
         item = fields(event.get("item"))
         if string(item, "type").endswith("_call"):
             yield Delta("call", "", call=position, name=string(item, "name", "type"))
+    elif kind == "response.output_item.done":
+        yield from _whole_item(fields(event.get("item")), position)
     elif kind in _NOT_TEXT:
         yield Uncounted(_NOT_TEXT[kind])
     elif response := fields(event.get("response")):
@@ -71,3 +84,18 @@ def read(event: Json) -> Iterator[Signal]:
             yield failed(response["error"])
     elif kind != _TOOL_OUTPUT and kind.rpartition(".")[2] not in _PROGRESS:
         yield from unknown(kind, event)
+    elif not kind.startswith(_REPEATED) and unclassified(event, _WITHOUT_OUTPUT):
+        yield Uncounted(kind)
+
+
+def _whole_item(item: Json, position: int) -> Iterator[Signal]:
+    """Read an item for the case that it came in no deltas, as a computer's action does."""
+    kind = string(item, "type")
+    if kind.endswith("_call"):
+        arguments = first(item, "arguments", "input", "action", "actions", "operation", "code", "queries")
+        yield Delta("call", as_json(arguments), call=position, is_repeat=True)
+    elif kind == "message":
+        text = "".join(string(part, "text", "refusal") for part in each(item.get("content")))
+        yield Delta("text", text, is_repeat=True)
+    elif kind not in _ITEMS_WITHOUT_OUTPUT and not kind.endswith("_output"):
+        yield Uncounted(kind)

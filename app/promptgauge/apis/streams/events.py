@@ -5,9 +5,10 @@ from types import ModuleType
 from typing import Any
 
 from promptgauge import apis
-from promptgauge.apis.streams.signals import Signal, Uncounted, failed, fields, string
+from promptgauge.apis.streams.signals import Signal, Uncounted, failed, fields, string, unclassified
 
-_KEEP_ALIVE = ("", "ping", "keepalive")
+_KEEP_ALIVE = ("ping", "keepalive")
+_WITHOUT_OUTPUT = {"id", "object", "model", "role", "p", "metadata", "metrics", "usage"}  # p is padding
 # The SDKs' helpers send these beside the events that they repeat.
 _HELPERS = ("text", "citation", "thinking", "signature", "input_json", "compaction")
 _HELPER_PREFIXES = ("content.", "refusal.", "tool_calls.", "logprobs.")
@@ -25,7 +26,8 @@ def read_event(event: Any, likely: str = "") -> tuple[str, list[Signal]]:
 
 def stray(event: Any) -> list[Signal]:
     """Report an event that no API claims, unless it is known to carry nothing new."""
-    kind = string(fields(event), "type", "event_type")
+    if not (kind := string(fields(event), "type", "event_type")):
+        return unclassified(fields(event), _WITHOUT_OUTPUT)
     return [] if kind in _KEEP_ALIVE or kind in _HELPERS or kind.startswith(_HELPER_PREFIXES) else [Uncounted(kind)]
 
 

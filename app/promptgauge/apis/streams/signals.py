@@ -4,6 +4,7 @@ A stream is already on its way to the caller, so a field of the wrong type is ta
 """
 
 import json
+from collections.abc import Set
 from typing import Any, Literal, NamedTuple
 
 from promptgauge.core.request import Json
@@ -23,6 +24,9 @@ class Delta(NamedTuple):
     choice: int = 0
     call: int | str = 0  # tells one call from another
     name: str = ""  # of the tool, with a call's first delta
+    lead: str = ""  # goes before the text, unless the block's last delta was unfinished
+    is_unfinished: bool = False
+    is_repeat: bool = False  # the whole of a block, which counts only if none of it came in deltas
 
 
 class Ended(NamedTuple):
@@ -103,6 +107,17 @@ def reported(usage: Any, *, is_opening: bool = False) -> list[Signal]:
 def unknown(kind: str, content: Json, choice: int = 0) -> list[Signal]:
     """Report what a newer API sends, and count the text that it seems to carry, so that a cap still holds."""
     return [Uncounted(kind), Delta("other", string(content, "delta", "text", "content"), choice)]
+
+
+def unclassified(content: Json, known: Set[str]) -> list[Signal]:
+    """Report each field that holds something, and is neither read nor known to hold no output."""
+    if content.keys() <= known:
+        return []
+    return [Uncounted(key) for key, value in content.items() if key not in known and _holds_content(value)]
+
+
+def _holds_content(value: Any) -> bool:
+    return bool(value) and not isinstance(value, int | float)
 
 
 def failed(error: Any) -> Failed:

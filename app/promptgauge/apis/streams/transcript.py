@@ -25,6 +25,7 @@ class StreamBlock:
     choice: int
     name: str = ""
     deltas: list[str] = field(default_factory=list)
+    is_unfinished: bool = False  # its last delta ended inside a value
 
 
 class Transcript:
@@ -92,17 +93,19 @@ class Transcript:
     def add(self, delta: Delta) -> None:
         if delta.kind in MARKS:
             self.blocks.append(StreamBlock(delta.kind, delta.choice))
-        if not (delta.text or delta.name):
-            return
         key = (delta.kind, delta.choice, delta.call if delta.kind == "call" else 0)
         block = self._latest.get(key)
+        text = delta.text if block and block.is_unfinished else delta.lead + delta.text
+        if not (text or delta.name) or (delta.is_repeat and block and any(block.deltas)):
+            return
         # Gemini and some hosts give every call the same index, and others repeat a call's name in each delta.
         if block is None or (delta.name and (delta.name != block.name or _is_next_call(block, delta))):
             block = self._latest[key] = StreamBlock(delta.kind, delta.choice, delta.name)
             self.blocks.append(block)
-        block.deltas.append(delta.text)
-        self.arrivals.append((block, delta.text))
-        self.characters += len(delta.text)
+        block.deltas.append(text)
+        block.is_unfinished = delta.is_unfinished
+        self.arrivals.append((block, text))
+        self.characters += len(text)
         self._writing.add(delta.choice)
         self._resumed |= self.has_ended
         self.has_ended = self._usage_is_current = False
