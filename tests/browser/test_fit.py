@@ -23,7 +23,7 @@ def test_the_contract_and_its_error_lead_to_a_request_that_fits(visit, tmp_path,
     type_into(page, "Request", CONTRACT.request)
     type_into(page, "Error", f"anthropic.BadRequestError: Error code: 400 - {{'message': '{CONTRACT.error}'}}")
     expect(page.get_by_text("The input is too long")).to_be_visible()
-    expect(page.get_by_text("the main cause is").first).to_be_visible()
+    expect(page.get_by_text("the largest part of the difference is").first).to_be_visible()
     expect(page.get_by_text("Hidden tool preamble").first).to_be_visible()
     page.get_by_role("tab", name="Savings").click()
     expect(page.get_by_text("It fits as it is on")).to_be_visible()

@@ -74,3 +74,22 @@ def test_output_is_utf_8_whatever_the_pipe_defaults_to():
     run = subprocess.run(command, input=b"Hi", capture_output=True, env={**os.environ, "PYTHONIOENCODING": "ascii"})
     assert run.returncode == 0
     assert "–" in run.stdout.decode()
+
+
+def test_an_error_alone_is_explained(run):
+    error = "prompt is too long: 8247 tokens > 8192 maximum"
+    status, out, _ = run("count", "--error", error)
+    assert (status, out.startswith("The input is too long."), "55 tokens too many" in out) == (0, True, True)
+    assert "200,000" in run("count", "--error", error, "-m", "claude-haiku-4-5")[1]
+    [figures] = json.loads(run("count", "--error", error, "--json")[1])
+    assert (figures["kind"], figures["input_tokens"], figures["limit"]) == ("context", 8247, 8192)
+    assert "not about length" in run("count", "--error", "insufficient_quota")[2]
+    assert run("count")[0] == 2
+
+
+def test_an_error_in_the_record_is_applied_and_explained(run, tmp_path):
+    record = {"request": json.loads(examples()["contract"].request), "error": examples()["contract"].error}
+    (file := tmp_path / "record.json").write_text(json.dumps(record))
+    status, out, _ = run("count", str(file))
+    assert (status, out) == run("count", CONTRACT, "--error", record["error"])[:2]
+    assert status == 1

@@ -85,6 +85,7 @@ def test_vllm_needs_only_an_address():
     [
         (Reply({"error": {"message": f"Bad key {KEY}"}}, 401), "refused the key"),
         (Reply({}, 429), "limiting the rate"),
+        (Reply({"error": {"type": "insufficient_quota"}}, 429), "Check its billing: waiting won't help."),
         (Reply({"error": {"message": f"No such model for {KEY}"}}, 404), "404: No such model"),
         (Reply(b"<html>"), "could not be read"),
         (Reply({"input_tokens": "many", "totalTokens": -1}), "without a token count"),

@@ -12,6 +12,7 @@ from promptgauge.diagnosis import (
     explain_rejection,
     find_savings,
     has_document,
+    may_explain,
     models_that_fit,
     rate_limits_from,
 )
@@ -52,8 +53,16 @@ def test_the_sentence_names_the_main_cause():
     assert "tokenizer" in explain_gap(pg.count(examples()["contract"].request)).sentence
     tipped = pg.count(c.chat(c.SYSTEM, SUMMARY), limit=8000, max_output=7000)
     assert "reserved for the answer" in explain_gap(tipped).sentence
-    assert "Even the naive" not in explain_gap(tipped).sentence
-    assert "Even the naive count is over" in explain_gap(pg.count(examples()["contract"].request, limit=2000)).sentence
+    assert "Even that" not in explain_gap(tipped).sentence
+    assert "Even that count is over" in explain_gap(pg.count(examples()["contract"].request, limit=2000)).sentence
+
+
+@pytest.mark.parametrize(("limit", "is_offered"), [(8192, True), (2000, False), (200_000, False)])
+def test_a_naive_count_is_offered_for_an_error_only_if_it_would_have_passed(limit, is_offered):
+    rejection = pg.read_rejection(f"prompt is too long: {max(limit + 55, 8247)} tokens > {limit} maximum")
+    breakdown = pg.count(examples()["contract"].request, limit=limit)
+    assert may_explain(breakdown, rejection) == is_offered
+    assert explain_gap(breakdown, rejection).sentence.startswith("If you counted")
 
 
 def test_a_naive_count_is_explained_only_where_there_is_a_document():

@@ -210,3 +210,9 @@ def test_a_shared_dashboard_takes_no_paths_and_lends_no_keys(monkeypatch, tmp_pa
     tab.run().open_tab("request_tab", "Confirm")
     assert "A shared dashboard loads no tokenizers" in plain(tab.app.error[0].value)
     assert tab["API key"].placeholder == "Never stored"
+
+
+def test_an_error_in_the_requests_own_record_is_applied_and_explained():
+    tab = Tab().set("Request", json.dumps({"request": json.loads(chat(3500)), "error": TOO_LONG}))
+    assert cards(tab)["gpt-4o"] == ("Over", "3,000, from the error")
+    assert "The input is too long" in tab.text

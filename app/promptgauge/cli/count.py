@@ -4,27 +4,38 @@ from typing import Annotated, Any
 
 import typer
 
-from promptgauge.catalog import Model
+from promptgauge.catalog import Model, resolve
 from promptgauge.catalog.calibration import load_calibration
-from promptgauge.cli.options import AsJson, InputLimit, Limit, MaxOutput, PlainText, RequestFile, read_request_file
+from promptgauge.cli.options import (
+    AsJson,
+    InputLimit,
+    Limit,
+    MaxOutput,
+    OptionalRequestFile,
+    PlainText,
+    read_request_file,
+)
 from promptgauge.cli.output import OVER, print_json, print_table, print_text, say
 from promptgauge.core import display
+from promptgauge.core.errors import InputError
 from promptgauge.counting import Breakdown, ProviderCounter, count, model_for
+from promptgauge.counting.rejected import limits_from, rejection_of
 from promptgauge.counting.wording import confirmation, method, shared_warnings
+from promptgauge.inputs.rejections import read_rejection
 
 app = typer.Typer()
 
 
 @app.command()
 def count_request(
-    file: RequestFile,
+    file: OptionalRequestFile = None,
     models: Annotated[
         list[str] | None, typer.Option("--model", "-m", metavar="MODEL", help="Repeat to compare. Default: its own.")
     ] = None,
     limit: Limit = None,
     input_limit: InputLimit = None,
     max_output: MaxOutput = None,
-    error: Annotated[str | None, typer.Option(metavar="TEXT", help="The first model's error, to explain.")] = None,
+    error: Annotated[str | None, typer.Option(metavar="TEXT", help="The first model's error. Needs no FILE.")] = None,
     confirm: Annotated[bool, typer.Option("--confirm", help="Send the request to the count endpoint.")] = False,
     address: Annotated[str | None, typer.Option(metavar="URL", help="With --confirm: a vLLM server or proxy.")] = None,
     parts: Annotated[bool, typer.Option("--parts", help="List each message, tool and passage.")] = False,
@@ -36,19 +47,24 @@ def count_request(
     \b
     promptgauge count request.json -m gpt-4o -m claude-sonnet-4-5
     pbpaste | promptgauge count - --error "prompt is too long: 8247 tokens > 8192 maximum"
+    promptgauge count --error "Input length (7000) exceeds model's maximum context length (4096)."
     """
+    if file is None:
+        if error is None:
+            raise InputError("Give a FILE with the request, or - for standard input, or an --error to explain.")
+        from promptgauge.cli.diagnosis import print_error_alone
+
+        print_error_alone(error, resolve(models[0]) if models else None, as_json=as_json)
+        return
     request = read_request_file(file, plain_text=plain_text)
     chosen = [model_for(request, name) for name in models] if models else [model_for(request, None)]
     given = {"limit": limit, "input_limit": input_limit, "max_output": max_output}
     limits: list[dict[str, Any]] = [{name: value for name, value in given.items() if value is not None}] * len(chosen)
-    rejection = None
-    if error is not None:
-        from promptgauge.diagnosis import limits_from
-        from promptgauge.inputs.rejections import read_rejection
-
-        if (rejection := read_rejection(error)) is None:
-            say("That error is not about length, so it was not used.")
+    if rejection := read_rejection(error or ""):
+        request.error = ""  # this one takes the place of any in the record
         limits[0] = {**limits_from(rejection, chosen[0]), **limits[0]}
+    elif error is not None:
+        say("That error is not about length, so it was not used.")
     counters = _counters(chosen, address) if confirm else [None] * len(chosen)
     calibration = load_calibration()
     breakdowns = [
@@ -59,10 +75,12 @@ def count_request(
         print_json([breakdown.to_dict() for breakdown in breakdowns])
     else:
         _print_breakdowns(breakdowns, with_parts=parts)
-        if rejection:
-            from promptgauge.cli.diagnosis import print_diagnosis
+        for breakdown in breakdowns:
+            if found := rejection or rejection_of(request, breakdown.basis.model):
+                from promptgauge.cli.diagnosis import print_diagnosis
 
-            print_diagnosis(breakdowns[0], rejection)
+                print_diagnosis(breakdown, found)
+                break
     warnings = shared_warnings(breakdowns)
     if request.cache_marks:
         from promptgauge.diagnosis.cache_use import mark_warnings

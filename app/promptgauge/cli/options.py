@@ -12,7 +12,9 @@ from promptgauge.core.request import Request
 from promptgauge.inputs import read_request
 from promptgauge.inputs.pasted import as_plain_text
 
-RequestFile = Annotated[str, typer.Argument(metavar="FILE", help="A request in any form, or - for standard input.")]
+_FILE = typer.Argument(metavar="FILE", help="A request in any form, or - for standard input.")
+RequestFile = Annotated[str, _FILE]
+OptionalRequestFile = Annotated[str | None, _FILE]
 Limit = Annotated[int | None, typer.Option(min=1, metavar="N", help="Override the model's window.")]
 InputLimit = Annotated[int | None, typer.Option(min=1, metavar="N", help="Override the model's input cap.")]
 MaxOutput = Annotated[int | None, typer.Option(min=0, metavar="N", help="Tokens to reserve for the answer.")]

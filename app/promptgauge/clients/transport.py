@@ -1,5 +1,6 @@
 """Calling a provider, with each way of failing turned into a plain message."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -9,6 +10,10 @@ from promptgauge.clients.access import TIMEOUT, Access
 from promptgauge.core.errors import ProviderError
 from promptgauge.core.install import MissingPackageError, explaining_missing_packages
 from promptgauge.core.request import Json
+
+_NO_CREDIT = re.compile(
+    r"insufficient_quota|billing_hard_limit|credit balance is too low|insufficient (?:credit|balance)", re.I
+)
 
 
 def api_name(model: Model) -> str:
@@ -63,6 +68,8 @@ def _describe(who: str, error: Exception) -> str:
     status, kind = getattr(response, "status_code", None), type(error).__name__
     if status in (401, 403):
         return f"{who} refused the key ({status}). Check that it is current and may use this model."
+    if status in (400, 402, 429) and _NO_CREDIT.search(_text_of(response)):
+        return f"{who} says that the account has no credit left ({status}). Check its billing: waiting won't help."
     if status == 429:
         return f"{who} is limiting the rate of requests (429). Try again in a minute."
     if status is not None and status >= 300:
@@ -74,6 +81,13 @@ def _describe(who: str, error: Exception) -> str:
     if "authentication" in str(error):
         return f"{who} needs a key, and the client has none."
     return f"{who} gave a reply that could not be read. Check the address: a proxy or a sign-in page may have answered."
+
+
+def _text_of(response: Any) -> str:
+    try:
+        return str(response.text)
+    except Exception:  # a stream that was not read
+        return ""
 
 
 def _own_words(response: Any) -> str:

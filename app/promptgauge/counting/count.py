@@ -18,6 +18,7 @@ from promptgauge.counting.breakdown import Breakdown, CountBasis
 from promptgauge.counting.calibrated import calibrate
 from promptgauge.counting.parts import Placer, moved, scaled, tally
 from promptgauge.counting.provider import UNEXPLAINED, ProviderCounter, expected_total, range_of
+from promptgauge.counting.rejected import limits_from, rejection_of, why_rejected
 from promptgauge.framing.hosts import is_ollama
 from promptgauge.framing.plain import markers_around_input
 from promptgauge.inputs import read_request
@@ -58,6 +59,11 @@ def count(
     """
     request = read_request(request)
     model = model_for(request, model)
+    if rejection := rejection_of(request, model):
+        stated = limits_from(rejection, model)
+        limit = stated.get("limit") if limit is None else limit
+        input_limit = stated.get("input_limit") if input_limit is None else input_limit
+        max_output = stated.get("max_output") if max_output is None else max_output
     reserve = request.max_output if max_output is None else max_output
     if limit is None and request.window and _runs_locally(request, model):
         limit = min(request.window, model.window or request.window)
@@ -101,6 +107,11 @@ def count(
     if model.disputed and verdict in ("over", "tight") and limit is None:
         lower = f"Sources differ on the limits of {model.name}, and the verdict goes by the lower."
         notices.append(Notice(f"{lower} If yours are higher, give them in models.toml."))
+    if rejection:
+        applied = "is about a rate limit" if rejection.kind == "rate" else "was applied"
+        notices.append(Notice(f"The record holds the provider's error, which {applied}."))
+        if verdict != "over" and (why := why_rejected(rejection, request, model, limits, tokens.likely)):
+            verdict, reason = "over", why
     basis = CountBasis(
         request=request,
         model=model,

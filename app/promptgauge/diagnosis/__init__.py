@@ -1,10 +1,10 @@
 """Why a request was rejected or costs what it does, and what would make it smaller."""
 
+from promptgauge.counting.rejected import fit_limits_from, limits_from
 from promptgauge.diagnosis.alternatives import models_that_fit
-from promptgauge.diagnosis.explanation import explain_rejection
+from promptgauge.diagnosis.explanation import explain_rejection, rate_limits_from
 from promptgauge.diagnosis.findings import find_savings
-from promptgauge.diagnosis.gap import BASELINES, Gap, explain_gap, has_document
-from promptgauge.diagnosis.stated_limits import fit_limits_from, limits_from, rate_limits_from
+from promptgauge.diagnosis.gap import BASELINES, Gap, explain_gap, has_document, may_explain
 
 __all__ = [
     "BASELINES",
@@ -15,6 +15,7 @@ __all__ = [
     "fit_limits_from",
     "has_document",
     "limits_from",
+    "may_explain",
     "models_that_fit",
     "rate_limits_from",
 ]

@@ -79,17 +79,27 @@ def explain_gap(breakdown: Breakdown, rejection: Rejection | None = None, baseli
     blamed = {label: tokens for label, tokens in sums.items() if label != _RESERVE or tips}
     real = sum(blamed.values()) + naive
     cause = (max if real >= naive else min)(blamed, key=blamed.__getitem__)
-    opening = f"{'At ' + baseline if spec is None else 'By ' + baseline}, {subject} is {naive:,} tokens"
+    opening = f"If you counted only {subject}, {'at' if spec is None else 'with'} {baseline}, you got {naive:,} tokens"
     if real == naive:
-        sentence = f"{opening}, and so is the whole request."
+        sentence = f"{opening}, which is right for the whole request."
     else:
         sentence = (
-            f"{opening}, but the request needs {real:,}: the main cause is {_STEPS[cause][1]} ({sums[cause]:+,})."
+            f"{opening}. The request needs {real:,}, "
+            f"and the largest part of the difference is {_STEPS[cause][1]} ({sums[cause]:+,})."
         )
     if limit is not None and limit < min(naive, real):
-        sentence += f" Even the naive count is over the limit of {limit:,}."
+        sentence += f" Even that count is over the limit of {limit:,}."
     steps = [GapStep(label, tokens, _STEPS[label][0]) for label, tokens in sums.items() if tokens]
     return Gap(f"{baseline} on {subject}", naive, steps, naive + sum(sums.values()), limit, sentence)
+
+
+def may_explain(breakdown: Breakdown, rejection: Rejection) -> bool:
+    """Whether a count of the document alone would have passed the limit, and so may be why the request was sent."""
+    if rejection.kind in ("output_cap", "rate") or not has_document(breakdown):
+        return False
+    gap = explain_gap(breakdown, rejection)
+    # Far below the limit, nobody had tuned the document to it.
+    return gap.limit is not None and gap.limit / 2 < gap.naive <= gap.limit < gap.total
 
 
 def has_document(breakdown: Breakdown) -> bool:

@@ -88,8 +88,9 @@ class ShownRequest:
 
     @property
     def error_text(self) -> str:
-        """The provider's error as pasted, or the example's."""
-        return self.error.strip() or (self.example.error if self.example else "")
+        """The provider's error as pasted, or the one in the request's own record, or the example's."""
+        recorded = self.request.error if self._is_readable() else ""
+        return self.error.strip() or recorded or (self.example.error if self.example else "")
 
     @property
     def rejection(self) -> Rejection | None:

@@ -11,7 +11,7 @@ from typing import Any
 from promptgauge.apis import TITLES, read_body
 from promptgauge.apis.editing.spelling import SPELLINGS, BodySpelling
 from promptgauge.core.errors import InputError
-from promptgauge.core.notices import Path, of_kind
+from promptgauge.core.notices import Path
 from promptgauge.core.request import Block, Document, Json, Message, Request, Text, ToolResult
 from promptgauge.core.text import well_formed
 
@@ -121,7 +121,10 @@ class Edits:
     def apply(self) -> Request:
         request = read_body(self.body(), self.request.format)
         request.model = self.request.model
-        request.notices = [*of_kind(self.request.notices, "note"), *request.unseen]
+        request.unresolved = self.request.unresolved
+        # What has no path is about the paste, and reading the body again would not find it.
+        kept = [notice for notice in self.request.notices if notice.kind == "note" or not notice.path]
+        request.notices = [*kept, *(notice for notice in request.unseen if notice not in kept)]
         return request
 
     def body(self) -> Json:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import streamlit as st
 
 from promptgauge.counting import Breakdown
-from promptgauge.diagnosis import has_document
+from promptgauge.diagnosis import has_document, may_explain
 from promptgauge.ui import state
 from promptgauge.ui.request_page.cache import show_marks
 from promptgauge.ui.request_page.confirm import show_confirm
@@ -22,15 +22,16 @@ _GAP = "Why it is more than you counted"
 def show_details(breakdowns: Sequence[Breakdown]) -> None:
     """Draw the steps from the user's own count to the provider's, and the tables and tabs."""
     rejection, rejected = state.shown().rejection, rejected_among(breakdowns)
-    if rejection and rejected and rejection.kind != "output_cap" and has_document(rejected):
-        show_gap(rejected, rejection)
+    explained = rejected if rejection and rejected and may_explain(rejected, rejection) else None
+    if explained:
+        show_gap(explained, rejection)
     st.subheader("Tokens by component", anchor=False)
     show_components(breakdowns)
-    _closer_look(breakdowns, rejected)
+    _closer_look(breakdowns, explained)
 
 
 @st.fragment  # so that a click here does not redraw the charts above
-def _closer_look(breakdowns: Sequence[Breakdown], rejected: Breakdown | None) -> None:
+def _closer_look(breakdowns: Sequence[Breakdown], explained: Breakdown | None) -> None:
     if not all(state.is_counted(breakdown.basis.model) for breakdown in breakdowns):  # a part was moved
         st.rerun()
     by_name = {breakdown.model: breakdown for breakdown in breakdowns}
@@ -45,7 +46,7 @@ def _closer_look(breakdowns: Sequence[Breakdown], rejected: Breakdown | None) ->
         "Rendered prompt": lambda: show_rendered(breakdown),
         "Confirm": lambda: show_confirm(breakdown),
     }
-    if rejected or not has_document(breakdown):  # with an error, it is shown above
+    if explained or not has_document(breakdown):  # it is shown above
         del sections[_GAP]
     if not breakdown.basis.request.cache_marks:
         del sections["Cache marks"]
