@@ -49,7 +49,7 @@ AGENTS = {
 }
 # What an agent draws anew each time that it runs: ids, and the time.
 CHANCE = re.compile(
-    r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{32,}|\d{13}|Wall time:? [\d.]+|20\d\d-\d\d-\d\d"
+    r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{32,}|\d{10}[\d.]*|Wall time:? [\d.]+|20\d\d-\d\d-\d\d"
 )
 
 
@@ -95,7 +95,9 @@ def sealed(installed, tmp_path):
 
 
 def steady(requests):
-    return CHANCE.sub("…", json.dumps(requests)).split(",")  # in pieces, so that a failure shows the one that differs
+    """Codex orders some keys by chance too. In pieces, a failure shows the one that differs."""
+    parsed = [{**request, "body": json.loads(request["body"])} for request in requests]
+    return CHANCE.sub("…", json.dumps(parsed, sort_keys=True)).split(",")
 
 
 def recorded_calls(log, recorded):
