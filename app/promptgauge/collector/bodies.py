@@ -9,7 +9,9 @@ from http import HTTPStatus
 from itertools import islice
 from typing import Any, TypeVar
 
+from promptgauge.core.bounds import plain_json
 from promptgauge.core.errors import InputError
+from promptgauge.core.request import Json
 from promptgauge.logs.otel import otlp, protobuf
 from promptgauge.logs.otel.otlp import OtelSpan
 
@@ -76,6 +78,15 @@ def records_in(body: bytes) -> list[tuple[int, Any]]:
     if body.count(b"\n") > MAX_RECORDS:
         raise too_large(f"{MAX_RECORDS:,} lines")
     return list(_lines(body))
+
+
+def request_in(body: bytes) -> Json:
+    """Read one request to a model."""
+    _check_values(body, JSON)
+    request = plain_json(_parsed(body))
+    if not isinstance(request, dict):
+        raise InputError("The body is not a JSON object.")
+    return request
 
 
 def _lines(body: bytes) -> Iterator[tuple[int, Any]]:

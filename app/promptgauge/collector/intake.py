@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
 
-from promptgauge.catalog.calibration import load_calibration
+from promptgauge.catalog.calibration import Calibration, load_calibration
 from promptgauge.collector import span_memory
 from promptgauge.collector.bodies import Refusal
 from promptgauge.collector.loader import Loader
@@ -65,7 +65,7 @@ class Intake:
 
     def take_spans(self, spans: list[OtelSpan]) -> Receipt:
         """Keep the spans that are calls to a model, apart from those that repeat the calls inside them."""
-        reader = self._reader()
+        reader = BatchReader(self.calibration())
         read = reader.spans(spans)
 
         def write() -> int:
@@ -77,7 +77,7 @@ class Intake:
 
     def take_records(self, records: list[tuple[int, Any]]) -> Receipt:
         """Keep the rows of numbered inbox lines or log records."""
-        reader = self._reader()
+        reader = BatchReader(self.calibration())
         lines = [inbox.write_line(row) for row in reader.records(records)]
         self._write("lines", lambda: self._inbox.write(lines))
         return self._receipt(len(lines), reader)
@@ -109,12 +109,13 @@ class Intake:
         self._claim.release()  # first, so that a successor need not wait for the store
         return self._loader.stop()
 
-    def _reader(self) -> BatchReader:
+    def calibration(self) -> Calibration | None:
+        """Give the saved calibration, or None with a warning if it cannot be read."""
         try:
-            return BatchReader(load_calibration(self._home))
+            return load_calibration(self._home)
         except InputError as error:
             self.warn("calibration", f"The calibration is not applied: {error}")
-            return BatchReader(None)
+            return None
 
     def _receipt(self, rows: int, reader: BatchReader) -> Receipt:
         if reader.rejected:

@@ -1,4 +1,4 @@
-"""The collector's HTTP side: OTLP at /v1/traces, and lines at /v1/usage."""
+"""The collector's HTTP side: OTLP at /v1/traces, lines at /v1/usage, and the providers' count endpoints."""
 
 import asyncio
 import hmac
@@ -19,6 +19,7 @@ from starlette.routing import Route
 
 from promptgauge.collector import bodies
 from promptgauge.collector.bodies import JSON, PROTOBUF, Refusal
+from promptgauge.collector.counting import COUNT_PATHS, answer_count
 from promptgauge.collector.intake import Intake
 from promptgauge.core.errors import InputError
 from promptgauge.logs.otel import protobuf
@@ -66,6 +67,10 @@ def application(intake: Intake, token: str | None) -> Starlette:
                 "/v1/traces", partial(handler.answer, partial(_take_spans, intake), (PROTOBUF, JSON)), methods=["POST"]
             ),
             Route(LINES_PATH, partial(handler.answer, partial(_take_lines, intake), ()), methods=["POST"]),
+            *(
+                Route(path, partial(handler.answer, partial(_count, intake, path), (), stores=False), methods=["POST"])
+                for path in COUNT_PATHS
+            ),
             Route("/health", handler.health),
         ]
     )
@@ -88,6 +93,10 @@ def _take_lines(intake: Intake, body: bytes, media_type: str) -> HttpResponse:
     return JSONResponse({"accepted": receipt.rows, "rejected": rejected, "notes": receipt.notes}, status)
 
 
+def _count(intake: Intake, path: str, body: bytes, media_type: str) -> HttpResponse:
+    return answer_count(path, body, intake.calibration())
+
+
 class _Handler:
     """Refuses what it can from the headers alone, and hands the rest to a worker. It runs in the event loop."""
 
@@ -105,14 +114,17 @@ class _Handler:
             return _refusal_response(refusal, JSON)
         return JSONResponse({})
 
-    async def answer(self, handle: _Endpoint, media_types: tuple[str, ...], request: HttpRequest) -> HttpResponse:
+    async def answer(
+        self, handle: _Endpoint, media_types: tuple[str, ...], request: HttpRequest, *, stores: bool = True
+    ) -> HttpResponse:
         media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
         try:
             self._check_sender(request)
             if media_types and media_type not in media_types:
                 raise Refusal(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, f"Content-Type must be {' or '.join(media_types)}.")
             is_packed = _is_packed(request)
-            self._intake.check_room()
+            if stores:
+                self._intake.check_room()
             body = await self._body(request)
 
             def work() -> HttpResponse:
@@ -129,7 +141,9 @@ class _Handler:
     def _check_sender(self, request: HttpRequest) -> None:
         if self._token:
             scheme, _, token = request.headers.get("authorization", "").partition(" ")
-            if scheme.lower() != "bearer" or not hmac.compare_digest(token.strip().encode(), self._token.encode()):
+            if scheme.lower() != "bearer":
+                token = request.headers.get("x-api-key", "")  # where Anthropic's SDK puts its key
+            if not hmac.compare_digest(token.strip().encode(), self._token.encode()):
                 message = f"The Authorization header must be Bearer, a space and the collector's {TOKEN_VARIABLE}."
                 raise Refusal(HTTPStatus.UNAUTHORIZED, message)
         elif "origin" in request.headers:  # any site that is open in a browser can post to this machine
