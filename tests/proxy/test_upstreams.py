@@ -99,3 +99,11 @@ def test_codexs_chosen_provider_is_the_upstream(tmp_path, arguments, provider, h
     overrides = [word for word in launch.command if "model_provider" in word]
     assert overrides[-1] == f'model_providers.{provider}.base_url="{HERE}/codex/v1"'
     assert reached(launch, "/codex/v1", "/responses", ChatGPT_Account_ID="1") == f"https://{host}/v1/responses"
+
+
+def test_gemini_cli_is_not_given_an_address_that_would_stop_it_from_starting(tmp_path):
+    launch = point_at(HERE, ["gemini", "-p", "Hi"], {"GEMINI_API_KEY": "k"})
+    assert "GOOGLE_GEMINI_BASE_URL" not in launch.variables and "sign in" in launch.notes[0]
+    write(tmp_path / ".gemini/settings.json", '{"security": {"auth": {"selectedType": "gemini-api-key"}}}')
+    launch = point_at(HERE, ["gemini", "-p", "Hi"], {"GEMINI_API_KEY": "k"})
+    assert {"GOOGLE_GEMINI_BASE_URL", "CODE_ASSIST_ENDPOINT"} <= launch.variables.keys() and not launch.notes

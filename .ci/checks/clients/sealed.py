@@ -17,6 +17,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 ANSWER = "The note says hello."
+SHOWN_ELSEWHERE = ("host", "content-length")
 received, numbers = [], itertools.count(1)
 
 
@@ -76,7 +77,7 @@ class StandIn(BaseHTTPRequestHandler):
 
     def do_POST(self):
         sent = self.rfile.read(int(self.headers["content-length"]))
-        headers = [header for header in self.headers.items() if header[0].lower() != "host"]  # which is written anew
+        headers = [header for header in self.headers.items() if header[0].lower() not in SHOWN_ELSEWHERE]
         received.append({"path": self.path, "host": self.headers["host"], "headers": headers, "body": sent.decode()})
         body, number = json.loads(sent), next(numbers)
         if "/messages" in self.path:

@@ -141,6 +141,14 @@ def _codex(launch: Launch, after_name: int, environment: Mapping[str, str]) -> N
 def _gemini_cli(launch: Launch, after_name: int, environment: Mapping[str, str]) -> None:
     """Add the address that Gemini CLI calls with a Google login."""
     launch.redirect("CODE_ASSIST_ENDPOINT", environment.get("CODE_ASSIST_ENDPOINT") or _CODE_ASSIST)
+    folders = (Path.cwd(), Path(environment.get("GEMINI_CLI_HOME") or Path.home()))
+    has_chosen = any('"selectedType"' in _text_of(folder / ".gemini/settings.json") for folder in folders)
+    variable = "GOOGLE_GEMINI_BASE_URL"
+    if environment.get("GEMINI_API_KEY") and not (has_chosen or environment.get(variable)):
+        launch.variables.pop(variable, None)  # or it would take its key for a gateway's, and refuse to start
+        launch.notes.append(
+            "Gemini CLI is recorded only once you have chosen how to sign in. Run `gemini`, and choose."
+        )
 
 
 _AGENTS = {"claude": _claude_code, "codex": _codex, "gemini": _gemini_cli}
