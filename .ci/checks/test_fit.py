@@ -85,3 +85,18 @@ def test_a_runbook_with_a_code_block_is_one_passage_and_can_be_fitted(shared):
     request = json.loads((shared / "cases" / "requests" / "runbook-with-code.json").read_text())
     assert pg.count(request).components["passages"] == pytest.approx(2900, rel=0.05)
     assert [each.action for each in pg.fit(request, limit=900).dropped] == ["cut"]
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("system-context", ["Our firm acts for the customer", "flagged as a blocker."]),
+        ("quoted-clause", ["The supplier may move any records", "or that of its agents."]),
+        ("question-list", [f"{n}. State whether the contract covers topic number {n}," for n in range(1, 21)]),
+        ("question-between", ["Which of these two versions favours the supplier?"]),
+    ],
+)
+def test_the_users_own_words_stay(shared, name, words):
+    fitted = pg.fit((shared / "cases" / "open" / "requests" / f"fit-{name}.json").read_text(), limit=1600)
+    assert [each.action for each in fitted.dropped] == ["cut"] and fitted.breakdown.high > fitted.available * 0.95
+    assert [text for text in words if text not in json.dumps(fitted.request)] == []

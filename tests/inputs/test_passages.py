@@ -140,3 +140,11 @@ def test_a_recount_looks_for_passages_only_in_the_text_that_changed(monkeypatch)
 def test_the_same_text_is_judged_anew_in_another_role():
     assert inner_texts(chat(Q, system=LONG)) == []
     assert inner_texts(chat(LONG)) != []
+
+
+def test_an_agents_instructions_and_formats_are_not_passages():
+    skills = "".join(f"- skill{n}: Use this skill whenever the work calls for tool number {n}.\n" for n in range(60))
+    system = "Write each note to a file in this format:\n\n```\n" + "name: what it is called\n" * 12 + "```"
+    messages = [{"role": "system", "content": system}]
+    messages += [{"role": "user", "content": f"<system-reminder>\n{skills}</system-reminder>"}]
+    assert pg.count(messages, "gpt-4o").components["passages"] == 0

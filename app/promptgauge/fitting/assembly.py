@@ -19,7 +19,7 @@ from promptgauge.fitting.fitter import HISTORY_SHARE, MARGIN, Fit, fit
 from promptgauge.fitting.planning import Order
 from promptgauge.fitting.room import available_in, ceiling, fixed_cost_error
 from promptgauge.inputs import read_request
-from promptgauge.inputs.passages import Passage
+from promptgauge.inputs.passages import GIVEN, Passage
 from promptgauge.inputs.tools import write_tools
 
 _OPENING, _CLOSING, _BETWEEN = "<document>\n", "\n</document>", "\n\n"
@@ -134,7 +134,7 @@ def _last_message(passages: list[str], question: str | None) -> tuple[str, list[
     spans, start = [], 0
     for passage in tagged:
         end = start + len(passage)
-        spans.append(Passage(start, end, "Given as a passage", (start + len(_OPENING), end - len(_CLOSING))))
+        spans.append(Passage(start, end, GIVEN, (start + len(_OPENING), end - len(_CLOSING))))
         start = end + len(_BETWEEN)
     return _BETWEEN.join([*tagged, question] if question else tagged), spans
 

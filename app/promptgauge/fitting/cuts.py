@@ -5,7 +5,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate, groupby, pairwise
+from itertools import accumulate, chain, groupby, pairwise
 from typing import NamedTuple
 
 from promptgauge.core.parts import Part
@@ -24,7 +24,7 @@ class Cut(NamedTuple):
 
     text: str = ""
     tokens: int = 0
-    closing: int = 0  # characters of the part's end that were kept, after a cut from its inside
+    lost: tuple[Span, ...] = ()  # the stretches that went, after cuts from its inside
 
 
 @dataclass(slots=True, eq=False)
@@ -36,8 +36,8 @@ class Cuttable:
     inner: Span | None = None  # what may be shortened, within its own tags; None for a file, which stays or goes
     in_result: bool = False
     in_json: bool = False
-    inside: Span | None = None  # where its edges are a guess, the only part of `inner` that may go
-    least: int = 0  # tokens that it must keep: its guessed edges, or the start of a question that has nothing else
+    gaps: list[Span] | None = None  # where its edges are a guess, the only stretches that may go
+    least: int = 0  # tokens that it must keep: all but its gaps, or the start of a question that has nothing else
 
     @property
     def spare(self) -> int:
@@ -50,8 +50,8 @@ class Cuttable:
 
     def shortened(self, tokens: int, vocabulary: Vocabulary, *, fragment: bool = True) -> Cut:
         """Cut the part to about `tokens`. A result keeps at least its marker; a passage may come to nothing."""
-        if self.inside and isinstance(self.part.node, Text):
-            return self._cut_inside(self.part.node.text, self.inside, tokens, vocabulary)
+        if self.gaps is not None and isinstance(self.part.node, Text):
+            return self._cut_inside(self.part.node.text, self.gaps, tokens, vocabulary)
         is_passage = self.part.component == "passages"
         if not isinstance(node := self.part.node, Text) or self.inner is None or (is_passage and tokens <= 0):
             return Cut()
@@ -67,22 +67,33 @@ class Cuttable:
         (start, end), (first, last) = self.span, self.inner
         return Cut(node.text[start:first] + text + node.text[last:end], frame + vocabulary.count(text))
 
-    def _cut_inside(self, text: str, inside: Span, tokens: int, vocabulary: Vocabulary) -> Cut:
-        """Keep both edges, the start of what lies between them and, given the room, more of the closing."""
-        (start, end), (first, last) = self.span, inside
-        if last < end:
-            affordable = (end - start) * (tokens - self.least) // max(self.part.tokens, 1)
-            last = max(wider_closing(text, (first, end), last, affordable), first)
-        closing = text[last:end].lstrip()
+    def _cut_inside(self, text: str, gaps: list[Span], tokens: int, vocabulary: Vocabulary) -> Cut:
+        """Keep all but the gaps, an equal start of each gap and, given the room, more of the closing."""
+        start, end = self.span
+        if gaps and gaps[-1][1] < end:
+            (first, last), affordable = gaps[-1], (end - start) * (tokens - self.least) // max(self.part.tokens, 1)
+            gaps = [*gaps[:-1], (first, max(wider_closing(text, (first, end), last, affordable), first))]
+        shortest_first = sorted(gaps, key=lambda gap: gap[1] - gap[0])
 
-        def written(length: int) -> str:
-            return "\n\n".join(filter(None, (text[start : first + length].rstrip(), TRUNCATED, closing)))
+        def lost_at(length: int, *, at_boundaries: bool = False) -> list[Span]:
+            lost = []
+            for left, (first, last) in zip(range(len(gaps), 0, -1), shortest_first, strict=True):
+                kept = min(length // left, last - first)
+                kept = len(head(text[first:last], kept, fragment=False)) if at_boundaries else kept
+                length -= kept
+                lost += [(first + kept, last)] if first + kept < last else []
+            return sorted(lost)
 
-        length = 0
+        def written(lost: list[Span]) -> str:
+            edges = [start, *chain.from_iterable(lost), end]
+            kept = (text[first:last].strip() for first, last in zip(edges[::2], edges[1::2], strict=True))
+            return f"\n\n{TRUNCATED}\n\n".join(kept).strip()
+
+        length, most = 0, sum(last - first for first, last in gaps)
         if tokens > self.least:
-            length = longest_within(tokens, last - first, lambda size: vocabulary.count(written(size)))
-        kept = written(len(head(text[first:last], length, fragment=False)))
-        return Cut(kept, vocabulary.count(kept), len(closing))
+            length = longest_within(tokens, most, lambda size: vocabulary.count(written(lost_at(size))))
+        lost = lost_at(length, at_boundaries=True)
+        return Cut(kept := written(lost), vocabulary.count(kept), tuple(lost))
 
     def _shortened_text(self, original: str, tokens: int, vocabulary: Vocabulary, fragment: bool) -> str:
         unescaped = _unescaped(original) if self.in_json and self.part.span else None

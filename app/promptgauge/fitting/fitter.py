@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
+from inspect import signature
 from typing import Any, get_args
 
 from promptgauge.apis.editing.edits import Edits
@@ -15,14 +16,14 @@ from promptgauge.core.parts import Component
 from promptgauge.core.ranges import Range
 from promptgauge.core.request import Json
 from promptgauge.counting import Breakdown, ProviderCounter, model_for
-from promptgauge.fitting.cache_notes import cache_notes
 from promptgauge.fitting.calibrated import CalibrationChoice, counting_with
 from promptgauge.fitting.confirmed import KnownCount, with_surplus
 from promptgauge.fitting.inventory import Inventory, Shed
+from promptgauge.fitting.notices import cache_notes, guess_notices
 from promptgauge.fitting.planning import Order, Planner
 from promptgauge.fitting.ranking import located_passages, missing_passages, ranking
 from promptgauge.fitting.room import available_in, ceiling, check_share, fixed_cost_error
-from promptgauge.fitting.search import Search
+from promptgauge.fitting.search import Search, tokens_per_ceiling
 from promptgauge.fitting.shedding import sheds
 from promptgauge.fitting.trimming import Dropped, Trim
 from promptgauge.inputs import read_request
@@ -31,6 +32,7 @@ from promptgauge.vocab import load_vocabulary
 
 MARGIN = 0.02
 HISTORY_SHARE = 0.5
+_MAX_FIXED_SHARE = 0.97
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -146,7 +148,10 @@ def fit(
 
     @cache
     def planner_after(shed: Shed) -> Planner:
-        inventory = Inventory(request, original.basis.local_parts, located, load_vocabulary(model.vocabulary), shed)
+        sort = partial(Inventory, request, original.basis.local_parts, located, load_vocabulary(model.vocabulary), shed)
+        room = available * tokens_per_ceiling(original)
+        if (inventory := sort(room)).fixed.tokens > room * _MAX_FIXED_SHARE:
+            inventory = sort(0)  # a weak sign of the user's words is no reason to refuse
         rank = ranking(inventory, passages, last_is_best=order == "last")
         return Planner(inventory, history_share, rank, order == "even")
 
@@ -158,11 +163,22 @@ def fit(
         trim, after, _ = search.fullest_within(available)
     if ceiling(after) > available:
         raise fixed_cost_error(after, available)
+    after = replace(after, notices=[*guess_notices(trim), *after.notices])
     after = after.noting(*cache_notes(original, after, trim, in_steps=bool(step)))
     fitted = Fit(
         request=trim.request.body, breakdown=after, original=known, dropped=trim.dropped(), available=available
     )
     return _ready_to_send(fitted, notes, strict)
+
+
+def check_keywords(keywords: Mapping[str, Any]) -> None:
+    """Refuse keywords that `fit` would refuse whatever the request."""
+    defaults = {name: each.default for name, each in signature(fit).parameters.items() if name != "request"}
+    if unknown := [name for name in keywords if name not in defaults]:
+        raise InputError(f"fit has no keyword {unknown[0]!r}. It takes {', '.join(defaults)}.")
+    chosen = defaults | dict(keywords)
+    check_share("margin", chosen["margin"])
+    _check_options(*(chosen[name] for name in signature(_check_options).parameters))
 
 
 def _check_options(

@@ -8,10 +8,13 @@ from typing import NamedTuple
 from promptgauge.core.parts import Node, Part
 from promptgauge.core.request import Document, Media, Message, Request, Text, ToolResult, walk
 from promptgauge.fitting.cuts import Cuttable, is_json
+from promptgauge.fitting.lists import Place, passage_lists
 from promptgauge.fitting.stubs import STUB
 from promptgauge.fitting.turns import Round, UserTurn, is_question, last_question, needed_rounds, turns_of
 from promptgauge.framing.prompt import MARKERS
 from promptgauge.inputs.passages import Passage
+from promptgauge.inputs.passages.own_words import gaps, own_words
+from promptgauge.inputs.passages.stretches import Span
 from promptgauge.vocab import Vocabulary
 
 _MIN_QUESTION = 16  # tokens of a question that is nothing but a document
@@ -48,10 +51,14 @@ class Inventory:
         passages: Mapping[Text, list[Passage]],
         vocabulary: Vocabulary,
         shed: Shed,
+        room: float,
     ) -> None:
+        """Sort the parts. `room` is the tokens from which doubtful parts of an unmarked text may be kept."""
         self.request, self.parts, self.vocabulary, self.shed = request, parts, vocabulary, shed
         self.stub_tokens = vocabulary.count(STUB)
-        self._passages = {(text, found[:2]): found for text, within in passages.items() for found in within}
+        self.passages: dict[Place, Passage] = {
+            (text, found[:2]): found for text, within in passages.items() for found in within
+        }
         self._parts: defaultdict[Message | None, list[Part]] = defaultdict(list)
         owners: dict[Node, Message] = {block: each for each in request.messages for block in walk(each.blocks)}
         for part in parts:
@@ -66,6 +73,9 @@ class Inventory:
         *earlier, current = self.turns or [[]]
         self.question = last_question(current)
         self.current = {message for round_ in current for message in round_}
+        kept_parts = {message: own for message, own in self._parts.items() if message and message not in shed.messages}
+        self.lists = passage_lists(kept_parts, self.passages, self.current)
+        self._own_words = self._find_own_words(owners, room - self.standing_tokens)
         needed = needed_rounds(current) | {n for n, round_ in enumerate(current) if self.is_pinned([round_])}
         self.loop = [self.group([current[n]]) for n in reversed(range(len(current))) if n not in needed]
         kept = [[message] for message in system] + [current[n] for n in sorted(needed)]
@@ -112,22 +122,49 @@ class Inventory:
             node = part.node
             passage, inner = None, None
             if isinstance(node, Text):
-                passage = self._passages.get((node, part.span)) if part.span else None
+                passage = self.passages.get((node, part.span)) if part.span else None
                 inner = passage.inner if passage else part.span or (0, len(node.text))
             cuttable = Cuttable(part, message, inner, node in in_results, node in json_texts)
             is_syntax = cuttable.in_json and part.span is not None and passage is None
             if not isinstance(node, Text | Media | Document) or is_syntax:
                 group.tokens += part.tokens
             elif part.component == "passages" or (part.component == "history" and message.is_system):
-                if passage and passage.inside:
-                    cuttable.inside = passage.inside
-                    cuttable.least = min(cuttable.shortened(0, self.vocabulary).tokens, part.tokens)
-                    group.tokens += cuttable.least
+                self._protect(cuttable, passage)
+                group.tokens += cuttable.least
                 group.passages.append(cuttable)
             elif part.component == "history" and is_current and cuttable.in_result and inner:
                 group.results.append(cuttable)
             else:
                 group.tokens += part.tokens
+
+    def _find_own_words(self, owners: Mapping[Node, Message], room: float) -> dict[Node, list[Span]]:
+        found: defaultdict[Node, list[Span]] = defaultdict(list)
+        for each in set(self.lists.values()):
+            unmarked: defaultdict[Text, list[Passage]] = defaultdict(list)
+            for part in () if each.stays else each.parts:
+                passage = self.passages.get((part.node, part.span))
+                if passage and passage.is_unmarked and isinstance(part.node, Text):
+                    unmarked[part.node].append(passage)
+            for node, own in unmarked.items():
+                # An earlier turn stays only if all that it must keep fits beside the later ones.
+                tokens = room if owners[node] in self.current or owners[node].is_system else room / 4
+                characters = tokens * sum(len(part.text) for part in each.parts) / max(each.tokens, 1)
+                found[node] += own_words(node.text, sorted(own), characters)
+        return found
+
+    def _protect(self, cuttable: Cuttable, passage: Passage | None) -> None:
+        """Set aside what may be the user's own words."""
+        part = cuttable.part
+        if passage is None:
+            return
+        start, end = passage.inside or passage.inner
+        kept = [span for span in self._own_words.get(part.node, ()) if span[0] < end and span[1] > start]
+        if (own := self.lists.get((part.node, part.span))) and own.stays:
+            cuttable.least = part.tokens
+        elif passage.inside or kept:
+            cuttable.gaps = gaps((start, end), kept)
+            least = cuttable.shortened(0, self.vocabulary).tokens if cuttable.gaps else part.tokens
+            cuttable.least = min(least, part.tokens)
 
     def is_pinned(self, turn: UserTurn) -> bool:
         """Whether the user moved one of its parts to a component that is never cut."""
@@ -139,10 +176,7 @@ class Inventory:
         return False
 
     def _keep_the_question(self) -> None:
-        """Keep the start of a question that is only a document or an image.
-
-        A question that is only a document or an image is still the question.
-        """
+        """Keep the start of a question that is only a document or an image."""
         if self.question is None or not is_question(self.question):
             return
         own = [passage for passage in self.fixed.passages if passage.message is self.question]

@@ -1,14 +1,15 @@
 """Sharing a number of tokens between history and passages. Nothing here recounts the request."""
 
 import math
-from collections import deque
-from collections.abc import Callable
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 from promptgauge.core.request import Message
 from promptgauge.fitting.cuts import Cut, Cuttable
 from promptgauge.fitting.inventory import Inventory, MessageGroup
+from promptgauge.fitting.lists import MUCH_LARGER
 from promptgauge.fitting.shortening import water_level
 
 Order = Literal["first", "last", "even"]
@@ -68,8 +69,45 @@ class Planner:
         )
 
     def _share_among_passages(self, ranked: list[Cuttable], room: float) -> tuple[dict[Cuttable, Cut], float]:
-        """Keep whole passages in rank order, then the head of the next. Returns the cuts and the tokens used."""
+        """Cut the passages to `room`, and give the cuts and the tokens used.
+
+        Earlier turns' passages have what the others leave, or up to half if they are much smaller than those.
+        """
+        lists: defaultdict[object, list[Cuttable]] = defaultdict(list)
+        for passage in ranked:
+            own = self.inventory.lists.get((passage.part.node, passage.part.span))
+            lists[own].append(passage)
+        earlier = [each for each in lists.values() if all(map(self._is_earlier, each))]
+        current = [each for each in lists.values() if not all(map(self._is_earlier, each))]
+        largest = max(map(_size, current), default=0)
+        reserved = min(sum(_spare(each) for each in earlier if _size(each) * MUCH_LARGER < largest), room / 2)
         cuts: dict[Cuttable, Cut] = {}
+        spent = self._share_among_lists(current, room - reserved, cuts, in_order=False)
+        return cuts, spent + self._share_among_lists(earlier, room - spent, cuts, in_order=True)
+
+    def _is_earlier(self, passage: Cuttable) -> bool:
+        is_current = passage.message in self.inventory.current or passage.message.is_system
+        return not is_current or passage.part.component == "history"
+
+    def _share_among_lists(
+        self, lists: list[list[Cuttable]], room: float, cuts: dict[Cuttable, Cut], *, in_order: bool
+    ) -> float:
+        """Give the smallest lists their room first. Those of like size share evenly, or else `in_order`."""
+        spent, is_full = 0, False
+        for alike in reversed(list(_by_size(lists))):
+            if not in_order:  # files first, as one that is too large leaves its room to the texts
+                alike.sort(key=lambda each: (any(passage.inner for passage in each), _spare(each)))
+            left = 0 if is_full else room - spent
+            for index, each in enumerate(alike):
+                allowed = left if in_order else min(water_level(list(map(_spare, alike[index:])), left), left)
+                used = self._share_in_list(each, allowed, cuts)
+                spent, left = spent + used, left - used
+                is_full |= any(passage in cuts and passage.inner for passage in each)
+                left = 0 if is_full and in_order and not self.evenly else left
+        return spent
+
+    def _share_in_list(self, ranked: list[Cuttable], room: float, cuts: dict[Cuttable, Cut]) -> int:
+        """Keep whole passages in rank order, then the head of the next. Adds the cuts, and gives the tokens used."""
         sizes = [passage.spare for passage in ranked]
         level = water_level(sizes, room) if self.evenly else max(sizes, default=0)
         spent, is_full = 0, False
@@ -80,11 +118,28 @@ class Planner:
                 continue
             fragment = not spent or bool(passage.least)
             cut = passage.shortened(allowed + passage.least, self.inventory.vocabulary, fragment=fragment)
-            if cut.text or not passage.least:
+            if (cut.text or not passage.least) and (passage.gaps is None or cut.lost):
                 cuts[passage] = cut
             spent += max(cut.tokens - passage.least, 0) if passage in cuts else size
             is_full |= passage.inner is not None and not self.evenly  # a file that is too large leaves its room
-        return cuts, spent
+        return spent
+
+
+def _size(passages: list[Cuttable]) -> int:
+    return sum([passage.part.tokens for passage in passages])
+
+
+def _spare(passages: list[Cuttable]) -> int:
+    return sum([passage.spare for passage in passages])
+
+
+def _by_size(lists: list[list[Cuttable]]) -> Iterator[list[list[Cuttable]]]:
+    """Yield the lists in groups of like size, the largest first. A group keeps the lists' order."""
+    sized = [(_size(each), each) for each in lists if _spare(each)]
+    while sized:
+        least = max(size for size, _ in sized) / MUCH_LARGER
+        yield [each for size, each in sized if size >= least]
+        sized = [(size, each) for size, each in sized if size < least]
 
 
 class _History:

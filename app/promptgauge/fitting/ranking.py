@@ -17,7 +17,10 @@ def located_passages(request: Request, given: Given | None) -> Located:
         return located
     marked = {(text, found.inner): found for text, within in find_passages(request).items() for found in within}
     return {
-        text: [marked.get((text, found.inner), found)._replace(rule=found.rule, inside=None) for found in within]
+        text: [
+            marked.get((text, found.inner), found)._replace(rule=found.rule, inside=None, is_unmarked=False)
+            for found in within
+        ]
         for text, within in located.items()
     }
 

@@ -71,7 +71,7 @@ def fixed_cost_error(fixed: Breakdown, available: int) -> FixedCostError:
     titles = {
         **COMPONENT_TITLES,
         "history": "The last question and its newest reply",
-        "passages": "Attachments and the ends of documents",
+        "passages": "Short passages and the ends of documents",
     }
     figures = [f"{titles[name].lower()} {tokens:,}" for name, tokens in fixed.components.items() if tokens]
     if needed > fixed.total:
@@ -80,7 +80,7 @@ def fixed_cost_error(fixed: Breakdown, available: int) -> FixedCostError:
         f"The parts that are never cut need {needed:,} tokens ({', '.join(figures)}), but "
         f"{max(available, 0):,} are available ({arithmetic(fixed, available)}). "
         "Shorten the system prompt or the tools, lower max_output, choose a larger model, "
-        "or mark the text that may be cut as a passage."
+        "or name the text that may be cut with passages=."
     )
     error.components = dict(fixed.components)
     error.needed, error.available = needed, available

@@ -54,7 +54,7 @@ class Search:
         return attempt if ceiling(attempt.breakdown) <= available else self._planned_within(available, planner)
 
     def _planned_within(self, available: float, planner: Planner) -> Attempt:
-        target = available * _tokens_per_ceiling(self.original)
+        target = available * tokens_per_ceiling(self.original)
         best: Attempt | None = None
         tried: set[float] = set()
         misses = 0
@@ -66,7 +66,7 @@ class Search:
             trim = Trim(planner.inventory, plan)
             attempt = Attempt(trim, self.recount(trim), target <= planner.least)
             spare = available - ceiling(attempt.breakdown)
-            correction = spare * _tokens_per_ceiling(attempt.breakdown)
+            correction = spare * tokens_per_ceiling(attempt.breakdown)
             if spare >= 0:
                 best = max(best or attempt, attempt, key=lambda each: each.breakdown.total)
                 # Room that the plan itself left, for want of a whole turn or sentence, is not worth another try.
@@ -95,7 +95,7 @@ class Search:
             boldness *= 2
 
 
-def _tokens_per_ceiling(breakdown: Breakdown) -> float:
+def tokens_per_ceiling(breakdown: Breakdown) -> float:
     """Give the local tokens for each token of the ceiling. Plans are made before range and calibration are added."""
     return max(sum([part.tokens for part in breakdown.basis.local_parts]), 1) / max(ceiling(breakdown), 1)
 

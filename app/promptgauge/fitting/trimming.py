@@ -14,6 +14,7 @@ from promptgauge.core.text import shared_opening
 from promptgauge.fitting.cuts import Cut, Cuttable, Spliced
 from promptgauge.fitting.inventory import Inventory
 from promptgauge.fitting.planning import FitPlan
+from promptgauge.fitting.shortening import TRUNCATED
 from promptgauge.fitting.stubs import STUB
 from promptgauge.inputs.passages import Passage
 from promptgauge.inputs.passages.stretches import Span
@@ -31,7 +32,7 @@ class Dropped:
     action: Literal["dropped", "cut"]
     tokens: int  # removed
     kept_tokens: int = 0
-    text: str = field(default="", repr=False)  # the part's text, from the point where it was cut
+    text: str = field(default="", repr=False)  # what went
     kept_before: str = field(default="", repr=False)  # the part's text up to the cut
     kept_after: str = field(default="", repr=False)  # the start of what now follows the cut, such as the question
     is_stub: bool = False  # an old tool result, which was cut down to a stub
@@ -39,7 +40,7 @@ class Dropped:
 
 class Trim:
     def __init__(self, inventory: Inventory, plan: FitPlan) -> None:
-        self._inventory, self.plan = inventory, plan
+        self.inventory, self.plan = inventory, plan
         self._edits = Edits(inventory.request)
         self._spliced: dict[Node, Spliced] = {}
         self._gone = {(each.part.node, each.part.span) for each, cut in plan.cuts.items() if not cut.text}
@@ -77,7 +78,7 @@ class Trim:
 
     def moves(self, before: Mapping[str, Component]) -> dict[str, Component]:
         """Give the user's moves, under the paths that their parts now have."""
-        after = {part.path: before[part.path] for part in self._inventory.parts_of(None) if part.path in before}
+        after = {part.path: before[part.path] for part in self.inventory.parts_of(None) if part.path in before}
         for part in self._kept_parts() if before else ():
             if part.path in before:
                 span = "[{}:{}]".format(*self._span_after(part.node, part.span)) if part.span else ""
@@ -90,12 +91,12 @@ class Trim:
         for cuttable in self.plan.cuts:
             cuts[cuttable.message].append(cuttable)
         listed = []
-        for message in self._inventory.request.messages:
+        for message in self.inventory.request.messages:
             if message in self.plan.dropped:
-                listed += [_loss(part, Cut()) for part in self._inventory.parts_of(message)]
+                listed += [_loss(part, Cut()) for part in self.inventory.parts_of(message)]
                 continue
             for result in filter(self._stubbed.__contains__, message.blocks):
-                listed += self._stub_losses([p for p in self._inventory.parts_of(message) if p.result is result])
+                listed += self._stub_losses([p for p in self.inventory.parts_of(message) if p.result is result])
             listed += [self._cut_loss(each) for each in sorted(cuts.get(message, ()), key=_place)]
         return listed
 
@@ -111,7 +112,7 @@ class Trim:
         losses = [_loss(part, Cut()) for part in parts]
         for index, loss in enumerate(losses):
             if loss.component == "history":
-                kept = min(self._inventory.stub_tokens, loss.tokens)
+                kept = min(self.inventory.stub_tokens, loss.tokens)
                 losses[index] = replace(loss, action="cut", tokens=loss.tokens - kept, kept_tokens=kept, is_stub=True)
                 break
         return losses
@@ -131,8 +132,8 @@ class Trim:
 
     def _kept_parts(self) -> list[Part]:
         recut = {each.part.node for each in self.plan.cuts if each.part.span is None}
-        messages = [message for message in self._inventory.request.messages if message not in self.plan.dropped]
-        parts = [part for message in messages for part in self._inventory.parts_of(message)]
+        messages = [message for message in self.inventory.request.messages if message not in self.plan.dropped]
+        parts = [part for message in messages for part in self.inventory.parts_of(message)]
         parts = [part for part in parts if part.result not in self._stubbed]
         return [p for p in parts if (p.node, p.span) not in self._gone and not (p.span and p.node in recut)]
 
@@ -148,7 +149,12 @@ def _loss(part: Part, cut: Cut) -> Dropped:
     if not cut.text:
         return Dropped(part.component, part.label, part.path, "dropped", part.tokens, 0, part.text)
     kept = min(cut.tokens, part.tokens)
-    text = part.text
-    start, end = len(shared_opening(text, cut.text)), len(text) - cut.closing
-    before, lost, after = text[:start], text[start:end], text[end:]
+    text, offset = part.text, part.span[0] if part.span else 0
+    before = shared_opening(text, cut.text)
+    lost, after = text[len(before) :], ""
+    if cut.lost:
+        pieces = [(start - offset, end - offset) for start, end in cut.lost]
+        before = text[: pieces[0][0]]
+        lost = "\n\n".join(text[start:end] for start, end in pieces)
+        after = cut.text[len(before.strip()) :].partition(TRUNCATED)[2].lstrip()
     return Dropped(part.component, part.label, part.path, "cut", part.tokens - kept, kept, lost, before, after)

@@ -11,12 +11,12 @@ from promptgauge.inputs.passages.search_results import search_results
 from promptgauge.inputs.passages.stretches import MIN_PASSAGE, Passage, add_if_free
 from promptgauge.inputs.passages.unmarked import holds_its_marks, pasted_document
 
-__all__ = ["Given", "Passage", "find_passages", "some_are_missing"]
+__all__ = ["GIVEN", "Given", "Passage", "find_passages", "some_are_missing"]
 
 # Callers give texts. A fit, which has just edited the request, gives their places.
 Given = Sequence[str] | Mapping[Text, list[Passage]]
 
-_GIVEN = "Named as a passage by the caller"
+GIVEN = "Named as a passage by the caller"
 _SEARCH_TOOL = re.compile(
     r"search|retriev|knowledge|(?:^|_)(?:rag|kb)(?:_|$)|(?:lookup|query|find|get)_?(?:doc|passage|context|source)", re.I
 )
@@ -88,6 +88,6 @@ def _locate(request: Request, given: Sequence[str]) -> dict[Text, list[Passage]]
                 start = text.text.find(spelling)
                 while start >= 0:
                     end = start + len(spelling)
-                    add_if_free(found.setdefault(text, []), [Passage(start, end, _GIVEN, (start, end))])
+                    add_if_free(found.setdefault(text, []), [Passage(start, end, GIVEN, (start, end))])
                     start = text.text.find(spelling, end)
     return found

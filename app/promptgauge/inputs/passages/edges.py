@@ -24,7 +24,7 @@ def guarded(text: str, passages: list[Passage], *, closing: bool = True) -> list
             is_followed = bool(text[end : end + MAX_INSTRUCTION].strip())
             line_end = end if is_followed else passages[-1].inner[0]
         first, last = start, max(last, line_end)
-    return [_within(passage, first, last) for passage in passages]
+    return [_within(passage._replace(is_unmarked=closing), first, last) for passage in passages]
 
 
 def wider_closing(text: str, within: Span, closing: int, spare: int) -> int:

@@ -40,10 +40,12 @@ _TAG = re.compile(r"<(/?)([A-Za-z][\w-]{0,60})(?:\s[^<>]{0,500})?>")
 _MATERIAL_TAG = re.compile(rf"{_MATERIAL}{_SUFFIX}(?:[_-]?\d+)?", re.I)
 _RECORD_TAG = re.compile(r"results?|item|entry|page|hit", re.I)
 _EXAMPLE_TAG = re.compile(r"examples?(?:[_-]\w+)?", re.I)
+_INSTRUCTION_TAG = re.compile(r"system|instruction|rules|guidelines", re.I)
 
 _FENCE = re.compile(r"(```+|\"\"\"|'''|\n~~~+)(?:[\w+#-]{0,20}[ \t\r]*\n)?")
 _RULE = re.compile(r"[ \t]*+(?:-{3,80}|={3,80}|#{3,80}|\*{3,80})(?: ?(?:BEGIN|START|END)[^\n]{0,60})?[ \t\r]*(?=\n|$)")
 _MENTION = re.compile(rf"\b(?:{_MANY}|{_ONE})\b")  # in lower case
+_PATTERN = re.compile(r"example|\bformat\b|template")  # what the answer should look like, which is no material
 _MIN_FENCED = 200
 
 # These start with a newline, which a regular expression finds far faster than the start of a line.
@@ -129,6 +131,12 @@ def is_tagged(passage: Passage) -> bool:
     return passage.rule.startswith(_TAGGED)
 
 
+def is_instructions(text: str) -> bool:
+    """Whether most of a text is in tags that call it instructions, as agents send theirs in the user's name."""
+    elements = _elements(text, 0, len(text)) if "</" in text else []
+    return sum(end - start for name, (start, end), _ in elements if _INSTRUCTION_TAG.search(name)) > len(text) / 2
+
+
 def _elements(text: str, start: int, end: int) -> list[tuple[str, Span, Span]]:
     """List the outermost elements as (name, whole, content). A tag that is only mentioned is never closed."""
     opened: dict[str, re.Match[str]] = {}
@@ -170,7 +178,9 @@ def _collection(text: str, content: Span, rule: str, depth: int = 0) -> list[Pas
     if children and all(_MATERIAL_TAG.fullmatch(name) or _RECORD_TAG.fullmatch(name) for name, _, _ in children):
         tagged_share = sum(end - start for _, (start, end), _ in children) / (content[1] - content[0])
         if tagged_share > 0.5:
-            return [Passage(*outer, rule, _innermost(text, inner)) for _, outer, inner in children]
+            return [
+                Passage(*outer, rule, _innermost(text, inner), list_start=content[0]) for _, outer, inner in children
+            ]
     return items(text, *content, rule)
 
 
@@ -262,7 +272,7 @@ def _announced(text: str, sections: _Sections) -> list[Passage]:
 
 def _is_introduced(text: str, position: int) -> bool:
     lead_in = text[max(position - 300, 0) : position].rstrip().rpartition("\n\n")[2].lower()
-    return bool(_MENTION.search(lead_in)) and "example" not in lead_in
+    return bool(_MENTION.search(lead_in)) and not _PATTERN.search(lead_in)
 
 
 def _is_material(text: str, start: int, end: int) -> bool:

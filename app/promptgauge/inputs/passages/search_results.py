@@ -25,7 +25,7 @@ def search_results(text: str) -> list[Passage]:
         return []
     if hits is None:
         found = marked_passages(text, in_system=False) or items(text, start, end, _RULE)
-        return [passage._replace(inside=None) for passage in found]  # a tool wrote all of it, so no question is near
+        return [passage._replace(inside=None, is_unmarked=False) for passage in found]  # a tool wrote all of it
     return [Passage(*hit, _RULE, _longest_string(text, hit)) for hit in hits]
 
 

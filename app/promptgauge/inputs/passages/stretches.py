@@ -10,6 +10,7 @@ Span = tuple[int, int]
 
 MIN_PASSAGE = 80  # characters
 MAX_INSTRUCTION = 800
+MIN_DOCUMENT = 2000
 _MAX_UNNUMBERED = 40  # more paragraphs than this are one document, not that many search hits
 
 BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
@@ -43,6 +44,8 @@ class Passage(NamedTuple):
     rule: str
     inner: Span  # the part that may be shortened
     inside: Span | None = None  # where its edges are a guess, the only part of `inner` that may go
+    is_unmarked: bool = False  # no mark says where it ends, so a question may stand anywhere in it
+    list_start: int | None = None  # of the stretch of which it is an item
 
 
 def add_if_free(taken: list[Passage], passages: list[Passage]) -> None:
@@ -77,14 +80,16 @@ def items(text: str, start: int, end: int, rule: str) -> list[Passage]:
             spans = [
                 (*trimmed(text, first, after), body) for (first, body), (after, _) in pairwise([*edges, (end, end)])
             ]
-            return [Passage(first, last, rule, (min(body, last), last)) for first, last, body in spans]
+            return [
+                Passage(first, last, rule, (min(body, last), last), list_start=start) for first, last, body in spans
+            ]
     divider = _SEPARATOR if _SEPARATOR.search(stretch) else BLANK_LINE
     cuts = [start, *(start + edge for found in divider.finditer(stretch) for edge in found.span()), end]
     paragraphs = [trimmed(text, first, last) for first, last in zip(cuts[::2], cuts[1::2], strict=True)]
     is_one_document = any(last - first < MIN_PASSAGE for first, last in paragraphs) or len(paragraphs) > _MAX_UNNUMBERED
     if divider is BLANK_LINE and is_one_document:
         return whole(text, start, end, rule)
-    return [Passage(first, last, rule, (first, last)) for first, last in paragraphs if first < last]
+    return [Passage(first, last, rule, (first, last), list_start=start) for first, last in paragraphs if first < last]
 
 
 def _opening_labels(label: re.Pattern[str], stretch: str) -> Iterator[re.Match[str]]:

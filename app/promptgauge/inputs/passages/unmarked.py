@@ -3,8 +3,9 @@
 import re
 
 from promptgauge.inputs.passages.edges import guarded
-from promptgauge.inputs.passages.marked import is_tagged
+from promptgauge.inputs.passages.marked import is_instructions, is_tagged
 from promptgauge.inputs.passages.stretches import (
+    MIN_DOCUMENT,
     Passage,
     is_instruction,
     whole,
@@ -12,8 +13,7 @@ from promptgauge.inputs.passages.stretches import (
     without_opening_instructions,
 )
 
-_MIN_ALONE = 2000  # characters
-_MIN_INSTRUCTED = 900  # beside an instruction, less is needed to tell a document from a long message
+_MIN_INSTRUCTED = 900  # characters. Beside an instruction, less is needed to tell a document from a long message
 _SHORT = 200
 _RUN_ON = 10  # times as long as any other item
 # Of a message. Marked text below the first two shares, or prose between marks above the third, means one document.
@@ -29,22 +29,28 @@ def holds_its_marks(text: str, marked: list[Passage]) -> bool:
     if _runs_on(text, marked):
         return True
     sizes = sum(passage.end - passage.start for passage in marked)
-    if len(text) - sizes < _MIN_ALONE:
+    if len(text) - sizes < MIN_DOCUMENT:
         return False
+    if sizes < 2 * MIN_DOCUMENT and len(text) - sizes > 4 * MIN_DOCUMENT and all(_is_short(each) for each in marked):
+        return True
     if any(map(is_tagged, marked)):
         return sizes < len(text) * _TAGGED_SHARE
     between = marked[-1].end - marked[0].start - sizes
-    return sizes < len(text) * _MARKED_SHARE or between >= max(_MIN_ALONE, len(text) * _BETWEEN_SHARE)
+    return sizes < len(text) * _MARKED_SHARE or between >= max(MIN_DOCUMENT, len(text) * _BETWEEN_SHARE)
+
+
+def _is_short(passage: Passage) -> bool:
+    return passage.end - passage.start < MIN_DOCUMENT
 
 
 def _runs_on(text: str, marked: list[Passage]) -> bool:
     """Whether a mark that nothing closes has taken the rest of a document: a list's last item, or "Source: Reuters"."""
     *others, last = marked
-    if last.inside is None or last.end - last.start < _MIN_ALONE:
+    if last.inside is None or last.end - last.start < MIN_DOCUMENT:
         return False
     if others:
         return last.end - last.start > _RUN_ON * max(other.end - other.start for other in others)
-    return last.start >= _MIN_ALONE and text[last.start - 1] != "\n"
+    return last.start >= MIN_DOCUMENT and text[last.start - 1] != "\n"
 
 
 def pasted_document(text: str) -> list[Passage]:
@@ -52,13 +58,13 @@ def pasted_document(text: str) -> list[Passage]:
 
     The text without the instructions around it. An instruction in words that we don't know stays in its edges.
     """
-    if len(text) < _MIN_ALONE and not (len(text) > _MIN_INSTRUCTED and _has_instruction(text)):
+    if len(text) < MIN_DOCUMENT and not (len(text) > _MIN_INSTRUCTED and _has_instruction(text)):
         return []
     start = without_opening_instructions(text, 0, len(text))
     end = without_closing_instructions(text, start, len(text))
     if not text[:start].strip() and not text[end:].strip():
         start, end = _unannounced_edges(text, start, end)
-    if end - start < _MIN_INSTRUCTED:
+    if end - start < _MIN_INSTRUCTED or is_instructions(text):
         return []
     return guarded(text, whole(text, start, end, "A long document in a user's message"))
 
