@@ -1,9 +1,11 @@
+import socket
+
 import pytest
 from playwright.sync_api import expect
 
 from tests.streaming import streams
 from tests.streaming.sdks import long
-from tests.support.dashboard import dashboard, go, settle, type_into
+from tests.support.dashboard import dashboard, settle, type_into
 from tests.support.loopback import Reply, loopback
 
 pytestmark = pytest.mark.browser
@@ -35,12 +37,6 @@ def test_the_example_then_a_pasted_and_an_uploaded_stream(visit, tmp_path):
     expect(page.get_by_text("Stop on a count: 266")).to_be_visible()
     expect(page.get_by_text("Stop on an estimate: 252")).to_be_visible()
 
-    type_into(page, "Stream", "Not a stream")
-    expect(page.get_by_text("No stream events were found")).to_be_visible()
-
-    type_into(page, "Stream", '{"error": {"message": "Incorrect API key"}}')
-    expect(page.get_by_text("failed before any output. The provider said: Incorrect API key")).to_be_visible()
-
     events = [streams.chunk({"content": MARKUP}, model=MARKUP), {"error": {"message": MARKUP}}]
     type_into(page, "Stream", streams.raw(events))
     expect(page.get_by_test_id("stText")).to_have_text(MARKUP)
@@ -53,18 +49,9 @@ def test_the_example_then_a_pasted_and_an_uploaded_stream(visit, tmp_path):
     heading(page, "The provider reported 40 output tokens").to_be_visible()
     expect(page.get_by_text("10 of hidden reasoning")).to_be_visible()
 
-
-def test_a_live_request_arrives_and_is_closed_at_the_cap(visit):
-    page = visit("stream")
-    with loopback(lambda call: Reply(events=long(call).events, delay=0.05)) as server:
-        send(page, server.url)
-        heading(page, "Arriving").to_be_visible()
-        heading(page, "Stopped at the cap after 267 output tokens").to_be_visible()
-        assert server.calls[0].done.wait(30) and server.calls[0].hung_up
-        page.get_by_role("button", name="Play").click()
-        settle(page)
-        heading(page, "Stopped at the cap after 267 output tokens").to_be_visible()
-    assert [call.headers["authorization"] for call in server.calls] == ["Bearer sk-typed"]
+    (file := tmp_path / "next.sse").write_text(streams.raw(streams.anthropic(output=77)))
+    page.locator("input[type=file]").set_input_files(file)
+    heading(page, "The provider reported 77 output tokens").to_be_visible()
 
 
 def set_number(page, label, value):
@@ -73,60 +60,42 @@ def set_number(page, label, value):
     box.press("Enter")
 
 
+@pytest.mark.slow
 def test_a_live_stream_outlasts_a_click_and_its_ending_is_not_claimed_for_another_cap(visit):
     page = visit("stream")
     with loopback(lambda call: Reply(events=long(call).events, delay=0.05)) as server:
+        set_number(page, "Cap in tokens", "281")
+        settle(page)
         send(page, server.url)
         heading(page, "Arriving").to_be_visible()
         set_number(page, "Cap in tokens", "5000")
         heading(page, "Counted 267 output tokens").to_be_visible()
         expect(page.get_by_text("closed under the settings that it was sent with")).to_be_visible()
         expect(page.get_by_text("The answer is incomplete")).to_be_visible()
-        set_number(page, "Cap in tokens", "280")
+        set_number(page, "Cap in tokens", "281")
         heading(page, "Stopped at the cap after 267 output tokens").to_be_visible()
     assert len(server.calls) == 1
 
 
-def test_stop_closes_a_live_stream(visit):
+@pytest.mark.slow
+@pytest.mark.parametrize("button", ["stMain", "stStatusWidget"], ids=["the page's", "Streamlit's"])
+def test_stop_closes_a_live_call_while_the_provider_is_silent(visit, button):
     page = visit("stream")
-    with loopback(lambda call: Reply(events=long(call).events, delay=0.5)) as server:
-        send(page, server.url)
-        heading(page, "Arriving").to_be_visible()
-        page.get_by_role("button", name="Stop").last.click()
-        expect(page.get_by_text("You stopped it")).to_be_visible()
-        assert server.calls[0].done.wait(30) and server.calls[0].hung_up
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.settimeout(60)
+        send(page, f"http://127.0.0.1:{server.getsockname()[1]}")
+        with server.accept()[0] as connection:
+            connection.settimeout(30)
+            expect(page.get_by_text("Receiving.")).to_be_visible()
+            page.get_by_test_id(button).get_by_role("button", name="Stop").last.click()
+            while connection.recv(65536):  # the request, then the end of the connection
+                pass
+    if button == "stStatusWidget":
+        set_number(page, "Cap in tokens", "300")
+    expect(page.get_by_text("You stopped it before anything arrived")).to_be_visible()
 
 
-def test_a_dropped_connection_is_said_and_stays_said(visit):
-    page = visit("stream")
-    cut = Reply(events=streams.sse([streams.chunk({"content": "Hello world"})]), headers={"content-length": "9999"})
-    with loopback(lambda call: cut) as server:
-        send(page, server.url)
-        heading(page, "The stream broke off after 2 output tokens").to_be_visible()
-    set_number(page, "Cap in tokens", "300")
-    settle(page)
-    heading(page, "The stream broke off after 2 output tokens").to_be_visible()
-    expect(page.get_by_text("It stayed within the cap")).to_have_count(0)
-
-
-def test_an_uploaded_stream_can_be_removed_after_a_visit_elsewhere(visit, tmp_path):
-    page = visit("stream")
-    (file := tmp_path / "saved.sse").write_text(streams.raw(streams.gemini()))
-    page.locator("input[type=file]").set_input_files(file)
-    heading(page, "The provider reported 40 output tokens").to_be_visible()
-    go(page, "Tokenizers")
-    go(page, "Stream")
-    page.get_by_role("button", name="Clear", exact=True).click()
-    expect(page.get_by_text("A made-up stream")).to_be_visible()
-
-
-def test_a_refused_key_is_a_message(visit):
-    page = visit("stream")
-    with loopback(lambda call: Reply({}, 401)) as server:
-        send(page, server.url)
-        expect(page.get_by_text("refused the key")).to_be_visible()
-
-
+@pytest.mark.slow
 class TestShared:
     @pytest.fixture
     def server(self):

@@ -1,3 +1,5 @@
+import socket
+
 import pytest
 
 import promptgauge as pg
@@ -87,3 +89,22 @@ def test_nothing_is_sent_if_a_cap_in_dollars_cannot_hold(model, prompt, message)
     with loopback(short) as server, pytest.raises(pg.InputError, match=message):
         ask("openai", server, model, prompt, cap_usd=0.002)
     assert server.calls == []
+
+
+@pytest.mark.parametrize("said", [b"", b"HTTP/1.1 200 OK\r\n\r\n: thinking\n\n"], ids=["nothing", "a comment"])
+def test_cancelling_closes_the_connection_while_the_provider_is_silent(said):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.settimeout(30)
+        address = f"http://127.0.0.1:{server.getsockname()[1]}"
+        call = LiveCall(access_to("openai", key=KEY, address=address), "gpt-4o", "Hello", 64)
+        with server.accept()[0] as connection:
+            connection.settimeout(30)
+            assert connection.recv(65536).startswith(b"POST")
+            connection.sendall(said)
+            while said and not call.lines and call.is_running:
+                call.wait(0.01)
+            call.cancel()
+            while connection.recv(65536):  # the rest of the request, then the end of the connection
+                pass
+    call.wait(30)
+    assert (call.is_running, call.was_cancelled, call.failure) == (False, True, None)

@@ -43,6 +43,12 @@ def test_a_cap_in_dollars_allows_for_the_input(run):
     assert (status, json.loads(out)[0]["tokens"]) == (1, 450)
 
 
+def test_a_call_whose_prompt_takes_it_past_the_cap_at_its_end_exits_1(run):
+    usage = {"choices": [], "usage": {"prompt_tokens": 50_000, "completion_tokens": 1}}
+    status, _, err = run(raw([chunk({"content": "Hi"}, finish="stop"), usage]), "--cap-usd", "0.01")
+    assert status == 1 and "over the cap of $0.01" in err
+
+
 def test_terminal_codes_in_the_text_are_not_passed_on(run):
     assert run(raw([chunk({"content": "\x1b[2J[bold]x"})]))[1] == "\ufffd[2J[bold]x\n"
 

@@ -61,7 +61,8 @@ def test_text_thinking_calls_and_usage_are_read(api, form):
         ("call", "weather", '{"city":"Paris"}'),
     ]
     assert (counter.stage, counter.tokens, counter.input_tokens) == ("reported", OUTPUT, INPUT)
-    assert (counter.text, counter.error, counter.warnings) == ("Hello world, 你好", None, [])
+    warnings = [warning for warning in counter.warnings if "priced as gpt-4o" not in warning]
+    assert (counter.text, counter.error, warnings) == ("Hello world, 你好", None, [])
 
 
 @pytest.mark.parametrize("api", APIS)
@@ -69,7 +70,7 @@ def test_a_stream_without_usage_is_counted_and_says_so(api):
     counter = pg.replay(raw(api(output=None)), "gpt-4o")
     assert (counter.stage, counter.difference) == ("counted", None)
     assert counter.tokens == 5 + (api is streams.openai_responses)  # which bills its stop token
-    assert "not reported" in counter.warnings[-1]
+    assert any("not reported" in warning for warning in counter.warnings)
 
 
 def test_a_dropped_connection_is_two_tokens_not_four():

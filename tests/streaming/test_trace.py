@@ -43,9 +43,30 @@ def test_a_streams_cost_says_what_it_leaves_out():
     [
         ([*WORDS, END, usage(10)], "It stayed within the cap."),
         ([*WORDS, END, usage(50_000)], "The prompt alone costs more than the cap."),
-        ([*WORDS, END], "The stream does not say what the prompt cost."),
+        ([*WORDS, END], "nothing shows whether it stayed within the cap"),
         (WORDS, "The answer is incomplete"),
     ],
 )
 def test_only_a_whole_stream_with_its_input_is_said_to_stay_within_a_cap(events, sentence):
     assert sentence in summary.at_the_cap(played(events, cap_usd=0.1))
+
+
+def test_a_cap_in_dollars_is_not_said_to_hold_unless_the_prompts_cost_is_known():
+    def watched(events, **options):
+        counter = pg.StreamCounter("gpt-4o", **options)
+        list(pg.watch(iter(events), counter))
+        return counter
+
+    blind, told = watched(WORDS, cap_usd=0.002), watched(WORDS, cap_usd=0.002, input_tokens=100)
+    assert (blind.stopped, blind.within_cap, told.stopped, told.within_cap) == (True, None, True, True)
+    assert summary.outcome(blind).startswith("Stopped after") and summary.outcome(told).startswith("Stopped at the cap")
+
+    late = watched([*WORDS, END, usage(50_000)], cap_usd=0.01)
+    assert (late.stopped, late.within_cap) == (False, False)
+    assert late.warnings[0].startswith("The call cost $0.129, which is over the cap of $0.01")
+
+
+def test_a_stream_that_is_priced_as_another_model_says_so():
+    warning = "The stream is from gpt-4o, but is counted and priced as gpt-4o-mini."
+    assert played([*WORDS, END, usage(9)], model="gpt-4o-mini").counter.warnings == [warning]
+    assert played([*WORDS, END, usage(9)], model="openai/gpt-4o").counter.warnings == []

@@ -16,7 +16,7 @@ from promptgauge.streaming.models import wait_for
 
 app = typer.Typer()
 
-_LONGEST_READ = 2**20
+_MAX_READ = 2**20
 
 
 @app.command()
@@ -36,8 +36,8 @@ def stream(
 ) -> None:
     """Count a streamed response on standard input while it arrives, and stop at a cap.
 
-    The answer's text goes to stdout and the count to stderr. Exits 1 if it stopped at the cap, and 2 if the
-    stream ended in an error.
+    The answer's text goes to stdout and the count to stderr. Exits 1 if it stopped at the cap or passed it, and 2 if
+    the stream ended in an error.
 
     \b
     curl -N ... | promptgauge stream -m gpt-4o --cap 2000
@@ -56,7 +56,7 @@ def stream(
     )
     arrivals, seen = counter.transcript.arrivals, 0
     with _display() as show:
-        for _ in watch(iter(lambda: sys.stdin.buffer.readline(_LONGEST_READ), b""), counter):
+        for _ in watch(iter(lambda: sys.stdin.buffer.readline(_MAX_READ), b""), counter):
             if len(arrivals) > seen:
                 wait_for(counter.model.vocabulary)  # the pipe holds what comes meanwhile
                 answer = [text for block, text in arrivals[seen:] if block.kind == "text" and not block.choice]
@@ -68,8 +68,10 @@ def stream(
     else:
         for line in filter(None, (summary.outcome(counter), counter.explanation, *counter.warnings)):
             say(line)
-    if counter.stopped or counter.error:
-        raise typer.Exit(OVER if counter.stopped else BAD_INPUT)
+    if counter.error and not counter.stopped:
+        raise typer.Exit(BAD_INPUT)
+    if counter.stopped or counter.within_cap is False:
+        raise typer.Exit(OVER)
 
 
 @contextmanager

@@ -1,8 +1,9 @@
 """One streamed request, for watching a live answer."""
 
+import asyncio
 import threading
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import AsyncIterator
+from contextlib import aclosing, closing, suppress
 
 from promptgauge.apis.requests.writing import streamed_prompt
 from promptgauge.apis.streams.wire import MAX_BYTES
@@ -15,6 +16,7 @@ from promptgauge.core.request import Json
 from promptgauge.counting import count
 from promptgauge.streaming import StreamCounter, watch
 from promptgauge.streaming.models import wait_for
+from promptgauge.vocab import is_loaded
 
 _ANTHROPIC_VERSION = "2023-06-01"
 _CONNECT_SECONDS = 10
@@ -34,7 +36,6 @@ class LiveCall:
         prompt: str,
         max_tokens: int,
         *,
-        counted_as: Model | None = None,
         cap: int | None = None,
         cap_usd: float | None = None,
     ) -> None:
@@ -43,7 +44,8 @@ class LiveCall:
             raise InputError("A live request needs a model and a prompt.")
         is_first_party = access.address == PROVIDERS[access.provider].address
         body = streamed_prompt(access.provider, name.strip(), prompt, max_tokens, is_first_party=is_first_party)
-        self.model = counted_as or _known_model(name.strip(), needs_price=bool(cap_usd))
+        self.host, self.model_name = access.host, name.strip()
+        self.model = _known_model(name.strip(), needs_price=bool(cap_usd))
         self.input_tokens = count(body, self.model).total if self.model else None
         self.counter = StreamCounter(self.model, cap=cap, cap_usd=cap_usd, input_tokens=self.input_tokens)
         if self.counter.should_stop:
@@ -54,7 +56,9 @@ class LiveCall:
         self.lines: list[bytes] = []
         self.failure: str | None = None
         self.was_cancelled = False
-        self._thread = threading.Thread(target=self._receive, args=(access, body), daemon=True)
+        # As a task, because a blocking read could not be interrupted while the provider is silent.
+        self._task = asyncio.new_event_loop().create_task(self._receive(access, body))
+        self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
 
     @property
@@ -66,22 +70,30 @@ class LiveCall:
         self._thread.join(seconds)
 
     def cancel(self) -> None:
-        """Close the connection when the next event arrives."""
-        self.was_cancelled = self.is_running
+        """Close the connection at once."""
+        if not (self._task.done() or self.was_cancelled):
+            self.was_cancelled = True
+            with suppress(RuntimeError):  # it has just ended, and its loop is closed
+                self._task.get_loop().call_soon_threadsafe(self._task.cancel)
 
-    def _receive(self, access: Access, body: Json) -> None:
+    def _run(self) -> None:
+        with closing(self._task.get_loop()) as loop:
+            with suppress(asyncio.CancelledError):
+                loop.run_until_complete(self._task)
+            loop.run_until_complete(loop.shutdown_asyncgens())
+
+    async def _receive(self, access: Access, body: Json) -> None:
         size = 0
         try:
-            with closing(watch(_posted(access, body), self.counter)) as lines:
-                for line in lines:
-                    if self.was_cancelled:
-                        return
+            async with aclosing(watch(_posted(access, body), self.counter)) as lines:
+                async for line in lines:
                     self.lines.append(line)
                     size += len(line)
                     if size > MAX_BYTES:
                         raise ProviderError(f"The reply is over {MAX_BYTES >> 20} MB, so it was closed.")
-                    if self.counter.transcript.arrivals:
-                        wait_for(self.counter.model.vocabulary)  # so that the cap is judged by a real count
+                    if self.counter.transcript.arrivals and not is_loaded(self.counter.model.vocabulary):
+                        # So that the cap is judged by a real count.
+                        await asyncio.to_thread(wait_for, self.counter.model.vocabulary)
         except (InputError, ProviderError) as error:
             self.failure = str(error)
 
@@ -93,12 +105,12 @@ def _known_model(name: str, *, needs_price: bool) -> Model | None:
         if needs_price:
             raise InputError(
                 f"Nothing was sent: no price is known for {name[:100]}, so a cap in dollars cannot hold. "
-                "Cap it in tokens, or choose the model that it is billed as."
+                "Cap it in tokens, or give it a price in models.toml."
             ) from None
         return None
 
 
-def _posted(access: Access, body: Json) -> Iterator[bytes]:
+async def _posted(access: Access, body: Json) -> AsyncIterator[bytes]:
     """Yield the reply line by line, so that a cap is checked after each event. Closing this closes the connection."""
     import httpx2
 
@@ -107,12 +119,14 @@ def _posted(access: Access, body: Json) -> Iterator[bytes]:
     else:
         path, sent = "/chat/completions", headers(access)
     timeout = httpx2.Timeout(_SILENT_SECONDS, connect=_CONNECT_SECONDS)
-    with (
-        plain_failures(access.host, access.key),
-        httpx2.stream("POST", access.address + path, json=body, headers=sent, timeout=timeout) as response,
-    ):
-        if not response.is_success:
-            response.read()
-            response.raise_for_status()
-        for chunk in response.iter_bytes():
-            yield from chunk.splitlines(keepends=True)
+    with plain_failures(access.host, access.key):
+        async with (
+            httpx2.AsyncClient(timeout=timeout) as client,
+            client.stream("POST", access.address + path, json=body, headers=sent) as response,
+        ):
+            if not response.is_success:
+                await response.aread()
+                response.raise_for_status()
+            async for chunk in response.aiter_bytes():
+                for line in chunk.splitlines(keepends=True):
+                    yield line

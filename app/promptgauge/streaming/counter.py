@@ -9,6 +9,7 @@ from promptgauge.apis.streams.signals import Delta
 from promptgauge.apis.streams.transcript import Transcript
 from promptgauge.catalog import Model, prices, resolve, resolve_or_estimate
 from promptgauge.catalog.logged_names import known_model
+from promptgauge.core.display import usd
 from promptgauge.core.errors import InputError
 from promptgauge.core.parts import Method
 from promptgauge.core.response import Response, Usage
@@ -192,6 +193,16 @@ class StreamCounter:
         return line is not None and self.tokens >= line
 
     @property
+    def within_cap(self) -> bool | None:
+        """Whether the call so far is within its caps. None with no cap, or one in dollars and an unknown cost."""
+        cost = self.cost_usd if self.cap_usd else None
+        if (self.cap and self.tokens > self.cap) or (self.cap_usd and cost and cost > self.cap_usd):
+            return False
+        if self.cap_usd:
+            return True if cost is not None and self.input_tokens else None
+        return True if self.cap else None
+
+    @property
     def progress(self) -> float | None:
         """From 0 to 1, against the expected length or else the cap. It is 1 once the answer has ended."""
         if (length := self.expected or self.limit) is None:
@@ -219,8 +230,12 @@ class StreamCounter:
             is_over=self.is_finished,
             lacks_price=bool(self.cap_usd) and not self._price_line(),
         )
-        if self.cap_usd and self._price_line() and not self.input_tokens and self.transcript.arrivals:
+        if self.cap_usd and self._price_line() and not self.input_tokens:
             warnings.append("The prompt's size is not known, so the cap in dollars covers only the output.")
+        if self.within_cap is False:
+            warnings.append(self._overrun())
+        if (named := known_model(self.transcript.model)) and self.model.id and named.id != self.model.id:
+            warnings.append(f"The stream is from {named.name}, but is counted and priced as {self.model.name}.")
         cost = self._cost(self.response) if self.transcript.is_reported else None
         return [*warnings, cost.note] if cost and cost.note else warnings
 
@@ -228,6 +243,14 @@ class StreamCounter:
     def _tally(self) -> OutputTally:
         model = self.model
         return OutputTally(self.transcript, wait_for(model.vocabulary), notation_of(model, self.transcript.api))
+
+    def _overrun(self) -> str:
+        if self.cap and self.tokens > self.cap:
+            return f"The output of {self.tokens:,} tokens is over the cap of {self.cap:,}."
+        overrun = f"The call cost {usd(self.cost_usd)}, which is over the cap of {usd(self.cap_usd)}."
+        if self._input_tokens or not self.usage.input_tokens:
+            return overrun
+        return f"{overrun} The prompt's size was not known when it began."
 
     def _cost(self, response: Response) -> prices.Cost | None:
         """Price the stream as the log would, unless another model was chosen for it."""

@@ -31,7 +31,7 @@ def outcome(counter: StreamCounter) -> str:
         return "The stream failed before any output."
     size = f"{'about ' if counter.method == 'estimated' else ''}{plural(counter.tokens, 'output token')}"
     if counter.stopped:
-        sentence = f"Stopped at the cap after {size}"
+        sentence = f"Stopped {'at the cap ' if counter.within_cap else ''}after {size}"
     elif counter.error:
         sentence = f"The stream broke off after {size}"
     else:
@@ -50,17 +50,17 @@ def at_the_cap(trace: Trace) -> str:
         return "The prompt alone costs more than the cap."
     if stop:
         return f"The cap would have closed it after {plural(stop.tokens, 'token')}."
-    if counter.tokens > counter.limit:
+    if counter.within_cap is False:
         return "It passed the cap unseen, at its end."
     if counter.error or not counter.transcript.has_ended:
         return "The answer is incomplete, so nothing shows whether it would have stayed within the cap."
-    if counter.cap_usd and not counter.input_tokens:
-        return "Its output stayed within the cap. The stream does not say what the prompt cost."
+    if counter.within_cap is None:
+        return "The call's whole cost is not known, so nothing shows whether it stayed within the cap."
     return "It stayed within the cap."
 
 
 def to_dict(counter: StreamCounter) -> dict[str, Any]:
     """Give the counter as `promptgauge stream --json` prints it."""
     names = ("tokens", "stage", "method", "counted", "difference", "explanation", "input_tokens", "cost_usd")
-    endings = ("stopped", "error", "warnings", "text")
+    endings = ("stopped", "within_cap", "error", "warnings", "text")
     return {"model": counter.model.name or None, **{name: getattr(counter, name) for name in (*names, *endings)}}

@@ -4,7 +4,7 @@ import streamlit as st
 
 from promptgauge.core.paths import DATA, ROOT
 from promptgauge.ui.charts import start_plotly
-from promptgauge.ui.session import memo
+from promptgauge.ui.session import memo, note_run
 from promptgauge.ui.state import carried_to
 from promptgauge.ui.style import add_style
 from promptgauge.ui.widgets import clear_errors
@@ -34,6 +34,7 @@ def _page(name: str, icon: str, about: str) -> st.Page:
     return st.Page(file, title=name.capitalize(), icon=f":material/{icon}:", help=about, default=name == "request")
 
 
+note_run()
 st.set_page_config(page_icon=str(DATA / "icon.svg"), layout="wide")
 st.logo(str(DATA / "logo.svg"))
 groups = {group: [_page(name, *facts) for name, facts in pages.items()] for group, pages in PAGES.items()}

@@ -1,11 +1,16 @@
 """What one browser tab remembers between runs of a page. None of it goes in the URL, or to another tab."""
 
+import threading
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, Generic, TypeVar
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import StopException
 
 T = TypeVar("T")
+
+_RERUN_SECONDS = 0.5  # within which a click has started the next run
 
 
 class TabState(Generic[T]):
@@ -66,3 +71,25 @@ def bound(key: str, value: Any, on_change: Callable[[Any], object]) -> dict[str,
     if key not in st.session_state or st.session_state[key] != value:  # else what is being typed would be lost
         st.session_state[key] = value
     return {"key": key, "on_change": lambda: on_change(st.session_state[key])}
+
+
+_next_run = TabState("next_run", threading.Event)
+
+
+def note_run() -> None:
+    """Say that a run of the tab's page has begun. Call it first, for `on_streamlit_stop`."""
+    _next_run.take().set()
+
+
+@contextmanager
+def on_streamlit_stop(callback: Callable[[], None]) -> Iterator[None]:
+    """Call back, in a thread, if the block is ended by Streamlit's own Stop or by the tab's closing.
+
+    A click ends it with the same exception, but then another run begins.
+    """
+    next_run = _next_run.get()
+    try:
+        yield
+    except StopException:
+        threading.Thread(target=lambda: next_run.wait(_RERUN_SECONDS) or callback(), daemon=True).start()
+        raise

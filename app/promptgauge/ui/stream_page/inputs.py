@@ -1,114 +1,130 @@
-"""The ways to bring a stream, and the model and cap to judge it by. Whichever was used last is shown."""
+"""The stream that the page shows, the model and caps to judge it by, and the boxes that take them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import streamlit as st
 
 from promptgauge.apis.streams.wire import MAX_BYTES
-from promptgauge.catalog import Model, known_models
+from promptgauge.catalog import known_models
 from promptgauge.clients.access import Access
 from promptgauge.clients.live import LiveCall
+from promptgauge.core.display import plural, usd
 from promptgauge.core.paths import DATA
 from promptgauge.streaming import StreamCounter
 from promptgauge.streaming.trace import Trace
 from promptgauge.ui.hosting import chosen_model, is_hosted
+from promptgauge.ui.inputs import Input, InputBoxes
 from promptgauge.ui.keys import access_fields
-from promptgauge.ui.widgets import empty_upload, upload_key, uploads_in
+from promptgauge.ui.session import Memo, TabState, bound
+from promptgauge.ui.widgets import escape
 
-_BOX_HEIGHT = 104
 _EXAMPLE_CAP = 280
 _USUAL_MODELS = {"anthropic": "claude-haiku-4-5", "openai": "gpt-4o-mini"}
 
 
+class Settings(NamedTuple):
+    model: str | None = None
+    cap: int | None = None
+    cap_usd: float | None = None
+
+
 @dataclass
 class ShownStream:
-    title: str
-    content: str | bytes = b""
-    call: LiveCall | None = None  # in place of content
-    sent_with: str = ""  # the settings when the call was sent
-    is_example: bool = False
-    is_new: bool = False  # so it is played once
-    traced: tuple[str, Trace] | None = None  # with the settings that it was made for
+    """A pasted or uploaded stream, a live call, or with neither the example."""
+
+    input: Input = field(default_factory=Input)
+    call: LiveCall | None = None
+    example_cap: int | None = None  # made up like the example, so it applies to nothing else
+    is_due_to_play: bool = False
+    traces: Memo[Trace] = field(default_factory=Memo)
+
+    @property
+    def is_example(self) -> bool:
+        return not (self.input or self.call)
 
     @property
     def is_arriving(self) -> bool:
         return self.call is not None and self.call.is_running and not self.call.was_cancelled
 
+    @property
+    def content(self) -> str | bytes:
+        if self.call:
+            return b"".join(self.call.lines)
+        return self.input.content if self.input else (DATA / "examples" / "stream.sse").read_bytes()
+
+    @property
+    def settings(self) -> Settings:
+        """What the boxes show. A live call is judged on the model that was called, whichever was chosen."""
+        model, cap, cap_usd = _settings.get()
+        return Settings(self.call.model_name if self.call else model, cap or self.example_cap, cap_usd)
+
+    def new_counter(self, cap: int | None, cap_usd: float | None) -> StreamCounter:
+        """Make a counter for this stream. A live call's prompt has been counted, so its cost is known."""
+        if self.call:
+            return StreamCounter(self.call.model, cap=cap, cap_usd=cap_usd, input_tokens=self.call.input_tokens)
+        name = self.settings.model
+        return StreamCounter(chosen_model(name) if name else None, cap=cap, cap_usd=cap_usd)
+
+    def stop(self) -> None:
+        """Close the live call's connection, if there is one."""
+        if self.call:
+            self.call.cancel()
+
+
+_stream = TabState("stream", lambda: ShownStream(example_cap=_EXAMPLE_CAP))
+_settings = TabState("stream_settings", Settings)
+_live_open = TabState("stream_live_open", bool)
+
 
 def shown_stream() -> ShownStream:
     """Return the stream that the page is about, which at first is the example."""
-    if "stream_shown" not in st.session_state:
-        _use_example()
-    current: ShownStream = st.session_state["stream_shown"]
-    return current
+    return _stream.get()
 
 
-def settings() -> str:
-    """Describe the chosen model and caps, to tell whether they have changed."""
-    return repr([st.session_state.get("stream_model"), *caps()])
-
-
-def caps() -> tuple[int | None, float | None]:
-    """Return the cap in tokens and the cap in dollars."""
-    return st.session_state.get("stream_cap"), st.session_state.get("stream_cap_usd")
-
-
-def new_counter(call: LiveCall | None, cap: int | None, cap_usd: float | None) -> StreamCounter:
-    """Make a counter for the chosen model. A live call's prompt has been counted, so its cost is known."""
-    model = _chosen_model() or (call.model if call else None)
-    return StreamCounter(model, cap=cap, cap_usd=cap_usd, input_tokens=call.input_tokens if call else None)
-
-
-def show_inputs() -> None:
+def show_inputs(shown: ShownStream) -> None:
     """Draw the boxes and settings, and send a live request if its button was pressed."""
-    shown = shown_stream()
-    if st.session_state.pop("stream_box_is_stale", False):
-        st.session_state["stream_pasted"] = ""
+    boxes = InputBoxes("stream", shown.input, _use_input)
     paste, upload = st.columns([8, 3])
-    paste.text_area(
-        "Stream",
-        key="stream_pasted",
-        height=_BOX_HEIGHT,
-        placeholder='Paste a streamed response from OpenAI, Anthropic, Gemini or Bedrock: data: {"…"}',
-        on_change=_use_pasted,
-        persist_state="session",
-    )
-    upload.file_uploader("Or a file", key=upload_key("stream"), max_upload_size=MAX_BYTES >> 20, on_change=_use_upload)
+    with paste:
+        boxes.paste(
+            "Stream", 'Paste a streamed response from OpenAI, Anthropic, Gemini or Bedrock: data: {"…"}', height=104
+        )
+    with upload:
+        boxes.upload("Or a file", MAX_BYTES)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.selectbox(
             "Model",
-            [model.name for model in known_models()],
+            list(dict.fromkeys(filter(None, [*(model.name for model in known_models()), shown.settings.model]))),
             index=None,
-            key="stream_model",
             placeholder="The stream's own",
             accept_new_options=True,
-            persist_state="session",
+            disabled=shown.call is not None,
+            **_setting(shown, "model"),
         )
-        _cap_field("Cap in tokens", "stream_cap", 1, 100, "%d")
-        _cap_field("Cap in dollars", "stream_cap_usd", 0.0001, 0.01, "%.4f")
-        if shown.call and shown.is_arriving:
-            st.button("Stop", icon=":material/stop:", help="Close the connection", on_click=shown.call.cancel)
+        cap_field: dict[str, Any] = {"value": None, "placeholder": "None", "width": 140}
+        st.number_input("Cap in tokens", 1, step=100, **cap_field, **_setting(shown, "cap"))
+        st.number_input("Cap in dollars", 0.0001, step=0.01, format="%.4f", **cap_field, **_setting(shown, "cap_usd"))
+        if shown.is_arriving:
+            st.button("Stop", icon=":material/stop:", help="Close the connection", on_click=shown.stop)
         elif st.button("Play", icon=":material/play_arrow:", help="Watch the stream arrive"):
-            shown.is_new = True
-        with st.popover("Live request", icon=":material/cloud:", key="stream_live_open", on_change="rerun"):
+            shown.is_due_to_play = True
+        with st.popover("Live request", icon=":material/cloud:", key=_live_open.key, on_change="rerun"):
             request = _live_fields()
-        st.button("Clear", icon=":material/close:", disabled=shown.is_example, on_click=_clear)
+        st.button("Clear", icon=":material/close:", disabled=shown.is_example, on_click=_use_input, args=(Input(),))
     if request:
-        _send(*request)
+        call = LiveCall(*request, cap=_settings.get().cap, cap_usd=_settings.get().cap_usd)
+        _show(ShownStream(call=call))
+        st.rerun()
 
 
-def _cap_field(label: str, key: str, least: float, step: float, format: str) -> None:
-    st.number_input(
-        label,
-        least,
-        value=None,
-        step=step,
-        format=format,
-        key=key,
-        placeholder="None",
-        width=140,
-        persist_state="session",
-    )
+def _setting(shown: ShownStream, name: str) -> dict[str, Any]:
+    def store(value: Any) -> None:
+        _settings.set(_settings.get()._replace(**{name: value}))
+        if name == "cap":
+            shown.example_cap = None
+
+    return bound(f"stream_{name}", getattr(shown.settings, name), store)
 
 
 def _live_fields() -> tuple[Access, str, str, int] | None:
@@ -121,60 +137,17 @@ def _live_fields() -> tuple[Access, str, str, int] | None:
         model = st.text_input("Model at the provider", _USUAL_MODELS[provider], key=f"stream_model_{provider}")
         most = st.number_input("Most tokens", 1, value=1024, step=256, help="Sent as max_tokens: the hard limit.")
     access = access_fields(provider, ask_address=provider == "openai")
-    is_sent = st.button("Send", type="primary", on_click=st.session_state.update, kwargs={"stream_live_open": False})
+    _, cap, cap_usd = _settings.get()
+    caps = " or ".join([*([plural(cap, "token")] if cap else []), *([usd(cap_usd)] if cap_usd else [])])
+    st.caption(escape(f"It is closed before it reaches {caps}." if caps else "You have set no cap for it."))
+    is_sent = st.button("Send", type="primary", on_click=_live_open.reset)
     return (access, model, prompt, most) if access and is_sent else None
 
 
-def _send(access: Access, name: str, prompt: str, max_tokens: int) -> None:
-    cap, cap_usd = caps()
-    call = LiveCall(access, name, prompt, max_tokens, counted_as=_chosen_model(), cap=cap, cap_usd=cap_usd)
-    _use(ShownStream(f"Live request to {access.host}", call=call, sent_with=settings()))
-    st.session_state["stream_box_is_stale"] = True  # a box cannot be changed once it has been drawn
-    empty_upload("stream")
-    st.rerun()
+def _use_input(new: Input) -> None:
+    _show(ShownStream(new, is_due_to_play=True) if new else ShownStream(example_cap=_EXAMPLE_CAP))
 
 
-def _chosen_model() -> Model | None:
-    name = st.session_state.get("stream_model")
-    return chosen_model(name) if name else None
-
-
-def _use(new: ShownStream) -> None:
-    """Replace the page's stream. A call that nobody can see any more must not run on."""
-    old = st.session_state.get("stream_shown")
-    if old and old.call:
-        old.call.cancel()
-    st.session_state["stream_shown"] = new
-
-
-def _use_example() -> None:
-    _use(ShownStream("Example", (DATA / "examples" / "stream.sse").read_bytes(), is_example=True))
-    st.session_state["stream_cap"] = st.session_state.get("stream_cap") or _EXAMPLE_CAP
-
-
-def _bring(title: str, content: str | bytes) -> None:
-    if shown_stream().is_example and st.session_state.get("stream_cap") == _EXAMPLE_CAP:  # made up, like the example
-        st.session_state["stream_cap"] = None
-    _use(ShownStream(title, content, is_new=True))
-
-
-def _use_pasted() -> None:
-    if st.session_state["stream_pasted"].strip():
-        empty_upload("stream")
-        _bring("Pasted stream", st.session_state["stream_pasted"])
-    else:
-        _clear()
-
-
-def _use_upload() -> None:
-    if files := uploads_in(upload_key("stream")):
-        st.session_state["stream_pasted"] = ""
-        _bring(files[0].name, files[0].getvalue())
-    else:
-        _clear()
-
-
-def _clear() -> None:
-    st.session_state["stream_pasted"] = ""
-    empty_upload("stream")
-    _use_example()
+def _show(new: ShownStream) -> None:
+    _stream.get().stop()  # a call that nobody can see any more must not run on
+    _stream.set(new)
