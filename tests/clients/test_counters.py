@@ -1,3 +1,6 @@
+import os
+import socket
+
 import anthropic
 import openai
 import pytest
@@ -122,6 +125,64 @@ def test_the_environments_key_goes_only_to_its_own_address_and_is_never_shown(mo
     assert access_to("openai", address="http://127.0.0.1:1").key == ""
     assert access_to("openai", environment=False).key == ""
     assert KEY not in repr(pg.provider_counter("openai")) + repr(access_to("openai"))
+
+
+def test_the_environments_headers_go_only_to_its_own_address(monkeypatch):
+    with loopback(lambda call: {"input_tokens": 9}) as own, loopback(lambda call: {"input_tokens": 9}) as other:
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", own.url)
+        monkeypatch.setenv("ANTHROPIC_CUSTOM_HEADERS", "X-Team: search")
+        for address in (None, other.url):
+            pg.count(CLAUDE, counter=pg.provider_counter("anthropic", key=KEY, address=address))
+    assert (own.calls[0].headers["x-team"], "x-team" in other.calls[0].headers) == ("search", False)
+
+
+@pytest.fixture
+def only_loopback(monkeypatch):
+    """Fail any other connection, such as a cloud library's search for credentials."""
+    look_up = socket.getaddrinfo
+
+    def guarded(host, *arguments, **keywords):
+        if host != "127.0.0.1":
+            pytest.fail(f"{host} was looked up")
+        return look_up(host, *arguments, **keywords)
+
+    monkeypatch.setattr(socket, "getaddrinfo", guarded)
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setenv("NO_GCE_CHECK", "true")
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+
+
+VERTEX_ID, BEDROCK_ID = "claude-sonnet-4-5@20250929", "us.anthropic.claude-sonnet-4-5-20250929-v1:0"
+
+
+@pytest.mark.parametrize("chosen", [None, "claude-sonnet-4-5", f"vertex_ai/{VERTEX_ID}"])
+def test_a_vertex_client_is_asked_for_the_model_as_vertex_names_it(only_loopback, chosen):
+    with loopback(lambda call: {"input_tokens": 600}) as server:
+        client = anthropic.AnthropicVertex(region="us-east5", project_id="p", access_token=KEY, base_url=server.url)
+        b = pg.count({**CLAUDE, "model": VERTEX_ID}, chosen, counter=pg.provider_counter(client))
+    [call] = server.calls
+    assert (call.path.endswith("count-tokens:rawPredict"), call.body["model"]) == (True, VERTEX_ID)
+    assert (b.method, b.total) == ("provider", 600)
+
+
+@pytest.mark.parametrize(
+    ("requested", "chosen"),
+    [(BEDROCK_ID, None), (BEDROCK_ID, "claude-sonnet-4-5"), ("claude-sonnet-4-5", f"bedrock/converse/{BEDROCK_ID}")],
+)
+def test_a_bedrock_model_keeps_its_prefix(only_loopback, requested, chosen):
+    with loopback(lambda call: {"inputTokens": 600}) as server:
+        client = anthropic.AnthropicBedrock(aws_region="us-east-1", api_key=KEY, base_url=server.url)
+        b = pg.count({**CLAUDE, "model": requested}, chosen, counter=pg.provider_counter(client))
+    assert [call.path for call in server.calls] == [f"/model/{BEDROCK_ID}/count-tokens"]
+    assert (b.method, b.total) == ("provider", 600)
+
+
+def test_a_cloud_clients_token_is_never_shown(only_loopback):
+    with loopback(lambda call: Reply({"error": {"message": f"No project for {KEY}"}}, 404)) as server:
+        client = anthropic.AnthropicVertex(region="us-east5", project_id="p", access_token=KEY, base_url=server.url)
+        warning = pg.count(CLAUDE, counter=pg.provider_counter(client)).warnings[0]
+    assert "No project for …" in warning
 
 
 def test_an_async_client_is_refused():

@@ -37,7 +37,7 @@ def count_request(
     max_output: MaxOutput = None,
     error: Annotated[str | None, typer.Option(metavar="TEXT", help="The first model's error. Needs no FILE.")] = None,
     confirm: Annotated[bool, typer.Option("--confirm", help="Send the request to the count endpoint.")] = False,
-    address: Annotated[str | None, typer.Option(metavar="URL", help="With --confirm: a vLLM server or proxy.")] = None,
+    address: Annotated[str | None, typer.Option(metavar="URL", help="With --confirm: your server or proxy.")] = None,
     parts: Annotated[bool, typer.Option("--parts", help="List each message, tool and passage.")] = False,
     plain_text: PlainText = False,
     as_json: AsJson = False,

@@ -26,7 +26,8 @@ PROVIDERS = {
         "GOOGLE_GEMINI_BASE_URL",
         "https://generativelanguage.googleapis.com",
     ),
-    "vllm": Provider("The vLLM server", ("VLLM_API_KEY",), "VLLM_BASE_URL", ""),
+    # A server of the user's own: vLLM, or llama.cpp, which is told from it by its answer.
+    "vllm": Provider("The server", ("VLLM_API_KEY",), "VLLM_BASE_URL", ""),
 }
 
 
@@ -36,6 +37,8 @@ class Access:
     address: str
     key: str = field(repr=False)
     key_is_optional: bool = False  # at an address that the user gave, which may be their own server
+    environment: bool = True  # False for a visitor's call, which no variable of this machine's may affect
+    headers: dict[str, str] = field(default_factory=dict, repr=False)  # that the environment's gateway needs
 
     @property
     def title(self) -> str:
@@ -49,7 +52,9 @@ class Access:
     def check(self) -> None:
         provider = PROVIDERS[self.provider]
         if not self.address:
-            raise ProviderError("This model has no count endpoint of its own. Give the address of a vLLM server.")
+            raise ProviderError(
+                "This model has no count endpoint of its own. Give the address of a vLLM or llama.cpp server."
+            )
         if not _is_web_address(self.address):
             raise ProviderError("The address should look like http://localhost:8000.")
         if not self.key and provider.address and not self.key_is_optional:
@@ -68,10 +73,12 @@ def access_to(provider: str, *, key: str | None = None, address: str | None = No
     usual_address = (variables.get(facts.address_variable) or facts.address).rstrip("/")
     address = (address or usual_address).strip().rstrip("/")
     is_own = address != usual_address
-    # The environment's key is for the environment's address, and is not sent to another.
+    # The environment's key and headers are for the environment's address, and are not sent to another.
     if not key and (not is_own or not usual_address):
         key = next(filter(None, map(variables.get, facts.key_variables)), "")
-    return Access(provider, address, (key or "").strip(), key_is_optional=is_own)
+    lines = variables.get("ANTHROPIC_CUSTOM_HEADERS", "").splitlines() if provider == "anthropic" and not is_own else []
+    headers = {name.strip().lower(): value.strip() for name, colon, value in (x.partition(":") for x in lines) if colon}
+    return Access(provider, address, (key or "").strip(), is_own, environment, headers)
 
 
 def _is_web_address(address: str) -> bool:

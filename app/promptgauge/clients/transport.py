@@ -10,7 +10,10 @@ from promptgauge.clients.access import TIMEOUT, Access
 from promptgauge.core.errors import ProviderError
 from promptgauge.core.install import MissingPackageError, explaining_missing_packages
 from promptgauge.core.request import Json
+from promptgauge.counting.rejected import is_named
 
+_ANTHROPIC_VERSION = "2023-06-01"
+_GATEWAY = re.compile(r"^(?:(?!arn:)[a-z_-]+[/:](?!\d))+")  # such as LiteLLM's bedrock/converse/
 _NO_CREDIT = re.compile(
     r"insufficient_quota|billing_hard_limit|credit balance is too low|insufficient (?:credit|balance)", re.I
 )
@@ -22,28 +25,33 @@ def api_name(model: Model) -> str:
     return bare if model.newer or bare.startswith(model.row) else model.row
 
 
-def anthropic_client(access: Access) -> Any:
-    """Make an SDK client that uses only this address and key."""
-    import anthropic
-
-    access.check()
-    # An explicit key, even a blank one, keeps the SDK from looking for credentials of its own.
-    return anthropic.Anthropic(api_key=access.key or "none", base_url=access.address, timeout=TIMEOUT, max_retries=0)
+def cloud_name(model: Model, requested: str | None) -> str:
+    """Spell a model as Bedrock, Vertex or Foundry was asked for it, since their ids cannot be worked out."""
+    name = model.name
+    if requested and not names.split(name).host and is_named(model, requested):
+        name = requested
+    return _GATEWAY.sub("", name)
 
 
 def headers(access: Access) -> dict[str, str]:
-    """Write the header that carries the key."""
+    """Write the headers that a provider needs, with the one that carries the key."""
+    if access.provider == "anthropic":
+        return {"anthropic-version": _ANTHROPIC_VERSION, "x-api-key": access.key or "none", **access.headers}
     if not access.key:
         return {}
     return {"x-goog-api-key": access.key} if access.provider == "gemini" else {"authorization": f"Bearer {access.key}"}
 
 
-def post(access: Access, url: str, body: Json) -> Any:
-    """Send a body, and return the reply's JSON."""
+def ask(access: Access, url: str, body: Json | None = None) -> Any:
+    """Post a body, or get the address where there is none, and return the reply's JSON.
+
+    No SDK is used, as each adds headers and credentials from the environment, whatever it is given.
+    """
     import httpx2
 
     access.check()
-    response = httpx2.post(url, json=body, headers=headers(access), timeout=TIMEOUT)
+    with httpx2.Client(timeout=TIMEOUT, trust_env=access.environment) as client:
+        response = client.request("GET" if body is None else "POST", url, json=body, headers=headers(access))
     return response.raise_for_status().json()
 
 
@@ -78,8 +86,8 @@ def _describe(who: str, error: Exception) -> str:
         return f"{who} did not answer in time."
     if any(word in kind for word in ("Connect", "Protocol", "Proxy", "ReadError", "WriteError", "InvalidURL")):
         return f"{who} could not be reached, or hung up. Check the address and the network."
-    if "authentication" in str(error):
-        return f"{who} needs a key, and the client has none."
+    if re.search("authentication|credential", f"{kind} {error}", re.I):
+        return f"{who} needs a key or other credentials, and the client has none."
     return f"{who} gave a reply that could not be read. Check the address: a proxy or a sign-in page may have answered."
 
 

@@ -16,25 +16,28 @@ class ProviderCounter(Protocol):
     def __call__(self, request: Request, model: Model, /) -> int: ...
 
 
-class ConvertedCount(int):
-    """The provider's count of a request that could not be sent as it is.
+class ReportedCount(int):
+    """The provider's count, with what else its answer showed.
 
-    It is an `int` because programs do arithmetic with a counter's answer. `range` is for the original request.
+    It is an `int` because programs do arithmetic with a counter's answer. `range` is for the original request,
+    which may not have been sent as it is.
     """
 
     range: Range[int]
+    window: int | None = None  # the context that the user's own server was started with
+    cuts_answer: bool = False  # that server shortens an answer that has no room, and does not refuse
 
 
-def converted_count(tokens: Range[int]) -> ConvertedCount:
+def reported_count(tokens: Range[int]) -> ReportedCount:
     """Make a counter's answer from the count of what was sent, `likely`, and the bounds for the original."""
-    answer = ConvertedCount(tokens.likely)
+    answer = ReportedCount(tokens.likely)
     answer.range = tokens
     return answer
 
 
 def range_of(answer: int) -> Range[int]:
     """Give the range of a counter's answer, which for a plain number is that number alone."""
-    if isinstance(answer, ConvertedCount):
+    if isinstance(answer, ReportedCount):
         return answer.range
     return Range(int(answer), int(answer), int(answer))
 
