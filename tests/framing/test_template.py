@@ -58,6 +58,31 @@ def test_the_total_is_that_of_apply_chat_template(tmp_path, sentencepiece_style)
         assert min(part.tokens for part in count.parts) >= 0
 
 
+@pytest.mark.parametrize("configured_as", ["GPT2Tokenizer", "Qwen2Tokenizer", "PreTrainedTokenizerFast"])
+def test_the_file_itself_encodes_whatever_class_the_configuration_names(tmp_path, configured_as):
+    from tokenizers import Tokenizer, pre_tokenizers
+
+    model = tiny_tokenizer(tmp_path, PLAIN)
+    file = Tokenizer.from_file(str(tmp_path / "tokenizer.json"))
+    file.pre_tokenizer = pre_tokenizers.Sequence([pre_tokenizers.Split("e", "isolated"), file.pre_tokenizer])
+    wanted = len(file.encode("<|start|>user\nWhat is the weather?<|end|>\n<|start|>assistant\n"))
+    file.enable_truncation(3)
+    file.save(str(tmp_path / "tokenizer.json"))
+    config = {"tokenizer_class": configured_as, "chat_template": PLAIN}
+    (tmp_path / "tokenizer_config.json").write_text(json.dumps(config))
+    count = pg.count(chat(user("What is the weather?")), model)
+    assert (count.low, count.total, count.high) == (wanted,) * 3
+
+
+def test_a_last_reply_may_be_gone_on_from(tmp_path):
+    model, request = tiny_tokenizer(tmp_path, PLAIN), chat(user("What is the weather?"), reply("It is"))
+    count = pg.count(request, model)
+    prefilled = load_vocabulary(model).of_template.count(
+        rendered(pg.count(chat(request["messages"][0]), model)) + "It is"
+    )
+    assert count.low == prefilled < count.total == count.high == len(reference(model, request))
+
+
 def test_each_text_tool_and_call_gets_its_own_tokens(tmp_path):
     model = tiny_tokenizer(tmp_path, WITH_TOOLS)
     count, size = pg.count(AGENT_RUN, model), load_vocabulary(model).count
@@ -86,6 +111,7 @@ def test_a_special_token_string_in_a_message_is_plain_text(tmp_path):
     count = pg.count(request, model)
     assert count.total == len(reference(model, request, sanitize_control_tokens=True)) > len(reference(model, request))
     assert "Stop at<|end|>please" in rendered(count)
+    assert count.low == len(reference(model, request))  # as most servers read it
 
 
 def test_a_template_that_tests_how_a_text_starts_still_gives_its_total(tmp_path):

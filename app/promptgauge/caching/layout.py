@@ -9,11 +9,10 @@ from operator import is_not
 from promptgauge.caching.prefixes import CacheablePrompt, Prefix, Section, Segment
 from promptgauge.caching.rules import CacheRules, rules_for
 from promptgauge.caching.segments import Divider
-from promptgauge.caching.settings import contents_of, settings_of
 from promptgauge.catalog import Model
 from promptgauge.core.notices import Path
-from promptgauge.core.parts import least_sure
-from promptgauge.core.request import Block, Message, Other, Request, Tool, ToolResult, walk
+from promptgauge.core.parts import fingerprint, least_sure
+from promptgauge.core.request import Block, Document, Media, Message, Other, Request, Tool, ToolResult, walk
 from promptgauge.counting import Breakdown, count
 from promptgauge.framing.prompt import PREAMBLE
 from promptgauge.vocab import load_vocabulary
@@ -221,3 +220,30 @@ def _reshapes_prompt(message: Message) -> bool:
 def is_compaction(block: Block | Tool | None) -> bool:
     """Whether a block is the provider's summary of everything before it."""
     return type(block) is Other and block.purpose == "summary"
+
+
+def settings_of(request: Request, contents: frozenset[str]) -> dict[str, object]:
+    """List the request's settings, by their names in data/caching.toml. `contents` is from `contents_of`."""
+    return {
+        "speed": request.speed,
+        "web_search": request.web_search,
+        "response_schema": request.response_schema and fingerprint(request.response_schema),
+        "tool_choice": (request.tool_choice, request.forced_tool, request.parallel_calls is False),
+        "thinking": None if request.thinking == "disabled" else request.thinking,
+        "thinking_budget": request.thinking_budget,
+        "thinking_between_calls": (request.interleaves_thinking, request.keeps_thinking),
+        "effort": request.effort,
+        "images": "images" in contents,
+        "citations": "citations" in contents,
+    }
+
+
+def contents_of(message: Message) -> frozenset[str]:
+    """Name what the message holds that changes the prompt wherever it stands."""
+    found = set()
+    for block in walk(message.blocks):
+        if type(block) is Media and block.kind == "image":
+            found.add("images")
+        elif type(block) is Document and block.citations:
+            found.add("citations")
+    return frozenset(found)

@@ -69,7 +69,7 @@ def _onsets(selection: Selection) -> dict[str, str]:
 
 
 def _fit_current(model: str, by_version: dict[str, list[Pair]], version_of: Callable[[str], str]) -> CorrectionFit:
-    """Only counts by today's tokenizer say anything about its error."""
+    """Only counts by today's tokenizer and framing say anything about its error."""
     most = max(by_version.values(), key=len)
     if len(set(most)) < MIN_REQUESTS:
         return fit_model(model, "", most)  # says how many it needs, without loading a tokenizer
@@ -79,7 +79,7 @@ def _fit_current(model: str, by_version: dict[str, list[Pair]], version_of: Call
         return CorrectionFit(model=model, pairs=[], obstacle=str(error))
     if version not in by_version:
         return CorrectionFit(
-            model=model, pairs=[], obstacle="Logged with another tokenizer version. Log new requests first."
+            model=model, pairs=[], obstacle="Logged with another tokenizer or framing. Log new requests first."
         )
     return fit_model(model, version, by_version[version])
 

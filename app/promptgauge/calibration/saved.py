@@ -8,7 +8,7 @@ from promptgauge.catalog import resolve
 from promptgauge.catalog.calibration import Correction, load_calibration, save_corrections
 from promptgauge.core.errors import InputError
 from promptgauge.core.schema import Row
-from promptgauge.vocab import load_vocabulary
+from promptgauge.counting.versions import counting_version, what_changed
 
 
 def apply_fits(fits: Iterable[CorrectionFit], home: Path | None = None) -> None:
@@ -58,7 +58,7 @@ def applied(home: Path | None = None) -> list[Row]:
 
 def current_version(model: str) -> str:
     """The name comes from a log or a file, so it may not download or read a tokenizer."""
-    return load_vocabulary(resolve(model, chosen=False).vocabulary).version
+    return counting_version(resolve(model, chosen=False))
 
 
 def _saved(home: Path | None) -> Mapping[str, Correction]:
@@ -75,8 +75,8 @@ def _model_id(name: str) -> str:
 
 def _status(model: str, correction: Correction) -> str:
     try:
-        if current_version(model) != correction.tokenizer_version:
-            return "set aside, as the tokenizer has changed"
+        if (version := current_version(model)) != correction.tokenizer_version:
+            return f"set aside, as {what_changed(correction.tokenizer_version, version)} has changed"
     except InputError:
         return "checked when the model is chosen"
     return "in use, but over a month old and due" if correction.is_due else "in use"

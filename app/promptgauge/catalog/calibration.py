@@ -35,7 +35,7 @@ class Correction:
     """One model's: the local count times its content's ratio, plus tokens that the local framing lacks."""
 
     fitted_on: date
-    tokenizer_version: str
+    tokenizer_version: str  # with our framing, as `counting_version` gives it
     ratios: Mapping[str, float]  # by content; any other content keeps its local count
     per_message: float
     per_request: float
@@ -85,14 +85,12 @@ def save_corrections(changes: Mapping[str, Correction | None], home: str | os.Pa
 
     file = _path(home)
     try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(file.with_suffix(".lock")):
+        paths.make_home(file.parent)
+        with FileLock(file.with_suffix(".lock"), mode=paths.file_mode(file.parent)):
             saved = load_calibration(home)
             merged = {**(saved.corrections if saved else {}), **changes}
             models = {model: asdict(correction) for model, correction in merged.items() if correction}
-            draft = file.with_suffix(".draft")
-            draft.write_text(json.dumps({"version": VERSION, "models": models}, indent=2, default=str), "utf-8")
-            draft.replace(file)
+            paths.write_file(file, json.dumps({"version": VERSION, "models": models}, indent=2, default=str).encode())
     except OSError as error:
         raise InputError(f"{file} cannot be written: {error.strerror}.") from None
 
@@ -114,6 +112,7 @@ def _correction(entry: dict[str, Any]) -> Correction:
     found = Correction(**{**entry, "fitted_on": date.fromisoformat(entry["fitted_on"])})
     figures = (found.per_message, found.per_request, found.with_tools, found.requests, found.largest, found.spread)
     plausible = all(PLAUSIBLE_RATIOS[0] <= ratio <= PLAUSIBLE_RATIOS[1] for ratio in found.ratios.values())
+    plausible = plausible and isinstance(found.tokenizer_version, str)
     if not (plausible and all(abs(figure) < _IMPOSSIBLE for figure in figures) and found.spread >= 0):
         raise ValueError("it holds an impossible figure")
     return found

@@ -10,6 +10,7 @@ from promptgauge.core.notices import Notice
 from promptgauge.core.parts import COMPONENTS, Component, Method, Part
 from promptgauge.core.request import Request
 from promptgauge.core.response import Usage
+from promptgauge.counting.versions import counting_version
 from promptgauge.framing import Piece
 
 
@@ -24,7 +25,11 @@ class CountBasis:
     local_parts: list[Part]  # before any calibration or provider count
     local_method: Method
     unconfirmed_total: int  # after calibration, before any provider count
-    tokenizer_version: str
+
+    @property
+    def tokenizer_version(self) -> str:
+        """What the local count depends on: the tokenizer, and our framing."""
+        return counting_version(self.model)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,7 +12,7 @@ from promptgauge.core.parts import Added, Part
 from promptgauge.core.ranges import Range
 from promptgauge.core.request import Media, Request, Text, Thinking
 from promptgauge.counting.parts import scaled
-from promptgauge.vocab import Vocabulary
+from promptgauge.counting.versions import counting_version, what_changed
 from promptgauge.vocab.content import Content, describe
 
 _PARTS_JUDGED = 12
@@ -44,7 +44,6 @@ def calibrate(
     calibration: Calibration,
     request: Request,
     model: Model,
-    vocabulary: Vocabulary,
     parts: list[Part],
     tokens: Range[int],
 ) -> tuple[list[Part], Range[int], list[str]]:
@@ -56,9 +55,10 @@ def calibrate(
     if correction is None or not parts:
         return parts, tokens, []
     name = f"calibration of {correction.fitted_on}"
-    if correction.tokenizer_version != vocabulary.version:
-        change = f"from {correction.tokenizer_version} to {vocabulary.version}"
-        return parts, tokens, [f"The {name} is set aside: the tokenizer has changed {change}. Calibrate again."]
+    if correction.tokenizer_version != (version := counting_version(model)):
+        change = f"{what_changed(correction.tokenizer_version, version)} has changed"
+        change += f" from {correction.tokenizer_version} to {version}"
+        return parts, tokens, [f"The {name} is set aside: {change}. Calibrate again."]
 
     shape, low, high = shape_of(request, parts), tokens.low, tokens.high
     total = correction.total(shape)

@@ -85,7 +85,7 @@ def count(
     if some_are_missing(passages, found):
         notices.append(Notice("Some of the given passages are not in the request's text, and were ignored."))
     if calibration is not None:
-        parts, tokens, notes = calibrate(calibration, request, model, vocabulary, parts, tokens)
+        parts, tokens, notes = calibrate(calibration, request, model, parts, tokens)
         if parts != local_parts:
             method = least_sure("modelled", method)
         notices += map(Notice, notes)
@@ -120,7 +120,6 @@ def count(
         local_parts=local_parts,
         local_method=local_method,
         unconfirmed_total=unconfirmed_total,
-        tokenizer_version=vocabulary.version,
     )
     return Breakdown(
         model=model.name,

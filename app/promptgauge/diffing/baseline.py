@@ -12,6 +12,7 @@ from promptgauge.core.request import Json
 from promptgauge.core.text import decode
 from promptgauge.counting import Breakdown
 from promptgauge.diffing.changes import PartOutline, outlines
+from promptgauge.vocab import load_vocabulary
 
 VERSION = 1
 
@@ -53,7 +54,7 @@ def entry_for(breakdown: Breakdown) -> tuple[BaselineEntry, list[PrefixLink]]:
     cached = max((mark.prefix.length for mark in prompt.checkpoints if mark.path), default=prompt.head.length)
     entry = BaselineEntry(
         total=breakdown.total,
-        tokenizer=breakdown.basis.tokenizer_version,
+        tokenizer=load_vocabulary(breakdown.basis.model.vocabulary).version,
         content=_digest(json.dumps(breakdown.basis.request.body)),
         parts=outlines(breakdown),
         cached_prefix=links[:cached],

@@ -97,7 +97,11 @@ def _traced(
     options = {"reasoning_effort": request.effort} if request.effort else {}
     options |= {name: value for name, value in request.template_options.items() if name in _OPTIONS}
     messages = [_message(tracer, turn, arguments) for turn in turns]
-    return Prompt(method="exact", pieces=tracer.pieces(messages, tools, options))
+    prompt = Prompt(method="exact", pieces=tracer.pieces(messages, tools, options))
+    total = sum(piece.tokens or 0 for piece in prompt.pieces)
+    totals = [total, *tracer.other_totals(messages, tools, options)]
+    prompt.widen(total - min(totals), max(totals) - total)
+    return prompt
 
 
 def _message(tracer: Tracer, turn: Turn, arguments: Callable[[ToolCall], Any]) -> Json:

@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -31,6 +32,7 @@ class Tracer:
     def __init__(self, vocabulary: HuggingFace) -> None:
         self._vocabulary = vocabulary
         self._nodes: list[Node] = []
+        self._has_guards = False
 
     def marked(self, content: list[Piece]) -> str:
         """Write content with its marks, which stay inside a text's outer white space so that trimming works as ever."""
@@ -69,10 +71,33 @@ class Tracer:
                 traced, preamble = self._with_tools_marked(traced, dict(zip(tools, definitions, strict=True)), options)
         pieces = self._counted(traced, preamble)
         # Marks can change a template's course, as when it tests how a text starts. The unmarked total stands.
-        total = sum(self._size(token, text) for token, text in self._segments(rendering))
-        if difference := total - sum(piece.tokens or 0 for piece in pieces):
+        if difference := self._total(rendering) - sum(piece.tokens or 0 for piece in pieces):
             pieces.append(Piece("", MARKERS, difference))
         return pieces
+
+    def other_totals(self, messages: list[Json], tools: list[Tool], options: Json) -> list[int]:
+        """Count the prompts that a server may build in place of the template's own, for a request that has any.
+
+        Most servers read a special token's string in a text as that token, and some go on from a last reply.
+        """
+        is_prefill = messages[-1]["role"] == "assistant"
+        if not (is_prefill or self._has_guards):
+            return []
+        messages = _each_string(messages, _unmarked)
+        definitions = [self._guarded(definition(tool)) for tool in tools]
+        render, renderings = partial(self._vocabulary.apply_template, tools=definitions, **options), []
+        if is_prefill:
+            with suppress(TemplateError):  # as llama.cpp does
+                renderings.append(render(messages[:-1]) + messages[-1]["content"])
+            with suppress(TemplateError):  # and vLLM, on request
+                renderings.append(render(messages, add_generation_prompt=False, continue_final_message=True))
+        if self._has_guards:
+            renderings.append(render(messages))
+            renderings += [rendering.replace(_GUARD, "") for rendering in renderings]
+        return list(map(self._total, renderings))
+
+    def _total(self, rendering: str) -> int:
+        return sum(self._size(token, text) for token, text in self._segments(rendering))
 
     def _number(self, node: Node) -> str:
         self._nodes.append(node)
@@ -80,7 +105,11 @@ class Tracer:
 
     def _guarded(self, value: Any) -> Any:
         special = self._vocabulary.special
-        return _each_string(value, lambda text: special.sub(_guard, _RESERVED.sub("\ufdd4", text)))
+        return _each_string(value, lambda text: special.sub(self._guard, _RESERVED.sub("\ufdd4", text)))
+
+    def _guard(self, found: re.Match[str]) -> str:
+        self._has_guards = True
+        return found[0][0] + _GUARD + found[0][1:]
 
     def _with_tools_marked(self, traced: str, tools: dict[Tool, Json], options: Json) -> tuple[str, Counter[str]]:
         """Mark each tool's text, and find the preamble's lines.
@@ -170,10 +199,6 @@ def _inserted(shorter: str, longer: str) -> str:
     """Find the one stretch that `longer` has more, without the separators around it."""
     start = len(shared_opening(shorter, longer))
     return longer[start : start + len(longer) - len(shorter)].strip(", \n")
-
-
-def _guard(found: re.Match[str]) -> str:
-    return found[0][0] + _GUARD + found[0][1:]
 
 
 def _unmarked(text: str) -> str:

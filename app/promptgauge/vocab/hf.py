@@ -4,6 +4,7 @@ import logging
 import os
 import re
 import threading
+import zlib
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -13,8 +14,7 @@ import httpx2
 from promptgauge.core.errors import InputError
 from promptgauge.core.request import Json
 from promptgauge.core.text import decode, well_formed
-from promptgauge.vocab.base import Token, Vocabulary
-from promptgauge.vocab.offsets import by_offsets
+from promptgauge.vocab.base import Token, Vocabulary, by_offsets
 
 _CONFIG = "tokenizer_config.json"
 _HUB_SECONDS = 8
@@ -30,41 +30,49 @@ class TemplateError(Exception):
 
 
 class _Encoder(Vocabulary):
-    def __init__(self, tokenizer: Any, lock: threading.Lock, *, plain: bool) -> None:
+    """Encodes with `file`, a tokenizer.json, or else with what transformers has built from a model's other files."""
+
+    def __init__(self, tokenizer: Any, file: Any, lock: threading.Lock, *, plain: bool) -> None:
         super().__init__()
-        self._tokenizer = tokenizer
-        self._lock = lock  # transformers applies each call's options by changing the tokenizer
+        self._tokenizer, self._file = tokenizer, file
+        self._lock = lock  # each call's options are applied by changing the tokenizer
         self._plain = plain
 
     def measure(self, text: str) -> int:
-        return len(self._encode(well_formed(text))["input_ids"])
-
-    def _encode(self, text: str, **options: bool) -> Any:
+        text = well_formed(text)
+        if self._file:
+            return len(self._encode(text))
         with self._lock:
-            return self._tokenizer(
-                text, add_special_tokens=False, split_special_tokens=self._plain, verbose=False, **options
-            )
+            options = {"add_special_tokens": False, "split_special_tokens": self._plain, "verbose": False}
+            return len(self._tokenizer(text, **options)["input_ids"])
+
+    def _encode(self, text: str) -> Any:
+        with self._lock:
+            self._file.encode_special_tokens = self._plain
+            return self._file.encode(text, add_special_tokens=False)
 
 
 class HuggingFace(_Encoder):
-    def __init__(self, name: str, tokenizer: Any) -> None:
-        super().__init__(tokenizer, threading.Lock(), plain=True)
+    def __init__(self, name: str, tokenizer: Any, file: Any) -> None:
+        super().__init__(tokenizer, file, threading.Lock(), plain=True)
         self.name = name
-        self.version = f"{name} transformers {version('transformers')}"
+        template = zlib.crc32(well_formed(str(tokenizer.chat_template)).encode())
+        self.version = f"{name} template {template:08x} tokenizers {version('tokenizers')}"
         self.has_template = bool(tokenizer.chat_template)
-        self.of_template: Vocabulary = _Encoder(tokenizer, self._lock, plain=False)  # reads special tokens as such
-        special = [token for token in tokenizer.added_tokens_decoder.values() if token.special and token.content]
+        self.of_template: Vocabulary = _Encoder(tokenizer, file, self._lock, plain=False)  # reads special tokens
+        added = file.get_added_tokens_decoder() if file else tokenizer.added_tokens_decoder
+        special = [token for token in added.values() if token.special and token.content]
         self.special = _any_of(special)
         # The text on one side of these never affects the tokens on the other.
         self.dividers = _any_of([token for token in special if not (token.normalized or token.single_word)])
         self.strips_left = {token.content for token in special if token.lstrip}
 
     def split(self, text: str) -> list[Token] | None:
-        if not self._tokenizer.is_fast:
+        if not self._file:
             return None
         text = well_formed(text)
-        encoded = self._encode(text, return_offsets_mapping=True)
-        return by_offsets(text, encoded["input_ids"], encoded["offset_mapping"])
+        encoded = self._encode(text)
+        return by_offsets(text, encoded.ids, encoded.offsets)
 
     def apply_template(self, messages: list[Json], tools: list[Json], **options: Any) -> str:
         try:
@@ -88,7 +96,7 @@ def load(argument: str) -> HuggingFace:
         raise InputError(f"hf:{argument}: there is no such file or folder. Check the path.")
     offline = is_local or not _is_served(argument)
     try:
-        tokenizer = _from_disk(Path(path)) if is_local else _pretrained(argument, offline=offline)
+        tokenizer, file = _from_disk(Path(path)) if is_local else _pretrained(argument, offline=offline)
         # Given a configuration and no vocabulary, transformers builds a tokenizer that knows only special tokens.
         if len(tokenizer) <= len(tokenizer.added_tokens_decoder) or not tokenizer.tokenize(_SAMPLE):
             raise ValueError("its vocabulary is empty")
@@ -98,31 +106,53 @@ def load(argument: str) -> HuggingFace:
             f"hf:{argument} cannot be loaded: {cause or _first_line(error)}. Name a model or folder that has a "
             f"tokenizer.json and a {_CONFIG}, or the tokenizer.json itself."
         ) from None
-    return HuggingFace(argument, tokenizer)
+    if file:  # a file may be set to cut or pad every text
+        file.no_truncation()
+        file.no_padding()
+    return HuggingFace(argument, tokenizer, file)
 
 
-def _from_disk(path: Path) -> Any:
+def _from_disk(path: Path) -> tuple[Any, Any]:
     if path.is_dir():
         if (path / _CONFIG).exists() or not (path / "tokenizer.json").exists():
             return _pretrained(str(path), offline=True)
         path /= "tokenizer.json"
     if path.name == "tokenizer.json" and path.with_name(_CONFIG).exists():  # which holds the template
         return _pretrained(str(path.parent), offline=True)
-    from tokenizers import Tokenizer
     from transformers import PreTrainedTokenizerFast
+
+    bare: Any = PreTrainedTokenizerFast
+    file = _read_file(path)
+    return bare(tokenizer_object=file), file  # transformers works on a copy
+
+
+def _pretrained(source: str, *, offline: bool) -> tuple[Any, Any]:
+    """Load a model's tokenizer, for its template, and its tokenizer.json, which transformers may rebuild in part."""
+    from transformers import AutoTokenizer
+    from transformers.utils.hub import cached_file
+
+    tokenizer: Any = AutoTokenizer.from_pretrained(
+        source, trust_remote_code=False, local_files_only=offline, mistral_format=False
+    )
+    try:
+        path = cached_file(source, "tokenizer.json", local_files_only=True)
+    except OSError:
+        path = None
+    if path is None:
+        return tokenizer, getattr(tokenizer, "backend_tokenizer", None)
+    file = _read_file(Path(path))
+    known = {token.content for token in file.get_added_tokens_decoder().values()}
+    # The configuration may name more tokens than the file.
+    file.add_tokens([token for token in tokenizer.added_tokens_decoder.values() if token.content not in known])
+    return tokenizer, file
+
+
+def _read_file(path: Path) -> Any:
+    from tokenizers import Tokenizer
 
     if not path.is_file() or path.stat().st_size > _MAX_FILE:
         raise ValueError(f"it is not a file of at most {_MAX_FILE >> 20} MB")
-    bare: Any = PreTrainedTokenizerFast
-    return bare(tokenizer_object=Tokenizer.from_str(decode(path.read_bytes())))
-
-
-def _pretrained(source: str, *, offline: bool) -> Any:
-    from transformers import AutoTokenizer
-
-    return AutoTokenizer.from_pretrained(
-        source, trust_remote_code=False, local_files_only=offline, mistral_format=False
-    )
+    return Tokenizer.from_str(decode(path.read_bytes()))
 
 
 def _is_served(model_id: str) -> bool:

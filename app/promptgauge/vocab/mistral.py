@@ -9,8 +9,7 @@ from pathlib import Path
 import tiktoken
 
 from promptgauge.core.text import well_formed
-from promptgauge.vocab.base import Token, Vocabulary
-from promptgauge.vocab.offsets import by_offsets
+from promptgauge.vocab.base import Token, Vocabulary, by_offsets
 from promptgauge.vocab.tiktoken import Tiktoken
 
 _TEKKEN = "tekken_240718.json"  # later files differ only in their special tokens

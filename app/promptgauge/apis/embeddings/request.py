@@ -3,7 +3,9 @@
 import re
 
 from promptgauge.apis.gemini import request as gemini
+from promptgauge.apis.gemini.known import CONTENT
 from promptgauge.apis.requests import fields
+from promptgauge.apis.requests.accounting import CALL_OPTIONS, NOT_COUNTED, Fields
 from promptgauge.apis.requests.fields import dicts_in, objects, string
 from promptgauge.apis.requests.outline import BodyOutline
 from promptgauge.core.errors import InputError
@@ -17,6 +19,17 @@ _TEXT_KEYS = ("input", "texts", "prompt", "inputText")
 _OWN_KEYS = "encoding_format dimensions input_type taskType task_type outputDimensionality"
 _MODELS = re.compile(r"embed|voyage|\bbge-|\be5-|minilm")
 _CHAT_MODELS = re.compile(r"gpt-|claude|gemini-\d|\bo\d")
+
+
+_SETTINGS = Fields(
+    "model modelId",
+    ignored="""dimensions encoding_format user input_type embedding_types output_dimension output_dtype truncate
+    truncation normalize keep_alive options task_type taskType output_dimensionality outputDimensionality mime_type
+    auto_truncate autoTruncate http_options document_ocr audio_track_extraction""",
+    opens={"title": NOT_COUNTED},
+)
+_GEMINI = _SETTINGS | Fields(inside={"content": CONTENT, "contents": CONTENT, "config": _SETTINGS})
+KNOWN = CALL_OPTIONS | _GEMINI | Fields("input texts prompt inputText", inside={"requests": _GEMINI})
 
 
 def recognises(outline: BodyOutline) -> bool:

@@ -2,8 +2,10 @@
 
 import re
 
+from promptgauge.apis.openai_chat import known as chat
 from promptgauge.apis.openai_chat import request as openai_chat
 from promptgauge.apis.requests import fields
+from promptgauge.apis.requests.accounting import NOT_COUNTED, Fields
 from promptgauge.apis.requests.fields import dicts_in, mapping, objects, string
 from promptgauge.apis.requests.outline import BodyOutline
 from promptgauge.core.notices import Path
@@ -16,6 +18,20 @@ _OWN_KEYS = "options keep_alive think format"
 _GENERATE_KEYS = "raw images suffix template context stream"
 _CHAT_KEYS = "max_tokens max_completion_tokens stream_options response_format tool_choice temperature"
 _LOCAL_MODEL = re.compile(r"(llama|qwen|gemma|mistral|phi|deepseek)[\w.-]*|[\w./-]+:(latest|[\d.]+b[\w.-]*)")
+
+
+_MESSAGE = Fields("role content thinking images tool_name name tool_call_id", inside={"tool_calls": chat.CALL})
+
+KNOWN = Fields(
+    "model system prompt images format think options raw",  # the other options steer sampling and the hardware
+    ignored="stream keep_alive logprobs top_logprobs truncate shift",
+    inside={"messages": _MESSAGE, "tools": chat.TOOL},
+    opens={
+        "context": "brings in the tokens of earlier turns",
+        "template": "replaces the model's template",
+        "suffix": NOT_COUNTED,
+    },
+)
 
 
 def recognises(outline: BodyOutline) -> bool:
