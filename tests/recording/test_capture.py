@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import promptgauge as pg
-from promptgauge.apis import read_response
+from promptgauge.apis.responses.reading import read_response
 from promptgauge.recording import background, worker
 from promptgauge.recording.process import this_process
 from tests.streaming import streams

@@ -10,7 +10,6 @@ from types import ModuleType
 from promptgauge.apis.requests.accounting import account_for
 from promptgauge.apis.requests.losses import losses
 from promptgauge.apis.requests.outline import BodyOutline
-from promptgauge.apis.responses.reading import read_response as read_response
 from promptgauge.core.errors import InputError
 from promptgauge.core.notices import Notice
 from promptgauge.core.request import Json, Request, Text, Tool, ToolCall, ToolResult

@@ -9,7 +9,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from promptgauge.apis import read_response
+from promptgauge.apis.responses.reading import read_response
 from promptgauge.catalog import user_models
 from promptgauge.catalog.calibration import load_calibration
 from promptgauge.core import lifecycle, paths
