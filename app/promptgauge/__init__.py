@@ -13,7 +13,7 @@ from promptgauge.counting import Breakdown, count
 if TYPE_CHECKING:
     from promptgauge.clients import provider_counter
     from promptgauge.diffing import diff
-    from promptgauge.fitting import FixedCostError, assemble, fit, room_for
+    from promptgauge.fitting import FixedCostError, assemble, fit, room_for, split
     from promptgauge.inputs.rejections import read_rejection
     from promptgauge.recording.wrappers.client import logged
     from promptgauge.runs import read_runs
@@ -37,13 +37,14 @@ __all__ = [
     "read_runs",
     "replay",
     "room_for",
+    "split",
     "watch",
 ]
 
 # Imported on first use, so that a program that only counts starts quickly.
 _PACKAGES = {
     "diffing": ("diff",),
-    "fitting": ("FixedCostError", "assemble", "fit", "room_for"),
+    "fitting": ("FixedCostError", "assemble", "fit", "room_for", "split"),
     "inputs.rejections": ("read_rejection",),
     "clients": ("provider_counter",),
     "recording.wrappers.client": ("logged",),

@@ -109,3 +109,45 @@ def test_room_for_asks_a_provider_once():
 def test_no_room_is_an_error():
     with pytest.raises(pg.FixedCostError):
         pg.room_for("gpt-4o", system=PASSAGES[0], limit=50)
+
+
+CHOICES = ["read", {"type": "tool", "name": "read"}, {"type": "function", "function": {"name": "read"}}]
+
+
+@pytest.mark.parametrize("model", FORMATS)
+@pytest.mark.parametrize("choice", [*CHOICES, "required", {"type": "any"}])
+def test_a_tool_choice_is_written_for_the_maker_and_is_in_the_budget(model, choice):
+    fitted = pg.assemble(model, tools=[TOOL], tool_choice=choice, passages=PASSAGES, limit=1500, max_output=100)
+    sent = pg.count(json.dumps(fitted.request), model)
+    assert sent.basis.request.tool_choice == ("tool" if choice in CHOICES else "any")
+    assert sent.high == fitted.breakdown.high <= fitted.available
+
+
+def test_room_for_allows_for_every_field_that_is_sent():
+    forced = {"tool_choice": {"type": "tool", "name": "read", "disable_parallel_tool_use": True}}
+    schema = {"response_format": {"type": "json_schema", "json_schema": {"name": "out", "schema": c.SCHEMA}}}
+    for model, fields in (("claude-sonnet-4-5", forced), ("gpt-4o", schema)):
+        given = {"tools": [TOOL], "question": "Hi", "max_output": 100}
+        plain, full = pg.assemble(model, **given), pg.assemble(model, **given, **fields)
+        assert full.request == plain.request | fields
+        added = pg.room_for(model, **given) - pg.room_for(model, **given, **fields)
+        assert added == full.breakdown.high - plain.breakdown.high > 10
+
+
+def test_an_output_limit_in_the_apis_spelling_is_reserved():
+    fitted = pg.assemble("claude-sonnet-4-5", question="Hi", limit=1000, margin=0, max_tokens=300, temperature=0)
+    assert (fitted.request["max_tokens"], fitted.request["temperature"], fitted.available) == (300, 0, 700)
+
+
+@pytest.mark.parametrize(
+    ("bad", "cause"),
+    [
+        ({"max_ouput": 9}, "Did you mean max_output"),
+        ({"messages": []}, "written from the other keywords"),
+        ({"tool_choice": "read"}, "needs tools"),
+        ({"tools": [TOOL], "tool_choice": "write"}, "the tools are read"),
+    ],
+)
+def test_a_field_that_cannot_be_meant_is_refused(bad, cause):
+    with pytest.raises(pg.InputError, match=cause):
+        pg.assemble("gpt-4o", question="Hi", **bad)

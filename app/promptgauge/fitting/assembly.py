@@ -2,19 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from difflib import get_close_matches
+from inspect import signature
 from typing import Any
 
 from promptgauge.apis import TITLES, read_body
 from promptgauge.apis import write_request as write
 from promptgauge.apis.editing.edits import Edits, spelling_of
+from promptgauge.apis.editing.spelling import write_tool_choice
 from promptgauge.catalog import Model, resolve
 from promptgauge.catalog.limits import limits_of
 from promptgauge.core.bounds import plain_json
 from promptgauge.core.errors import InputError
 from promptgauge.core.notices import Notice, show_path
-from promptgauge.core.request import Message, Request, Text
+from promptgauge.core.request import Json, Message, Request, Text
 from promptgauge.counting import ProviderCounter
-from promptgauge.fitting.calibrated import CalibrationChoice, counting_with
+from promptgauge.fitting.calibrated import CalibrationChoice, counting_with, largest_ratio
 from promptgauge.fitting.fitter import HISTORY_SHARE, MARGIN, Fit, fit
 from promptgauge.fitting.planning import Order
 from promptgauge.fitting.room import available_in, ceiling, fixed_cost_error
@@ -32,6 +35,7 @@ def assemble(
     *,
     system: str | None = None,
     tools: Sequence[Any] | None = None,
+    tool_choice: Any = None,
     history: Sequence[Any] | None = None,
     passages: Sequence[str] | None = None,
     question: str | None = None,
@@ -47,13 +51,16 @@ def assemble(
     strict: bool = False,
     step: float | None = None,
     keep_results: int | None = None,
+    **fields: Any,
 ) -> Fit:
     """Build a request in the format of the model's maker, and fit it. Takes `fit`'s keywords, and these.
 
     Args:
         tools: Definitions in any API's spelling.
+        tool_choice: "auto", "none", "required", a tool's name, or OpenAI's or Anthropic's own value.
         history: Earlier messages in any API's format, oldest first.
         passages: Texts, best first. They go before the question, each in `<document>` tags.
+        fields: Any other fields that will be sent, as the maker's API spells them.
     """
     model = _model(model)
     _check_texts(system=system, question=question)
@@ -61,7 +68,7 @@ def assemble(
     if not all(isinstance(passage, str) for passage in passages):
         raise InputError("passages should be a list of texts.")
     text, spans = _last_message([passage for passage in passages if passage.strip()], question)
-    request = _built(model, system, tools, history, text, max_output)
+    request = _with_fields(_built(model, system, tools, history, text, max_output), tool_choice, fields)
     fitted = fit(
         request,
         model,
@@ -79,7 +86,7 @@ def assemble(
         step=step,
         keep_results=keep_results,
     )
-    if spelling_of(request.format).requires_output_limit and not max_output:
+    if spelling_of(request.format).requires_output_limit and not request.max_output:
         return _with_output_limit(fitted)
     return fitted
 
@@ -89,6 +96,7 @@ def room_for(
     *,
     system: str | None = None,
     tools: Sequence[Any] | None = None,
+    tool_choice: Any = None,
     question: str | None = None,
     limit: int | None = None,
     input_limit: int | None = None,
@@ -96,8 +104,9 @@ def room_for(
     calibration: CalibrationChoice = None,
     counter: ProviderCounter | None = None,
     margin: float = 0.0,
+    **fields: Any,
 ) -> int:
-    """Count the tokens left for a document in the user's message, beside `system`, `tools`, `question` and the answer.
+    """Count the tokens left for a document in the user's message, beside the answer and all else that is given.
 
     Raises:
         FixedCostError: They leave no room.
@@ -105,12 +114,13 @@ def room_for(
     model = _model(model)
     _check_texts(system=system, question=question)
     request = _built(model, system, tools, None, _BETWEEN.join(filter(None, (_STAND_IN, question))), max_output)
+    request = _with_fields(request, tool_choice, fields)
     counted = counting_with(calibration, model=model, limit=limit, input_limit=input_limit, max_output=max_output)
     fixed = counted(request, passages=[], counter=counter)
     available = available_in(fixed, margin)
     if ceiling(fixed) > available:
         raise fixed_cost_error(fixed, available)
-    return available - ceiling(fixed)
+    return int((available - ceiling(fixed)) / largest_ratio(calibration, fixed))
 
 
 def _model(model: str | Model) -> Model:
@@ -175,6 +185,30 @@ def _built(
     request = read_body(body, wire)
     request.notices += map(Notice, left_out)
     return request
+
+
+def _with_fields(request: Request, tool_choice: Any, fields: Json) -> Request:
+    """Add the other fields that will be sent, since many of them add to the prompt."""
+    if tool_choice is None and not fields:
+        return request
+    keywords = {*signature(assemble).parameters, *signature(fit).parameters}
+    body = dict(request.body)
+    if tool_choice is not None:
+        body |= write_tool_choice(plain_json(tool_choice), request)
+    for name, value in plain_json(fields).items():
+        if meant := get_close_matches(name, keywords, 1, 0.9):
+            hint = "" if name in meant else f" Did you mean {meant[0]}?"
+            raise InputError(f"{name} is neither a keyword here nor a field of a request.{hint}")
+        own = body.get(name)
+        if isinstance(own, dict) and isinstance(value, dict) and not own.keys() & value.keys():
+            body[name] = own | value
+        elif own is not None and own != value:
+            raise InputError(f"{name} is written from the other keywords, so it cannot be given as well.")
+        elif value is not None:
+            body[name] = value
+    extended = read_body(body, request.format)
+    extended.notices = list(dict.fromkeys([*request.notices, *extended.notices]))
+    return extended
 
 
 def _with_output_limit(fitted: Fit) -> Fit:

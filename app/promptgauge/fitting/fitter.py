@@ -139,7 +139,7 @@ def fit(
         known = counted(request, passages=located, moves=moves, counter=counter)
     if ceiling(known) <= available:
         unchanged = Fit(request=Edits(request).body(), breakdown=known, original=known, dropped=[], available=available)
-        return _ready_to_send(unchanged, notes, strict)
+        return ready_to_send(unchanged, notes, strict)
 
     def recount(trim: Trim, counter: ProviderCounter | None = None) -> Breakdown:
         after = counted(trim.request, passages=trim.passages(located), moves=trim.moves(moves or {}), counter=counter)
@@ -168,7 +168,7 @@ def fit(
     fitted = Fit(
         request=trim.request.body, breakdown=after, original=known, dropped=trim.dropped(), available=available
     )
-    return _ready_to_send(fitted, notes, strict)
+    return ready_to_send(fitted, notes, strict)
 
 
 def check_keywords(keywords: Mapping[str, Any]) -> None:
@@ -194,9 +194,9 @@ def _check_options(
             raise InputError(f"{name} should be a whole number, {least} or more, not {value!r}.")
 
 
-def _ready_to_send(fitted: Fit, notes: list[str], strict: bool) -> Fit:
+def ready_to_send(fitted: Fit, notes: list[str], strict: bool) -> Fit:
     """Deal with what could still get the request rejected, or say what it is."""
-    body, breakdown = fitted.request, fitted.breakdown
+    body, breakdown, notes = fitted.request, fitted.breakdown, [*notes]
     if reason := _why_no_guarantee(breakdown):
         if strict:
             raise InputError(

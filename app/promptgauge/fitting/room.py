@@ -65,19 +65,20 @@ def arithmetic(breakdown: Breakdown, available: int) -> str:
     return f"the {binding.name} of {binding.tokens:,}, less {answer}a margin of {binding.room - available:,}"
 
 
-def fixed_cost_error(fixed: Breakdown, available: int) -> FixedCostError:
+def fixed_cost_error(fixed: Breakdown, available: int, *, in_pieces: bool = False) -> FixedCostError:
     """Make the error, with the size of each component that is never cut."""
     needed = ceiling(fixed)
     titles = {
         **COMPONENT_TITLES,
-        "history": "The last question and its newest reply",
-        "passages": "Short passages and the ends of documents",
+        "history": "The conversation" if in_pieces else "The last question and its newest reply",
+        "passages": "Files and short passages" if in_pieces else "Files, short passages and the ends of documents",
     }
     figures = [f"{titles[name].lower()} {tokens:,}" for name, tokens in fixed.components.items() if tokens]
     if needed > fixed.total:
         figures.append(f"uncertainty {needed - fixed.total:,}")
     error = FixedCostError(
-        f"The parts that are never cut need {needed:,} tokens ({', '.join(figures)}), but "
+        f"The parts that {'a piece must hold' if in_pieces else 'are never cut'} need "
+        f"{needed:,} tokens ({', '.join(figures)}), but "
         f"{max(available, 0):,} are available ({arithmetic(fixed, available)}). "
         "Shorten the system prompt or the tools, lower max_output, choose a larger model, "
         "or name the text that may be cut with passages=."

@@ -17,7 +17,7 @@ _TOLERANCE = 0.001
 _BLANK_LINE = r"(?=\n[ \t\r]*\n)"
 _CLOSERS = r"[\"'”’»)\]」』]*"
 _PARAGRAPH = re.compile(_BLANK_LINE)
-_SENTENCE = re.compile(
+SENTENCE = re.compile(
     rf"{_BLANK_LINE}|[.;:}}](?=[ \r]*\n)|[。！？｡।॥።፧။។։۔؟།᙮꓿꘎]+{_CLOSERS}"
     # A full stop after an initial, a title or a list's number ends no sentence.
     rf"|(?:[!?…]|(?<!\b[A-Za-z])(?<!\b[DMNS][orst])(?<!\n\d)(?<!\n\d\d)\.){_CLOSERS}(?=\s)"
@@ -55,8 +55,8 @@ def head(text: str, length: int, *, fragment: bool = True) -> str:
         return text
     near = min(max(_NEAR, int(length * _NEAR_SHARE)), _FAR)
     # Code and tables have few sentences, so a line that is near beats a sentence that is far.
-    places = [(_PARAGRAPH, min(int(length * _PARAGRAPH_SHARE), _FAR)), (_SENTENCE, near), (_LINE, near)]
-    for boundary, reach in (*places, (_SENTENCE, _FAR), (_WORD, _NEAR)):
+    places = [(_PARAGRAPH, min(int(length * _PARAGRAPH_SHARE), _FAR)), (SENTENCE, near), (_LINE, near)]
+    for boundary, reach in (*places, (SENTENCE, _FAR), (_WORD, _NEAR)):
         if boundary is _WORD and not fragment and length < _FAR:
             return ""
         found = boundary.finditer(text, max(length - reach, 1), length + 8)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 from promptgauge.apis import (
     anthropic,
@@ -13,8 +14,11 @@ from promptgauge.apis import (
     ollama,
     openai_chat,
     openai_responses,
+    write_request,
 )
+from promptgauge.apis.openai_chat.request import read_tool_choice
 from promptgauge.apis.requests.outline import BodyOutline
+from promptgauge.core.errors import InputError
 from promptgauge.core.notices import Path
 from promptgauge.core.request import Block, Json, Media, Message, Other, Request, Text, Thinking
 
@@ -121,3 +125,26 @@ SPELLINGS = {
         can_mark=_is_input_part,
     ),
 }
+
+
+def write_tool_choice(choice: Any, request: Request) -> Json:
+    """Write a choice among a request's tools as fields of its API. It may be OpenAI's, Anthropic's or a tool's name."""
+    names = [tool.name for tool in request.tools]
+    if not names:
+        raise InputError("tool_choice needs tools to choose from.")
+    kind = choice.get("type") if isinstance(choice, dict) else choice
+    if not isinstance(kind, str):
+        raise InputError('tool_choice should be "auto", "none", "required", a tool\'s name, or the API\'s own value.')
+    neutral = Request(request.format, {}, tools=request.tools)
+    if kind in ("auto", "none", "any", "required"):
+        read_tool_choice(neutral, "required" if kind == "any" else kind)
+    elif isinstance(choice, str) or kind in ("tool", "function"):
+        read_tool_choice(neutral, {"name": choice} if isinstance(choice, str) else choice)
+        if neutral.forced_tool not in names:
+            raise InputError(f"tool_choice names {neutral.forced_tool!r}, but the tools are {', '.join(names)}.")
+    else:
+        return {"tool_choice": choice}  # a kind that only one API has
+    if request.format == anthropic.NAME and isinstance(choice, dict) and kind not in ("function", "required"):
+        return {"tool_choice": choice}  # with its other settings
+    written = write_request(neutral, request.format, "", lambda _: None)
+    return {key: written[key] for key in ("tool_choice", "toolConfig") if key in written}

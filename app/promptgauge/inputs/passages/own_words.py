@@ -71,6 +71,17 @@ def own_words(text: str, passages: Sequence[Passage], room: float) -> list[Span]
     return kept
 
 
+def requests_in(text: str, passage: Passage) -> list[Span]:
+    """Find what evidently asks for something: a few questions or quotations, and an end that holds a request."""
+    (start, end), (first, last) = passage.inner, passage.inside or passage.inner
+    paragraphs = list(short_paragraphs(text, passage.inner))
+    asking = [span for span in paragraphs if has_question_mark(text[slice(*span)]) or _asks(text[slice(*span)])]
+    openings = [(start, span[1]) for span in asking if span[1] <= first]
+    closings = [(span[0], end) for span in asking if span[1] > last]
+    kept = own_words(text, [passage], 0) if passage.list_start is None else []
+    return _joined([*openings, *kept, *closings])
+
+
 def has_question_mark(paragraph: str) -> bool:
     """Whether a paragraph has a question mark, in any script."""
     return _QUESTION_MARK.search(paragraph) is not None
