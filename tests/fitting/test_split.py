@@ -44,7 +44,8 @@ def test_the_pieces_each_fit_and_together_hold_every_paragraph_in_order(seed):
         assert all(words in texts(piece.request) for words in (BRIEF, QUESTION, "Good morning."))
     held = [[n for n, each in enumerate(paragraphs) if each in texts(piece.request)] for piece in pieces]
     assert len(pieces) > 1 and list(dict.fromkeys(n for own in held for n in own)) == list(range(40))
-    shared = [len(set(first) & set(second)) for first, second in pairwise(held)]
+    # A short first paragraph of an unmarked text may be an instruction, so every piece has it.
+    shared = [len(set(first) & set(second) - {0}) for first, second in pairwise(held)]
     assert all(shared) if overlap else not any(shared)
     assert all(piece.breakdown.high > piece.available - 350 for piece in pieces[:-1])
 
