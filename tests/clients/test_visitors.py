@@ -10,6 +10,7 @@ import pytest
 import promptgauge as pg
 from promptgauge.clients.access import PROVIDERS, access_to
 from promptgauge.clients.counters import counter_with
+from promptgauge.clients.live import LiveCall
 from tests.support.loopback import loopback
 
 MODELS = {"anthropic": "claude-sonnet-4-5", "openai": "gpt-5", "gemini": "gemini-2.5-flash"}
@@ -41,17 +42,23 @@ def confirm(access):
     assert pg.count("Hello", MODELS[access.provider], counter=counter_with(access)).method == "provider"
 
 
+def stream(access):
+    LiveCall(access, MODELS[access.provider], "Hello", 10).wait(20)
+
+
 def test_the_search_finds_the_variables_that_are_known_to_matter(variables):
     known = "ANTHROPIC_CUSTOM_HEADERS ANTHROPIC_AUTH_TOKEN OPENAI_ORG_ID GOOGLE_API_KEY SSL_CERT_FILE HTTP_PROXY"
     assert variables >= set(known.split())
 
 
-@pytest.mark.parametrize("provider", MODELS)
-def test_a_visitors_call_is_the_same_whatever_the_server_has_set(monkeypatch, variables, provider):
+@pytest.mark.parametrize(
+    ("send", "provider"), [*((confirm, name) for name in MODELS), (stream, "anthropic"), (stream, "openai")]
+)
+def test_a_visitors_call_is_the_same_whatever_the_server_has_set(monkeypatch, variables, send, provider):
     with loopback(lambda call: ANSWER) as server, loopback(lambda call: ANSWER) as decoy:
-        confirm(access_to(provider, key=KEY, address=server.url, environment=False))
+        send(access_to(provider, key=KEY, address=server.url, environment=False))
         set_all(monkeypatch, variables, decoy)
-        confirm(access_to(provider, key=KEY, address=server.url, environment=False))
+        send(access_to(provider, key=KEY, address=server.url, environment=False))
         public = access_to(provider, environment=False)
     assert (public.address, public.key, public.headers) == (PROVIDERS[provider].address, "", {})
     clean, *later = [(call.path, call.headers, call.body) for call in server.calls]

@@ -18,7 +18,6 @@ from promptgauge.streaming import StreamCounter, watch
 from promptgauge.streaming.models import wait_for
 from promptgauge.vocab import is_loaded
 
-_ANTHROPIC_VERSION = "2023-06-01"
 _CONNECT_SECONDS = 10
 _SILENT_SECONDS = 180  # a model may reason for minutes before it writes
 
@@ -114,15 +113,12 @@ async def _posted(access: Access, body: Json) -> AsyncIterator[bytes]:
     """Yield the reply line by line, so that a cap is checked after each event. Closing this closes the connection."""
     import httpx2
 
-    if access.provider == "anthropic":
-        path, sent = "/v1/messages", {"x-api-key": access.key, "anthropic-version": _ANTHROPIC_VERSION}
-    else:
-        path, sent = "/chat/completions", headers(access)
+    path = "/v1/messages" if access.provider == "anthropic" else "/chat/completions"
     timeout = httpx2.Timeout(_SILENT_SECONDS, connect=_CONNECT_SECONDS)
     with plain_failures(access.host, access.key):
         async with (
-            httpx2.AsyncClient(timeout=timeout) as client,
-            client.stream("POST", access.address + path, json=body, headers=sent) as response,
+            httpx2.AsyncClient(timeout=timeout, trust_env=access.environment) as client,
+            client.stream("POST", access.address + path, json=body, headers=headers(access)) as response,
         ):
             if not response.is_success:
                 await response.aread()
