@@ -84,8 +84,9 @@ def _listing(
 def _only_listing(name: str, download: Download | None) -> "tuple[Provider, ModelInfo] | None":
     """Find the one seller of a model.
 
-    Where several providers sell a model, the name does not say whose price applies, unless OpenAI made it.
+    Where several providers sell a model, the name does not say whose price applies, unless OpenAI or
+    Perplexity made it.
     """
     sellers = [seller for snapshot in reversed(price_updates.snapshots(download)) for seller in snapshot.providers]
     found = {seller.id: (seller, listed) for seller in sellers for listed in seller.models if listed.id == name}
-    return found.popitem()[1] if len(found) == 1 else found.get("openai")
+    return found.popitem()[1] if len(found) == 1 else found.get("openai") or found.get("perplexity")

@@ -8,7 +8,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -24,6 +23,7 @@ _OPEN, _CLOSE, _END = "\ufdd0", "\ufdd1", "\ufdd2"
 _GUARD = "\ufdd3"  # inside a special-token string that is the user's text
 _RESERVED = re.compile(f"[{_OPEN}-{_GUARD}]")
 _MARK = re.compile(rf"([{_OPEN}{_CLOSE}])(\d+){_END}")
+_GO_ON = {"add_generation_prompt": False, "continue_final_message": True}
 _PROBE = [{"role": "user", "content": "?"}]
 _WORDS_OF_TEXT = 3  # a line of the template's with this many is not a role marker
 
@@ -85,14 +85,14 @@ class Tracer:
             return []
         messages = _each_string(messages, _unmarked)
         definitions = [self._guarded(definition(tool)) for tool in tools]
-        render, renderings = partial(self._vocabulary.apply_template, tools=definitions, **options), []
+        render, renderings = self._vocabulary.apply_template, []
         if is_prefill:
             with suppress(TemplateError):  # as llama.cpp does
-                renderings.append(render(messages[:-1]) + messages[-1]["content"])
+                renderings.append(render(messages[:-1], definitions, **options) + messages[-1]["content"])
             with suppress(TemplateError):  # and vLLM, on request
-                renderings.append(render(messages, add_generation_prompt=False, continue_final_message=True))
+                renderings.append(render(messages, definitions, **options, **_GO_ON))
         if self._has_guards:
-            renderings.append(render(messages))
+            renderings.append(render(messages, definitions, **options))
             renderings += [rendering.replace(_GUARD, "") for rendering in renderings]
         return list(map(self._total, renderings))
 
