@@ -18,7 +18,7 @@ from promptgauge.catalog.units import buckets, units
 from promptgauge.core.response import Iteration, Response, Usage
 
 NO_PRICE_CURE = "Run `promptgauge models update` for the latest prices, or give your own in models.toml."
-UNREAD_NOTE = "This usage is not understood, so it is left out: {}."
+UNREAD_NOTE = "This usage is missing or not understood, so it is left out: {}."
 
 # The hosts that state what they billed for each call, by the names that logs give them.
 _STATING_HOSTS = {"openrouter": "OpenRouter", "perplexity": "Perplexity"} | dict.fromkeys(

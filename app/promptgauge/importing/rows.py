@@ -102,7 +102,8 @@ def _columns(exchange: Exchange) -> Row:
         **{name: exchange.labels.get(name) for name in NAMED_LABELS},
         "labels": known({"project": exchange.project}) | free or None,
     }
-    return checked({**rows.response_columns(exchange.response, exchange.model), **known(logged), **exchange.stated})
+    row = checked({**rows.response_columns(exchange.response, exchange.model), **known(logged), **exchange.stated})
+    return row if exchange.requests == 1 else row | {"requests": exchange.requests}
 
 
 def with_database_rows(file: LogFile) -> LogFile:

@@ -25,7 +25,11 @@ class LeftOut(NamedTuple):
     """A sound record that is no request to a provider."""
 
     why: str  # completes "Left out 3 …"
+    may_hide_usage: bool = False  # it is of a kind that the reader does not know to be free
 
+
+NO_CALL = LeftOut("of the conversation that are not calls", may_hide_usage=True)
+REPEAT = LeftOut("repeating a call's usage")
 
 # A call, a record that is none, a bad record, or something to say about the file.
 Found = Exchange | LeftOut | InputError | Notice
@@ -38,11 +42,13 @@ class LogFormat(ABC):
     """
 
     TITLE: ClassVar[str]
+    NOT_USAGE: ClassVar[tuple[str, ...]] = ()  # keys under which token counts repeat others, or are the user's own
     IS_TRANSCRIPT: ClassVar[bool] = False  # it never holds the tools, so a prompt's shares cannot be taken from it
 
     def __init__(self, all_records: Callable[[], Iterator[Json]], path: Path | None = None) -> None:
         self.all_records = all_records  # for a format whose records bear on each other
         self.path = path  # for a format that names other files; None for an upload
+        self.passed_over: list[Json] = []  # items that gave no call, to be searched for usage
 
     @staticmethod
     @abstractmethod
@@ -100,6 +106,16 @@ def time_in(fields: Json, *keys: str) -> datetime | None:
         return None if value is None else read_time(value)
     except ValueError:
         raise InputError("time should be a time such as 2026-09-01T12:00:00Z.") from None
+
+
+def amount_in(fields: Json, *keys: str) -> float | None:
+    """Read a cost, which an export may hold as text. Logs write 0 where they have no price, so that is None."""
+    try:
+        if 0 <= (amount := float(first(fields, *keys) or 0)) < 1e15:
+            return amount or None
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise InputError(f"{keys[0][:80]} should be a number, 0 or more.")
 
 
 def labels_in(fields: Json, names: Iterable[str] = NAMED_LABELS) -> dict[str, str]:

@@ -8,10 +8,12 @@ from promptgauge.core.exchange import Exchange
 from promptgauge.core.request import Json
 from promptgauge.core.response import Usage
 from promptgauge.logs.base import LogFormat, known, object_in, parsed, plain_labels, text_in, time_in
+from promptgauge.logs.checks import account_for
 
 
 class BedrockInvocations(LogFormat):
     TITLE = "Bedrock invocation log"
+    NOT_USAGE = ("inputBodyJson", "requestMetadata")
 
     @staticmethod
     def recognises(record: Json) -> bool:
@@ -27,7 +29,7 @@ class BedrockInvocations(LogFormat):
         if record.get("errorCode"):
             response = replace(response, error=response.error or str(record["errorCode"]))
         labels = plain_labels(record.get("requestMetadata"))
-        yield Exchange(
+        exchange = Exchange(
             body=object_in(sent.get("inputBodyJson")) or None,
             response=response,
             id=text_in(record, "requestId"),
@@ -38,6 +40,8 @@ class BedrockInvocations(LogFormat):
             labels=labels,
             stated={"streamed": str(record.get("operation")).endswith("Stream")},
         )
+        account_for(exchange, record, self.NOT_USAGE)  # here, since a CloudWatch event holds the record as text
+        yield exchange
 
 
 def _invocation(record: Json) -> Json:

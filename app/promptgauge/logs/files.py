@@ -4,6 +4,7 @@ import gzip
 import io
 import lzma
 import os
+import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -25,7 +26,16 @@ SUFFIXES = (*SHEETS, ".txt", ".log", ".json", ".jsonl", ".ndjson", ".har", ".out
 _PACKED: dict[bytes, Callable[[BinaryIO], Any]] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open}
 # An export's description, and what Claude Code keeps beside its transcripts.
 _SIDE_FILES = ("_schema.json", ".meta.json", "sessions-index.json")
-_SIDE_FOLDER = "tool-results"
+_SIDE_FOLDERS = ("tool-results", "tool-outputs")
+# Where an agent's own folder has its transcripts. The rest is settings, plug-ins, and sums of the same usage.
+_AGENT_HOMES = {
+    ".claude": ("projects",),
+    ".codex": ("sessions", "archived_sessions"),
+    ".gemini": ("tmp",),
+    ".qwen": ("projects",),
+    ".pi": ("agent/sessions",),
+}
+_INDEXED = re.compile(r"[\w-]+\.(?:request|response)\.json")  # Claude Code's raw bodies are read through their index
 READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, UnicodeError)
 
 
@@ -119,12 +129,21 @@ def _files_at(path: Path) -> list[Path]:
 
 
 def _files_in(folder: Path) -> list[Path]:
-    return [
+    if folder.name in _AGENT_HOMES and (own := [folder / name for name in _AGENT_HOMES[folder.name]])[0].is_dir():
+        return [file for inner in own for file in _files_in(inner)]
+    files = [
         file
         for file in sorted(folder.rglob("*") if folder.is_dir() else ())
         if file.suffix.lower() in SUFFIXES
         and file.is_file()
         and not file.name.endswith(_SIDE_FILES)
         # ~$ is Excel's lock
-        and not any(part.startswith((".", "~$")) or part == _SIDE_FOLDER for part in file.relative_to(folder).parts)
+        and not any(part.startswith((".", "~$")) or part in _SIDE_FOLDERS for part in file.relative_to(folder).parts)
     ]
+    indexed = {
+        index.with_name(name)
+        for index in files
+        if index.name == "index.jsonl"
+        for name in _INDEXED.findall(index.read_text(encoding="utf-8", errors="replace"))
+    }
+    return [file for file in files if file not in indexed]

@@ -6,18 +6,27 @@ from pathlib import Path
 from promptgauge.core.errors import InputError
 from promptgauge.core.exchange import Exchange
 from promptgauge.core.identity import digest, is_placeholder
+from promptgauge.core.notices import Notice
 from promptgauge.core.request import Json
+from promptgauge.core.response import Usage
 from promptgauge.core.values import checked
-from promptgauge.logs.base import Found, LeftOut, LogFormat
+from promptgauge.logs.base import NO_CALL, Found, LeftOut, LogFormat
 from promptgauge.logs.batches import AnthropicBatch, BatchInput, BedrockBatch, GeminiBatch, OpenAIBatch, VertexBatch
 from promptgauge.logs.bedrock import BedrockInvocations
-from promptgauge.logs.claude_code import ClaudeCode
-from promptgauge.logs.codex import Codex
+from promptgauge.logs.checks import account_for, unread_figures
 from promptgauge.logs.exchanges import Exchanges, InboxLines, Responses
 from promptgauge.logs.har import HttpArchive
 from promptgauge.logs.langfuse import Langfuse
+from promptgauge.logs.langsmith import LangSmith
 from promptgauge.logs.litellm import LiteLLM
 from promptgauge.logs.otel import OtelSpans
+from promptgauge.logs.transcripts.claude_code import ClaudeCode, ClaudeCodeBodies
+from promptgauge.logs.transcripts.codex import Codex, CodexOutput
+from promptgauge.logs.transcripts.gemini_cli import GeminiCli, QwenCode
+from promptgauge.logs.transcripts.opencode import OpenCode
+from promptgauge.logs.transcripts.pi import Pi
+
+_MAX_NAMED = 10
 
 # The first that recognises a record reads it, so the most particular come first.
 LOG_FORMATS: tuple[type[LogFormat], ...] = (
@@ -26,9 +35,16 @@ LOG_FORMATS: tuple[type[LogFormat], ...] = (
     HttpArchive,
     LiteLLM,
     Langfuse,
+    LangSmith,
     BedrockInvocations,
+    QwenCode,
+    GeminiCli,
+    OpenCode,
+    Pi,
+    ClaudeCodeBodies,
     ClaudeCode,
     Codex,
+    CodexOutput,
     AnthropicBatch,
     OpenAIBatch,
     GeminiBatch,
@@ -51,6 +67,7 @@ class RecordReader:
     def __init__(self, all_records: Callable[[], Iterator[Json]], path: Path | None = None) -> None:
         self._all_records, self._path = all_records, path
         self._readers: dict[type[LogFormat], LogFormat] = {}
+        self._unread: set[str] = set()  # what looks like usage in records that are no calls
 
     def read_all(self, records: Iterable[Json]) -> Iterator[Found]:
         """Yield what each record holds, and then what the formats held back."""
@@ -74,23 +91,33 @@ class RecordReader:
     def finish(self) -> Iterator[Found]:
         """Yield what the formats held back."""
         for reader in self._readers.values():
+            for item in reader.passed_over:
+                self._unread.update(unread_figures(item, Usage(), reader.NOT_USAGE))
             for found in reader.finish():
                 if type(found) is Exchange and not has_id(found):
                     found.digest = digest(repr((found.run, found.time, found.response)))
                 yield found
+        if self._unread:
+            names = ", ".join(sorted(self._unread)[:_MAX_NAMED])
+            yield Notice(f"Some records are not read as calls, though they seem to hold usage: {names}.", "cost")
 
     def _read(self, record: Json) -> Iterator[Found]:
         log_format = format_of(record)
-        if log_format is None and any(known.IS_TRANSCRIPT for known in self._readers):
-            yield LeftOut("of the conversation that are not calls")  # each version of an agent has new kinds
+        transcript = next((known for known in self._readers if known.IS_TRANSCRIPT), None)
+        if transcript and log_format in (None, Exchanges, Responses):  # each version of an agent has new kinds of line
+            self._unread.update(unread_figures(record, Usage(), transcript.NOT_USAGE))
+            yield NO_CALL
             return
         log_format = log_format or Exchanges  # which takes a line of usage alone, or a request alone, too
         if log_format not in self._readers:
             self._readers[log_format] = log_format(self._all_records, self._path)
         for found in self._readers[log_format].read(record):
-            if type(found) is Exchange and found.stated and log_format is not InboxLines:
+            if isinstance(found, LeftOut) and found.may_hide_usage:
+                self._unread.update(unread_figures(record, Usage(), log_format.NOT_USAGE))
+            elif type(found) is Exchange and log_format is not InboxLines:
+                account_for(found, record, log_format.NOT_USAGE)
                 try:
-                    found.stated = checked(dict(found.stated))
+                    checked(dict(found.stated))
                 except InputError as error:
                     found = error
             yield found

@@ -1,18 +1,23 @@
 """HTTP archives, as browsers and proxies save them. Headers, where keys are, are never read."""
 
 import base64
+import zlib
 from collections.abc import Iterator
 from dataclasses import replace
 from urllib.parse import urlsplit
 
 from promptgauge.apis.requests.fields import dicts_in
 from promptgauge.apis.responses.reading import read_response
+from promptgauge.core.bounds import MAX_BYTES
 from promptgauge.core.errors import InputError
 from promptgauge.core.exchange import Exchange
 from promptgauge.core.request import Json
 from promptgauge.core.response import Response
 from promptgauge.inputs.wrappers import is_model_path, model_in_url
-from promptgauge.logs.base import LeftOut, LogFormat, object_in, text_in, time_in
+from promptgauge.logs.base import LeftOut, LogFormat, object_in, parsed, text_in, time_in
+
+_DECODERS = {"base64": base64.b64decode, "hex": bytes.fromhex}
+_PACKED = (b"\x1f\x8b", b"\x78\x01", b"\x78\x5e", b"\x78\x9c", b"\x78\xda")  # gzip and deflate
 
 
 class HttpArchive(LogFormat):
@@ -26,7 +31,7 @@ class HttpArchive(LogFormat):
         for number, entry in enumerate(dicts_in(record["log"]["entries"]), 1):
             try:
                 yield _exchange(entry) or LeftOut("of traffic that is no call to a model")
-            except ValueError as error:
+            except (ValueError, zlib.error) as error:
                 cause = error if isinstance(error, InputError) else "Its address or its body cannot be read."
                 yield InputError(f"Entry {number}: {cause}")
 
@@ -36,7 +41,7 @@ def _exchange(entry: Json) -> Exchange | None:
     url = str(sent.get("url"))
     if sent.get("method") != "POST" or not is_model_path(urlsplit(url).path):
         return None
-    body = object_in(object_in(sent.get("postData")).get("text"))
+    body = object_in(_text(object_in(sent.get("postData"))))
     if body and body.keys().isdisjoint({"messages", "input", "contents", "prompt"}):
         return None  # another service with a like address
     return Exchange(
@@ -48,12 +53,23 @@ def _exchange(entry: Json) -> Exchange | None:
 
 
 def _response(received: Json) -> Response:
-    content, status = object_in(received.get("content")), received.get("status")
-    text = str(content.get("text") or "")
-    if content.get("encoding") == "base64":
-        text = base64.b64decode(text).decode(errors="replace")
+    text, status = _text(object_in(received.get("content"))), received.get("status")
     if isinstance(status, int) and status >= 400:
         return Response(error=text or f"status {status}")
     response = read_response(text)
     # A body that was not saved, or is binary, reads as an error's message, but the call itself succeeded.
     return response if response.id or response.model or response.usage.reported() else replace(response, error=None)
+
+
+def _text(content: Json) -> str:
+    """Give a body's text. Recorders keep a packed one as it came, in one piece or as a list of them."""
+    text, decoder = str(content.get("text") or ""), _DECODERS.get(str(content.get("encoding")))
+    pieces = parsed(text) if text.startswith('["') else None
+    if decoder is None and not isinstance(pieces, list):
+        return text
+    data = b"".join(
+        (decoder or bytes.fromhex)(str(piece)) for piece in (pieces if isinstance(pieces, list) else [text])
+    )
+    if data.startswith(_PACKED):
+        data = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(data, MAX_BYTES)
+    return data.decode(errors="replace")

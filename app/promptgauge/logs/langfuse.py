@@ -7,13 +7,25 @@ from dataclasses import replace
 from typing import Any
 
 from promptgauge.apis.requests.fields import dicts_in
-from promptgauge.core.errors import InputError
+from promptgauge.apis.responses.reported import Facts, to_response
 from promptgauge.core.exchange import Exchange
 from promptgauge.core.request import Json
-from promptgauge.core.response import Response, Usage
-from promptgauge.logs.base import LeftOut, LogFormat, first, known, labels_in, object_in, parsed, text_in, time_in
+from promptgauge.core.response import Response
+from promptgauge.logs.base import (
+    LeftOut,
+    LogFormat,
+    amount_in,
+    first,
+    known,
+    labels_in,
+    object_in,
+    parsed,
+    text_in,
+    time_in,
+)
 
 _CALLS = ("GENERATION", "EMBEDDING")
+_MODEL = ("model", "providedModelName", "provided_model_name")
 _OTHER_TYPES = ("SPAN", "EVENT", "AGENT", "TOOL", "CHAIN", "RETRIEVER", "EVALUATOR", "GUARDRAIL")
 # Each integration names its usage keys in its own way. The first pattern that matches gives a key's side and unit.
 _KEYS = [
@@ -32,6 +44,7 @@ _KEYS = [
 
 class Langfuse(LogFormat):
     TITLE = "Langfuse export"
+    NOT_USAGE = ("input", "output", "modelParameters", "model_parameters")
 
     @staticmethod
     def recognises(record: Json) -> bool:
@@ -54,7 +67,7 @@ class Langfuse(LogFormat):
             body=_body(record),
             response=response,
             id=text_in(record, "id"),
-            model=text_in(record, "model", "providedModelName", "provided_model_name"),
+            model=text_in(record, *_MODEL),
             time=time_in(record, "startTime", "start_time"),
             run=text_in(record, "sessionId", "session_id", "traceId", "trace_id"),
             labels=labels_in(named, named) | labels_in(object_in(record.get("metadata"))),
@@ -70,18 +83,18 @@ def _response(record: Json) -> Response:
             {
                 "input": first(older, "input") or first(record, "inputUsage", "promptTokens"),
                 "output": first(older, "output") or first(record, "outputUsage", "completionTokens"),
+                "total": first(older, "total") or first(record, "totalUsage", "totalTokens"),
             }
         )
     costs = object_in(first(record, "costDetails", "cost_details"))
-    cost = first(costs, "total") or first(record, "calculatedTotalCost", "totalCost", "total_cost")
-    usage, unread = _usage({key: round(_amount(key, value)) for key, value in known(details).items()})
-    stated_cost = _amount("The cost", cost or 0) or None  # 0 where it has no price
-    return Response(usage=usage, unread=unread, stated_cost_usd=stated_cost)
+    cost = amount_in(costs, "total") or amount_in(record, "calculatedTotalCost", "totalCost", "total_cost")
+    facts = _figures({key: round(amount_in(details, key) or 0) for key in known(details)})
+    return replace(to_response(facts | {"model": first(record, *_MODEL)}), model=None, stated_cost_usd=cost)
 
 
-def _usage(details: dict[str, int]) -> tuple[Usage, tuple[str, ...]]:
+def _figures(details: dict[str, int]) -> Facts:
     """Add up Langfuse's buckets. They do not overlap, unless the row's own total shows that they do."""
-    total = details.pop("total", None)
+    total = details.pop("total", None) or details.pop("total_tokens", None)
     sides: dict[str, Counter[str]] = {"input": Counter(), "output": Counter()}
     unread = []
     for key, figure in details.items():
@@ -98,17 +111,7 @@ def _usage(details: dict[str, int]) -> tuple[Usage, tuple[str, ...]]:
     overlap = total == inputs["plain"] + outputs["plain"]
     totals = {f"{side}_tokens": units["plain"] if overlap else units.total() for side, units in sides.items() if units}
     parts = {unit: figure for unit, figure in {**inputs, **outputs}.items() if unit.endswith("_tokens")}
-    return Usage(**totals, **parts, cache_write_1h_tokens=long_lived), tuple(unread)
-
-
-def _amount(name: str, value: Any) -> float:
-    """Read a figure, which a CSV export holds as text."""
-    try:
-        if 0 <= float(value) < 1e15:
-            return float(value)
-    except (TypeError, ValueError, OverflowError):
-        pass
-    raise InputError(f"{name[:80]} should be a number, 0 or more.")
+    return {**totals, **parts, "cache_write_1h_tokens": long_lived, "total": total, "unread": tuple(unread)}
 
 
 def _body(record: Json) -> Json | None:

@@ -28,6 +28,7 @@ _OWN_TAGS = ("User-Agent",)
 
 class LiteLLM(LogFormat):
     TITLE = "LiteLLM log"
+    NOT_USAGE = ("proxy_server_request", "model_parameters", "model_map_information", "hidden_params")
 
     @staticmethod
     def recognises(record: Json) -> bool:

@@ -16,6 +16,7 @@ from promptgauge.core.notices import Notice
 from promptgauge.core.request import Json
 from promptgauge.logs.base import Found, LeftOut
 from promptgauge.logs.batches import BatchInput, batch_request, model_of_result, result_key
+from promptgauge.logs.checks import CallTree, CostCheck, usage_of, without_children
 from promptgauge.logs.exchanges import Exchanges, is_bare_request
 from promptgauge.logs.files import SHEETS, Damaged, LogFile
 from promptgauge.logs.formats import RecordReader, format_of
@@ -25,6 +26,7 @@ from promptgauge.logs.tables.cells import CURES, Ambiguous
 
 MAX_BAD_ROWS = 1000  # are kept with their reasons; all are counted
 _SAMPLE_CHARACTERS = 4_000_000
+_BEFORE_JSON = b" \t\r\n\0\xef\xbb\xbf\xfe\xff"  # byte-order marks among them
 _ROLE_WORDS = re.compile(r"inputs?|outputs?|requests?|results?|responses?|errors?|(?<![a-z])(?:in|out)(?![a-z])|[\W_]")
 
 
@@ -64,6 +66,7 @@ class Reading:
         self.report = FileReport(file.name)
         self.table: reader.Table | None = None
         self.line = 0  # of the record that is being read
+        self._record: Json = {}
         self._inputs = inputs
         self._left_out: Counter[str] = Counter()
         self._sample: list[Json] = []
@@ -86,9 +89,15 @@ class Reading:
         if not report.format:
             report.notices.append(Notice("It holds no usage, and was passed over."))
             return
-        for found in self._table_rows(self.table, progress) if self.table else self._log_records(progress):
+        if self.table:
+            self.table.check(is_json=self._is_json())
+        costs, tree = CostCheck(self.file.options.fill.get("model")), self._tree()
+        for found in self._found(progress):
+            if tree and type(found) is Exchange:
+                found = without_children(found, tree.usage_below(self._record))
             if type(found) is Exchange:
                 report.rows += 1
+                costs.add(found)
                 yield found
             elif isinstance(found, LeftOut):
                 self._left_out[found.why] += 1
@@ -97,6 +106,7 @@ class Reading:
                 report.notices.append(found)
             else:
                 self._set_aside(str(found))
+        report.notices += costs.notices()
         report.notices += [Notice(f"Left out {plural(n, 'record')} {why}.") for why, n in self._left_out.items()]
 
     def refuse(self, error: InputError) -> None:
@@ -128,8 +138,24 @@ class Reading:
         is_lone = len(others) == len(self._sample) - 1 > 1
         return is_lone and reader.Table(others, self.file.options, lambda: iter(others)).has_usage
 
+    def _is_json(self) -> bool:
+        return bool(self.file.records) or self.file.start(64).lstrip(_BEFORE_JSON).startswith((b"{", b"["))
+
+    def _tree(self) -> CallTree | None:
+        """Read the file a first time if its records have parents, which may come before or after their children."""
+        is_transcript = any((found := format_of(record)) and found.IS_TRANSCRIPT for record in self._sample[:20])
+        tree = None if is_transcript else CallTree.of(self._sample)
+        if tree:
+            first = Reading(self.file)
+            for found in first._found(lambda share: None):
+                if not isinstance(found, Notice):
+                    tree.add(first._record, usage_of(found) if isinstance(found, Exchange) else None)
+        return tree
+
+    def _found(self, progress: Callable[[float], None]) -> Iterator[Found]:
+        return self._table_rows(self.table, progress) if self.table else self._log_records(progress)
+
     def _table_rows(self, table: reader.Table, progress: Callable[[float], None]) -> Iterator[Found]:
-        table.check()
         for record in self._records(progress):
             try:
                 row = table.row(record)
@@ -155,6 +181,7 @@ class Reading:
                 if isinstance(record, str):
                     self._set_aside(record)
                 else:
+                    self._record = record
                     yield record
         except Damaged as error:
             self.line += 1

@@ -13,8 +13,9 @@ from promptgauge.apis.requests.fields import dicts_in
 from promptgauge.core.bounds import MAX_BYTES
 from promptgauge.core.errors import InputError
 from promptgauge.core.notices import Notice
+from promptgauge.core.request import Json
 from promptgauge.core.text import decode, well_formed
-from promptgauge.logs.base import TOO_LONG, Record
+from promptgauge.logs.base import TOO_LONG, Record, known, object_in
 from promptgauge.logs.files import READ_ERRORS, Damaged, LogFile
 from promptgauge.logs.tables.delimited import delimited_records
 
@@ -28,12 +29,14 @@ _LONG_JSON = 16 * 1024 * 1024  # from here on, a list is read an item at a time
 _MAX_WIDE_BYTES = 512 * 1024 * 1024
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*["}]|\s*\[\s*\]\s*$')
-_JSON_LINE = re.compile(r'^\{[ \t]*".*\}[ \t,]*\r?$', re.MULTILINE)
+_STAMP = re.compile(r"(\d{4}-\d\d-\d\dT[\d:.]+Z (?=\{))?")  # before each line of a CloudWatch export
+_JSON_LINE = re.compile("^" + _STAMP.pattern + r'\{[ \t]*".*\}[ \t,]*\r?$', re.MULTILINE)
 _JSON_OPENING = re.compile(r"^[{\[]\s*$", re.MULTILINE)
 _LINE = re.compile(r".*\n|.+")
 _BETWEEN_VALUES = re.compile(r"[\s,\[\]]*")
 # The lists in which an API's page, a batch or a download holds its records.
 _WRAPPERS = ("data", "requests", "events", "logEvents", "observations", "runs")
+_HOLDERS = frozenset({*_WRAPPERS, "results", "child_runs"})
 _LONG_LISTS = frozenset({"item", "log.entries.item", "resourceSpans.item", *(f"{key}.item" for key in _WRAPPERS)})
 
 
@@ -136,7 +139,7 @@ def _json_lines(blocks: Iterator[str]) -> Iterator[Record]:
             yield number, TOO_LONG
         elif line := line.strip("\ufeff\r\n\t ,"):
             try:
-                yield number, as_record(json.loads(line))
+                yield number, as_record(json.loads(line if line[0] == "{" else _STAMP.sub("", line, 1)))
             except (ValueError, RecursionError) as error:
                 yield number, _not_json(error)
 
@@ -195,22 +198,33 @@ def _not_json(error: Exception) -> str:
 
 
 def _unwrapped(records: Iterator[Record]) -> Iterator[Record]:
-    """Take the records out of those that only hold them, and out of a usage API's time buckets."""
     for line, record in records:
-        if isinstance(record, str) or "model" in record or record.keys().isdisjoint(_WRAPPERS):
+        if isinstance(record, str) or record.keys().isdisjoint(_HOLDERS):
             yield line, record
-            continue
-        inner = next((items for key in _WRAPPERS if (items := dicts_in(record.get(key)))), [])
-        if not inner or "usage" in record or any("token" in key.lower() and _is_figure(record[key]) for key in record):
-            yield line, record
-            continue
-        for item in inner:
-            results = dicts_in(item.pop("results")) if isinstance(item.get("results"), list) else [{}]
-            yield from ((line, item | result) for result in results or [{}])
+        else:
+            yield from ((line, item) for item in _items_in(record))
 
 
-def _is_figure(value: Any) -> bool:
-    return isinstance(value, int | float)
+def _items_in(record: Json) -> list[Json]:
+    """List the records that one holds, or itself."""
+    if children := dicts_in(record.get("child_runs")):  # LangSmith's
+        return [record, *(item for child in children for item in _items_in(child))]
+    rows = record.get("results")
+    if isinstance(rows, list) and rows and isinstance(rows[0], list):  # CloudWatch's Logs Insights
+        return [{str(cell.get("field")): cell.get("value") for cell in dicts_in(row)} for row in rows]
+    inner = next((items for key in _WRAPPERS if (items := dicts_in(record.get(key)))), [])
+    if "observations" in record and inner:  # Langfuse's, whose trace has their labels
+        trace = object_in(record.get("trace", record))
+        labels = {"traceName": trace.get("name"), "userId": trace.get("userId"), "sessionId": trace.get("sessionId")}
+        return [known(labels) | item for item in inner]
+    has_counts = "usage" in record or any("token" in key.lower() and type(record[key]) is int for key in record)
+    if not inner or has_counts or "model" in record:
+        return [record]
+    items = []
+    for item in inner:  # a usage API's time bucket holds a result for each group
+        results = dicts_in(item.pop("results")) if isinstance(item.get("results"), list) else []
+        items += [item | result for result in results] or (_items_in(item) if "child_runs" in item else [item])
+    return items
 
 
 def _parquet_records(content: BinaryIO) -> Iterator[Record]:

@@ -157,11 +157,11 @@ class Call:
         response, is_batch = self.exchange.response or Response(), self.exchange.stated.get("batch") is True
         if self.failure or not (self.prompt or self.usage.reported()):
             return None
+        usage = None
         if use is not None or (self.prompt and not self.is_reported):
             usage = self._usage_with(self.tokens if tokens is None else tokens, use or self.predicted)
             if response.iterations:
                 usage = total_usage([usage, *(each.usage for each in response.iterations)])
-            response = replace(response, usage=usage)
         return prices.price(
             response,
             self.priced_as,
@@ -169,6 +169,7 @@ class Call:
             time=self.time,
             batch=is_batch,
             requests=self.exchange.requests,
+            usage=usage,
         )
 
     def _usage_with(self, tokens: int, use: CacheUse) -> Usage:

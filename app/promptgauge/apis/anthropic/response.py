@@ -16,7 +16,7 @@ USAGE = {
     "output_tokens_details.reasoning_tokens": "reasoning_tokens",
     "server_tool_use.web_search_requests": "web_searches",
     "server_tool_use.web_fetch_requests": FREE,
-    "total_tokens": FREE,
+    "total_tokens": "total",  # which only others add, and whose input may then include the cache
     "iterations": FREE,  # read below
 }
 _OWN_KEYS = frozenset(
@@ -50,6 +50,7 @@ def read_usage(usage: Json) -> Facts:
         if _is_billed_apart(entry, served_by)
     )
     if apart:
+        facts.pop("total", None)
         facts |= total_usage([to_usage(facts), *(iteration.usage for iteration in apart)]).reported()
     return facts | {"iterations": apart, "model": served_by}
 

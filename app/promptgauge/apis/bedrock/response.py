@@ -13,7 +13,7 @@ USAGE = {
     "cacheDetails.5m": FREE,
     "cacheDetails.1h": "cache_write_1h_tokens",
     "outputTokens": "output_tokens",
-    "totalTokens": FREE,
+    "totalTokens": "total",
     # The AI SDK spells its usage alike, but its input includes these reads.
     "cachedInputTokens": "included_reads",
     "reasoningTokens": "reasoning_tokens",

@@ -72,18 +72,11 @@ def read_usage(usage: Json) -> Facts:
     facts = read_figures(usage, USAGE)
     if facts.get("input_audio_seconds"):  # Mistral bills audio by its length, and its prompt leaves those tokens out
         facts.pop("input_audio_tokens", None)
+        facts.pop("total", None)
     if "output_citation_tokens" in facts:  # Perplexity, whose completion holds neither
         add_to(facts, "output_tokens", "reasoning_tokens", "output_citation_tokens")
-    else:
-        include_reasoning(facts)
+        facts.pop("total", None)
     return facts | terms(usage) | gateway_facts(usage)
-
-
-def include_reasoning(facts: Facts) -> None:
-    """Add the reasoning to the output, where the total shows that a host counts it apart."""
-    reasoning = facts.get("reasoning_tokens")
-    if reasoning and facts.get("total") == facts.get("input_tokens", 0) + facts.get("output_tokens", 0) + reasoning:
-        add_to(facts, "output_tokens", "reasoning_tokens")
 
 
 def gateway_facts(usage: Json) -> Facts:

@@ -1,6 +1,6 @@
 """An OpenAI Response. Its hosted tools are billed by the call, which its usage does not show."""
 
-from promptgauge.apis.openai_chat.response import gateway_facts, include_reasoning
+from promptgauge.apis.openai_chat.response import gateway_facts
 from promptgauge.apis.responses.reported import FREE, Facts, read_figures
 from promptgauge.apis.streams.signals import each, fields, string
 from promptgauge.core.request import Json
@@ -32,6 +32,7 @@ USAGE = {
     "output_token_details.audio_tokens": "output_audio_tokens",
     # Codex's transcripts
     "cached_input_tokens": "cache_read_tokens",
+    "cache_write_input_tokens": "cache_write_tokens",
     "reasoning_output_tokens": "reasoning_tokens",
     # xAI
     "context_details": FREE,
@@ -83,6 +84,4 @@ def recognises_usage(usage: Json) -> bool:
 
 
 def read_usage(usage: Json) -> Facts:
-    facts = read_figures(usage, USAGE)
-    include_reasoning(facts)
-    return facts | gateway_facts(usage)
+    return read_figures(usage, USAGE) | gateway_facts(usage)

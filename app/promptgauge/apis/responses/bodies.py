@@ -9,7 +9,7 @@ from typing import Protocol, cast
 
 from promptgauge import apis
 from promptgauge.apis.openai_chat import response as openai_chat
-from promptgauge.apis.responses.reported import Facts
+from promptgauge.apis.responses.reported import Facts, read_figures
 from promptgauge.apis.streams.signals import fields, first, string
 from promptgauge.core.request import Json
 from promptgauge.core.times import read_time
@@ -37,7 +37,7 @@ def body_facts(body: Json) -> Facts:
     """Read a whole body, or a bare usage object."""
     usage = fields(first(body, *USAGE_KEYS))
     if usage:
-        return joined(describe(body), usage_facts(usage))
+        return joined(describe(body), usage_facts(usage) or read_figures(usage, {}))
     reported = usage_facts({key: value for key, value in body.items() if key != "request"})
     if "unread" in reported and not body.keys().isdisjoint(("id", "model", "request")):
         # The figures stand among a record's other fields, whose numbers are not usage.

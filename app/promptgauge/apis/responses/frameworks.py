@@ -23,7 +23,7 @@ _LANGCHAIN = {
     "output_tokens": "output_tokens",
     "output_token_details.audio": "output_audio_tokens",
     "output_token_details.reasoning": "reasoning_tokens",
-    "total_tokens": FREE,
+    "total_tokens": "total",
     **{f"input_token_details.{tier}_cache_read": "cache_read_tokens" for tier in _LANGCHAIN_TIERS},
     **{f"input_token_details.{tier}_cache_creation": "cache_write_tokens" for tier in _LANGCHAIN_TIERS},
     **{f"output_token_details.{tier}_reasoning": "reasoning_tokens" for tier in _LANGCHAIN_TIERS},

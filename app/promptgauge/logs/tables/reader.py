@@ -11,6 +11,7 @@ from typing import Any
 
 from promptgauge.apis.responses.captured import billed_columns
 from promptgauge.apis.responses.reading import read_response
+from promptgauge.apis.responses.reported import UNSETTLED, settle_total
 from promptgauge.core.errors import InputError
 from promptgauge.core.identity import is_placeholder
 from promptgauge.core.notices import Notice
@@ -18,6 +19,7 @@ from promptgauge.core.request import Json
 from promptgauge.core.schema import TYPES, Row
 from promptgauge.core.values import typed
 from promptgauge.logs.base import LeftOut, known
+from promptgauge.logs.checks import looks_like_usage
 from promptgauge.logs.files import ReadOptions
 from promptgauge.logs.tables import totals
 from promptgauge.logs.tables.cells import CURES, Ambiguous, Cells, is_nothing
@@ -27,6 +29,9 @@ TITLE = "table"
 SAMPLE_RECORDS = 1000
 _MAX_COLUMNS = 1000
 _ROW_NUMBER = re.compile(r"\d{1,9}")
+_TOTAL_TOKENS = re.compile(
+    r"(.*\.)?((total|all)[_ ]?)?tokens?([_ .]?(total|count|used))?|.*usage\.total", re.IGNORECASE
+)
 _EXPORTED = frozenset({"id", "stored_at", "tokenizer_version", "price_source", "input_tokens"})
 _NAMING = frozenset({"model", "time", "id", "feature", "customer", "document"})
 _LONGEST_KEY_NAME = 32
@@ -53,11 +58,6 @@ class Table:
     def has_usage(self) -> bool:
         return any(name in self.columns for name in USAGE_FIELDS)
 
-    @property
-    def unread(self) -> list[str]:
-        """The headings that look like counts of tokens, and that no field took."""
-        return []
-
     def notices(self) -> list[Notice]:
         """Say what the table lacks, and what was assumed of it."""
         named = {*self.columns, *self._options.fill}
@@ -73,12 +73,17 @@ class Table:
         }
         return [Notice(text, "cost") for text, applies in assumed.items() if applies and self.has_usage]
 
-    def check(self) -> None:
+    def check(self, *, is_json: bool = False) -> None:
         """Raise InputError if the rows cannot be read until the user says how."""
         if not self.has_usage:
             raise InputError(
                 f"No column of input or output tokens was found among: {', '.join(self.header)[:400]}. "
                 "Name it, as in --column input_tokens=HEADING."
+            )
+        if is_json and self.unread and not self._options.columns:
+            raise InputError(
+                "This JSON is in no known format, and it is not clear what these fields count: "
+                f"{', '.join(self.unread)[:400]}. Name them, as in --column cache_read_tokens=FIELD."
             )
         for option, why in self._questions.items():  # the others are asked at their line
             raise InputError(f"{why}. Use {CURES[option]}.")
@@ -131,6 +136,8 @@ class Table:
             return {"requests": None, **row}
         if self._has_loose_fields:
             self._combine(row)
+        if self._total or self.unread:
+            self._account_for(row, record)
         if _cached(row) > row.get("input_tokens", math.inf):
             raise InputError("More input is cached than there is input. Does the input column leave out the cache?")
         if "model" not in row and self._is_total(row, record):
@@ -164,9 +171,40 @@ class Table:
         self._seen = set(self.header)
         self._readers = [(name, heading, self._reader(kind_of(name))) for name, heading in columns.items()]
         self._labels = [name for name in columns if name.startswith(LABEL)]
+        free = [] if self.is_export else [heading for heading in self.header if heading not in columns.values()]
+        counts = [
+            one for one in free if looks_like_usage(one) and any(self._count(row.get(one)) for row in self.sample)
+        ]
+        self._total = next((one for one in counts if _TOTAL_TOKENS.fullmatch(one)), None)
+        # The headings that look like counts of tokens, and that no field took.
+        self.unread = [one for one in counts if one != self._total and not self._repeats_a_column(one)]
         self._model, self._time = columns.get("model", ""), columns.get("time", "")
         self._thoughts_apart = "thoughts" in columns.get("reasoning_tokens", "").lower()  # as Gemini has them
         self._has_loose_fields = self._thoughts_apart or "service_tier" in columns or not columns.keys() <= TYPES.keys()
+
+    def _count(self, cell: Any) -> int | None:
+        count: int | None = _glance(self._lenient, "BIGINT", cell)
+        return count
+
+    def _repeats_a_column(self, heading: str) -> bool:
+        filled = [row for row in self.sample if self._count(row.get(heading))]
+        taken = [other for name, other in self.columns.items() if name.endswith("_tokens")]
+        return any(all(row.get(other) == row[heading] for row in filled) for other in taken)
+
+    def _account_for(self, row: Row, record: Json) -> None:
+        """Hold a row to its stated total, and name the counts in it that are not read."""
+        unread = [heading for heading in self.unread if self._count(record.get(heading))]
+        total = self._count(record.get(self._total or ""))
+        is_without_cache = total == row.get("input_tokens", 0) - _cached(row) + row.get("output_tokens", 0)
+        if total and not (self._options.cache or (is_without_cache and "uncached_input_tokens" in self.columns)):
+            facts = {"model": self._options.fill.get("model"), **row, "unread": unread}
+            if not settle_total(facts, total):
+                unread = unread or [UNSETTLED]
+            row |= {
+                name: facts[name] for name in ("input_tokens", "output_tokens", "reasoning_tokens") if name in facts
+            }
+        if unread:
+            row["unread_usage"] = ", ".join(unread)[:400]
 
     def _reader(self, kind: str) -> Callable[[Any], Any]:
         return _verbatim if self.is_export and kind in ("VARCHAR", "STATUS") else self._cells.readers[kind][0]
@@ -205,7 +243,7 @@ class Table:
         if self._options.cache == "apart" or (is_the_rule and not self._options.cache):
             self._cache_is_apart = True
             self._use({("uncached_" + n if n == "input_tokens" else n): heading for n, heading in self.columns.items()})
-        elif not self._options.cache and exceeding > max(1, len(sizes) / 10):
+        elif not (self._options.cache or self._total) and exceeding > max(1, len(sizes) / 10):
             self._questions["cache"] = (
                 f"In {exceeding:,} of {len(sizes):,} rows with a cache, it is larger than the input"
             )
