@@ -46,7 +46,7 @@ def test_every_figure_in_geminis_and_bedrocks_usage_is_classified():
     shape = botocore.session.Session().get_service_model("bedrock-runtime").shape_for("TokenUsage")
     bedrock = [name for name, member in shape.members.items() if member.type_name == "integer"]
     for names in (bedrock, list(counts_in(gemini_types.GenerateContentResponseUsageMetadata))):
-        response = read_response(dict.fromkeys(names, 1))
+        response = read_response({name: int("total" not in name) for name in names})
         assert (response.unread, response.usage.cache_read_tokens) == ((), 1)
 
 
