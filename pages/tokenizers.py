@@ -6,8 +6,9 @@ from promptgauge.core.display import plural
 from promptgauge.tokenizers import wording
 from promptgauge.tokenizers.tally import tally, tokenizers_of
 from promptgauge.ui import state
+from promptgauge.ui.session import memo
 from promptgauge.ui.tokenizers_page import figures, heat_map, inputs, splits
-from promptgauge.ui.widgets import escape, example_note, headline, page_header, progress
+from promptgauge.ui.widgets import escape, example_note, headline, page_header
 
 page_header("Tokenizers", "Models read and bill text in pieces called tokens, and each cuts it in its own way.")
 controls, answer = st.columns([4, 6], gap="large")
@@ -20,12 +21,9 @@ with controls:
 with answer:
     if sample:
         example_note(f"The sample “{sample.title}”. Type or paste your own text over it.")
-    tallies = []
-    with progress(f"Counting {plural(len(text), 'character')}") as advance:
+    with st.spinner(f"Counting {plural(len(text), 'character')}"):
         tokenizers, errors = tokenizers_of(state.models())
-        for tokenizer in tokenizers:
-            tallies.append(tally(text, tokenizer))
-            advance(len(tallies) / len(tokenizers))
+        tallies = memo("tallies", (text, repr(tokenizers)), lambda: [tally(text, each) for each in tokenizers])
     for error in errors:
         st.error(escape(error), icon=":material/error:")
     if not tokenizers:
@@ -34,6 +32,8 @@ with answer:
     if text:
         headline(wording.headline(tallies))
         st.markdown(escape(wording.why_cheapest(tallies)))
+        for sentence in wording.left_out(tallies):
+            st.warning(escape(sentence), icon=":material/warning:")
         figures.tokens_and_cost(tallies)
         notes = wording.price_notes([model for tokenizer in tokenizers for model in tokenizer.models])
         st.caption(escape(" ".join([wording.doubts(tallies), *notes])))
@@ -42,5 +42,5 @@ with answer:
 
 if text:
     splits.side_by_side(text, tallies)
-    splits.widest_gaps(text, tokenizers)
+    splits.widest_gaps(text, [each.tokenizer for each in tallies if not each.unknown])
 heat_map.section(tokenizers)

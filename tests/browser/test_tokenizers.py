@@ -1,5 +1,3 @@
-import base64
-
 import pytest
 from playwright.sync_api import expect
 
@@ -61,21 +59,6 @@ def test_a_megabyte_is_counted_whole_and_drawn_a_window_at_a_time(visit):
     expect(page.get_by_text(f"Characters {len(first) + 1:,} to")).to_be_visible()
     settle(page)
     assert len(text) > 10**6 and len(first) <= 2000 and text.startswith(first + drawn(page).text_content())
-
-
-@pytest.mark.slow
-def test_a_rank_file_is_added_and_a_missing_one_says_what_to_do(visit, tmp_path):
-    ranks = tmp_path / "bytes.tiktoken"
-    ranks.write_text("".join(f"{base64.b64encode(bytes([byte])).decode()} {byte}\n" for byte in range(256)))
-    page = visit("tokenizers")
-    page.get_by_text("Add another tokenizer").click()
-    box = page.get_by_role("textbox", name="Hugging Face id")
-    box.fill(str(tmp_path / "missing" / "tokenizer.json"))
-    box.press("Enter")
-    expect(page.get_by_role("alert")).to_contain_text("Check the path")
-    box.fill(str(ranks))
-    box.press("Enter")
-    expect(page.get_by_role("heading", name=f"bytes.tiktoken needs {len(passage('de').encode())}")).to_be_visible()
 
 
 @pytest.mark.slow

@@ -80,7 +80,7 @@ def shown(markup):
 @example(text="".join(sample.text for sample in samples()))
 def test_coloured_spans_join_back_to_the_text_that_was_read(vocabulary, text):
     cut = spans(text, vocabulary)
-    assert shown(coloured(cut)) == as_read(text, vocabulary)
+    assert shown(coloured(cut, vocabulary)) == as_read(text, vocabulary)
     assert sum(span.size for span in cut) == vocabulary.count(text)
 
 
@@ -89,7 +89,7 @@ def test_a_character_of_several_tokens_is_one_span_with_its_count():
     ok, family, flag = spans("ok👨‍👩‍👧🇩🇪", gpt4)
     assert (ok.text, family.text, flag.text) == ("ok", "👨‍👩‍👧", "🇩🇪")
     assert flag.size == len(flag.ids) == gpt4.count("🇩🇪") == 6
-    assert 'data-size="6"' in coloured([flag]) and f'title="id {ok.ids[0]}"' in coloured([ok])
+    assert 'data-size="6"' in coloured([flag], gpt4) and f'title="id {ok.ids[0]}"' in coloured([ok], gpt4)
 
 
 def test_an_estimate_has_no_spans():

@@ -28,7 +28,7 @@ def test_text_that_is_no_stream_and_an_error_are_messages(tab):
 
 
 def test_a_second_upload_replaces_the_first_and_outlasts_another_page(tab):
-    assert tab["Cap in tokens"].value == 280
+    assert tab["Cap in tokens"].value == 280 and not tab.app.warning
     assert "reported 40 output" in tab.upload("Or a file", {"a.sse": streams.raw(streams.gemini())}).headline
     assert tab["Cap in tokens"].value is None  # that was the example's
     tab.upload("Or a file", {"b.sse": streams.raw(streams.anthropic(output=77))})

@@ -21,6 +21,7 @@ def resolve(name: str, *, chosen: bool = True) -> Model:
     """
     if not isinstance(name, str) or len(name) > _MAX_NAME:
         raise InputError('A model is named by a short text, such as "gpt-4o".')
+    name = names.from_hub_address(name) if chosen else name
     if name.startswith(user_models.LOADABLE):
         if not chosen:
             raise InputError(f"{name} would download or read a tokenizer. To allow that, choose it as the model.")

@@ -37,6 +37,11 @@ _BEDROCK_PREFIX = re.compile(
 )
 _HYPHENATED_PREFIX = re.compile(r"^(?:(?:cohere|databricks|fw|meta|nvidia|openai|zai)-)+|^moonshot(?:ai)?-(?=kimi)")
 _FIREWORKS_ID = re.compile(r"^accounts/fireworks/|\dp\d")
+_HUB_ADDRESS = re.compile(
+    r"\s*(?:hf:)?(?:https?://)?(?:www\.)?(?:huggingface|hf)\.co/"
+    r"([\w.-]+(?:/(?!(?:tree|blob|resolve|raw)/)[\w.-]+)?)(?:[/?#]\S*)?\s*",
+    re.IGNORECASE,
+)
 _FINE_TUNED = re.compile(r"ft:([^:]*)(?::.*)?|(.+)\.ft-.+")  # at OpenAI, and at Azure
 _ROUTING_SUFFIX = re.compile(
     r"(?:-v?\d)?:\d+(?::\d+k)?$|:(?:free|beta|thinking|online|nitro|floor|exacto|latest)$|\[1m\]$|@default$"
@@ -101,3 +106,8 @@ def keys(bare: str, *, builds: bool = False) -> list[str]:
     while suffix.search(found[-1]):
         found.append(suffix.sub("", found[-1]))
     return found
+
+
+def from_hub_address(name: str) -> str:
+    """Give `hf:ID` for the address of a model's page or file on Hugging Face, and any other name as it is."""
+    return f"hf:{found[1].removesuffix('.git')}" if (found := _HUB_ADDRESS.fullmatch(name)) else name

@@ -203,6 +203,16 @@ class StreamCounter:
         return True if self.cap else None
 
     @property
+    def overrun(self) -> str:
+        """The warning that a cap was passed, or nothing."""
+        if self.within_cap is not False:
+            return ""
+        if self.cap and self.tokens > self.cap:
+            return f"The output of {self.tokens:,} tokens is over the cap of {self.cap:,}."
+        cause = " The prompt's size was not given." if self.usage.input_tokens and not self._input_tokens else ""
+        return f"The call cost {usd(self.cost_usd)}, which is over the cap of {usd(self.cap_usd)}.{cause}"
+
+    @property
     def progress(self) -> float | None:
         """From 0 to 1, against the expected length or else the cap. It is 1 once the answer has ended."""
         if (length := self.expected or self.limit) is None:
@@ -232,8 +242,8 @@ class StreamCounter:
         )
         if self.cap_usd and self._price_line() and not self.input_tokens:
             warnings.append("The prompt's size is not known, so the cap in dollars covers only the output.")
-        if self.within_cap is False:
-            warnings.append(self._overrun())
+        if self.overrun:
+            warnings.append(self.overrun)
         if (named := known_model(self.transcript.model)) and self.model.id and named.id != self.model.id:
             warnings.append(f"The stream is from {named.name}, but is counted and priced as {self.model.name}.")
         cost = self._cost(self.response) if self.transcript.is_reported else None
@@ -243,14 +253,6 @@ class StreamCounter:
     def _tally(self) -> OutputTally:
         model = self.model
         return OutputTally(self.transcript, wait_for(model.vocabulary), notation_of(model, self.transcript.api))
-
-    def _overrun(self) -> str:
-        if self.cap and self.tokens > self.cap:
-            return f"The output of {self.tokens:,} tokens is over the cap of {self.cap:,}."
-        overrun = f"The call cost {usd(self.cost_usd)}, which is over the cap of {usd(self.cap_usd)}."
-        if self._input_tokens or not self.usage.input_tokens:
-            return overrun
-        return f"{overrun} The prompt's size was not known when it began."
 
     def _cost(self, response: Response) -> prices.Cost | None:
         """Price the stream as the log would, unless another model was chosen for it."""

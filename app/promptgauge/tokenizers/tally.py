@@ -6,9 +6,11 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from promptgauge.catalog import Model, prices
+from promptgauge.catalog.names import from_hub_address
 from promptgauge.catalog.user_models import LOADABLE
 from promptgauge.core.errors import InputError
 from promptgauge.core.response import Usage
+from promptgauge.tokenizers.unknown import unknown_characters
 from promptgauge.vocab import Vocabulary, load_vocabulary
 from promptgauge.vocab.bundled import ENCODINGS
 
@@ -55,13 +57,14 @@ class TextCount(NamedTuple):
     tokens: int
     low: int
     high: int
+    unknown: int = 0  # characters that it has no token for, which make its count too low to compare
 
     @property
     def characters_per_token(self) -> float | None:
         return self.characters / self.tokens if self.tokens else None
 
     def ratio_to(self, baseline: "TextCount") -> float | None:
-        return self.tokens / baseline.tokens if baseline.tokens else None
+        return self.tokens / baseline.tokens if baseline.tokens and not (self.unknown or baseline.unknown) else None
 
     def charges(self) -> list[Charge]:
         """Price the text on each model whose price is known."""
@@ -97,7 +100,13 @@ def tally(text: str, tokenizer: Tokenizer) -> TextCount:
         raise InputError(f"The text is longer than {MAX_CHARACTERS:,} characters. Compare a part of it.")
     tokens = tokenizer.vocabulary.count(text)
     margin = ceil(tokenizer.vocabulary.uncertainty([text]))
-    return TextCount(tokenizer, len(text), tokens, max(tokens - margin, 0), tokens + margin)
+    unknown = unknown_characters(text, tokenizer.vocabulary)
+    return TextCount(tokenizer, len(text), tokens, max(tokens - margin, 0), tokens + margin, unknown)
+
+
+def ranked(tallies: Sequence[TextCount]) -> list[TextCount]:
+    """List the counts that stand for the whole text, the fewest tokens first."""
+    return sorted((each for each in tallies if not each.unknown), key=lambda each: each.tokens)
 
 
 def records(tallies: Sequence[TextCount], baseline: TextCount | None = None) -> list[dict[str, object]]:
@@ -112,6 +121,7 @@ def records(tallies: Sequence[TextCount], baseline: TextCount | None = None) -> 
             "tokens": each.tokens,
             "low": each.low,
             "high": each.high,
+            "unknown_characters": each.unknown,
             "characters_per_token": each.characters_per_token,
             **({"ratio_to_baseline": each.ratio_to(baseline)} if baseline else {}),
             "cost_usd": costs.get(model.name),
@@ -122,9 +132,10 @@ def records(tallies: Sequence[TextCount], baseline: TextCount | None = None) -> 
 
 
 def tokenizer_name(typed: str) -> str:
-    """Give the model name for a Hub id, an encoding or a path that was typed without `hf:` or `tiktoken:`."""
+    """Give the model name for a Hub id or address, an encoding or a path, typed without `hf:` or `tiktoken:`."""
     import tiktoken
 
+    typed = from_hub_address(typed)
     if typed.startswith(LOADABLE):
         return typed
     is_encoding = typed in ENCODINGS or typed in tiktoken.list_encoding_names()

@@ -7,12 +7,14 @@ from importlib.metadata import version
 from promptgauge.catalog import Model
 from promptgauge.catalog.price_lists import price_list
 from promptgauge.core.display import number, plural, token_range, usd
-from promptgauge.tokenizers.tally import TextCount
+from promptgauge.tokenizers.tally import TextCount, ranked
 
 
 def headline(tallies: Sequence[TextCount]) -> str:
     """Say which tokenizer needs the fewest tokens, and which the most."""
-    fewest, most = min(tallies, key=lambda each: each.tokens), max(tallies, key=lambda each: each.tokens)
+    if not (tallies := ranked(tallies)):
+        return "No chosen tokenizer has tokens for all of this text."
+    fewest, most = tallies[0], max(tallies, key=lambda each: each.tokens)
     first = f"{fewest.tokenizer.known_as} needs {_about(fewest)}{plural(fewest.tokens, 'token')}"
     if most.tokens == fewest.tokens:
         return f"{first} for this text{', and so do the others' if len(tallies) > 1 else ''}."
@@ -24,7 +26,8 @@ def headline(tallies: Sequence[TextCount]) -> str:
 
 def why_cheapest(tallies: Sequence[TextCount]) -> str:
     """Say which model is cheapest and why, since it need not be the one with the fewest tokens. Needs two prices."""
-    charges = sorted(((charge, each) for each in tallies for charge in each.charges()), key=lambda pair: pair[0].usd)
+    charges = [(charge, each) for each in ranked(tallies) for charge in each.charges()]
+    charges.sort(key=lambda pair: pair[0].usd)
     if len(charges) < 2:
         return ""
     cheapest, its = charges[0]
@@ -40,13 +43,25 @@ def why_cheapest(tallies: Sequence[TextCount]) -> str:
 
 def doubts(tallies: Sequence[TextCount]) -> str:
     """Warn if the range of an estimate could change which needs the fewest tokens. Otherwise empty."""
-    fewest = min(tallies, key=lambda each: each.tokens)
-    close = [each for each in tallies if each is not fewest and each.low < fewest.high]
+    if not ranked(tallies):
+        return ""
+    fewest, *others = ranked(tallies)
+    close = [each for each in others if each.low < fewest.high]
     estimates = [each for each in (fewest, *close) if not each.tokenizer.has_boundaries]
     if not (close and estimates):
         return ""
     ranges = " and ".join(f"{token_range(each.low, each.high)} for {each.tokenizer.known_as}" for each in estimates)
     return f"Which needs the fewest is not certain: the estimate is {ranges}."
+
+
+def left_out(tallies: Sequence[TextCount]) -> list[str]:
+    """Name each tokenizer that is not ranked, and say why."""
+    return [
+        f"{each.tokenizer.known_as} is not ranked: it has no tokens for {number(each.unknown)} of the text's "
+        f"{plural(each.characters, 'character')}, so its model cannot read them."
+        for each in tallies
+        if each.unknown
+    ]
 
 
 def price_notes(models: Sequence[Model]) -> list[str]:

@@ -10,6 +10,7 @@ from typing import Any
 import streamlit as st
 
 from promptgauge.catalog import Model, resolve
+from promptgauge.catalog.names import from_hub_address
 from promptgauge.catalog.user_models import LOADABLE
 from promptgauge.core.errors import InputError
 
@@ -42,6 +43,7 @@ def change_button(label: str, **options: Any) -> bool:
 
 def chosen_model(name: str) -> Model:
     """Resolve a name that was typed on a page."""
+    name = from_hub_address(name)
     if not name.startswith(LOADABLE):
         return resolve(name)
     if is_hosted():

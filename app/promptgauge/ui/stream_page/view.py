@@ -42,7 +42,8 @@ class StreamView:
         if counter.error and not counter.tokens:
             raise ProviderError(f"{summary.outcome(counter)} The provider said: {counter.error[:500]}")
         self._draw(trace, summary.outcome(counter), f"{ending} {summary.at_the_cap(trace)}")
-        if warnings := counter.warnings:
+        # A saved stream is played past its cap on purpose.
+        if warnings := [each for each in counter.warnings if counter.stopped or each != counter.overrun]:
             self._warnings.warning("  \n".join(map(escape, warnings)), icon=":material/warning:")
         if trace.latest.deltas:
             self._notes.caption(

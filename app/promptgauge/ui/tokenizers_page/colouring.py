@@ -4,7 +4,8 @@ import html
 import re
 from pathlib import Path
 
-from promptgauge.vocab import Token
+from promptgauge.tokenizers.unknown import is_unknown
+from promptgauge.vocab import Token, Vocabulary
 
 STYLE = Path(__file__).with_name("tokens.css")
 
@@ -14,18 +15,20 @@ _SPECIAL = re.compile(r"[\x00-\x20\x7f-\xa0\u2007\u200b\u202a-\u202f\u2066-\u206
 _BLANKS = {"\n": "break", "\t": "tab", **dict.fromkeys(" \xa0\u2007\u202f\u3000", "space")}
 
 
-def coloured(tokens: list[Token], *, white_space: bool = False) -> str:
-    spans = "".join(_span(token, index % _COLOURS) for index, token in enumerate(tokens))
+def coloured(tokens: list[Token], vocabulary: Vocabulary, *, white_space: bool = False) -> str:
+    """Write a vocabulary's tokens in turns of colour, with those that it doesn't know struck out."""
+    spans = "".join(_span(token, index % _COLOURS, is_unknown(token, vocabulary)) for index, token in enumerate(tokens))
     return f'<div class="tokens{" blanks" if white_space else ""}" dir="auto">{spans}</div>'
 
 
-def _span(token: Token, colour: int) -> str:
+def _span(token: Token, colour: int, is_lost: bool) -> str:
     ids = ", ".join(map(str, token.ids))
     if token.size == 1:
         title, badge = f"id {ids}" if ids else "1 token (id not published)", ""
     else:
         title, badge = f"{token.size} tokens" + (f": ids {ids}" if ids else ""), f' data-size="{token.size}"'
-    return f'<span class="c{colour}" title="{title}"{badge}>{_SPECIAL.sub(_special, html.escape(token.text))}</span>'
+    kind, title = ("unknown", f"unknown to this tokenizer; {title}") if is_lost else (f"c{colour}", title)
+    return f'<span class="{kind}" title="{title}"{badge}>{_SPECIAL.sub(_special, html.escape(token.text))}</span>'
 
 
 def _special(found: re.Match[str]) -> str:

@@ -7,13 +7,16 @@ from plotly.subplots import make_subplots
 from promptgauge.catalog.user_models import LOADABLE
 from promptgauge.core.display import number, usd
 from promptgauge.tokenizers import wording
-from promptgauge.tokenizers.tally import TextCount
+from promptgauge.tokenizers.tally import TextCount, ranked
 from promptgauge.ui import charts
 
 _NAME_WIDTH = 18  # characters: more would leave the panels no room on a narrow screen
 
 
 def tokens_and_cost(tallies: Sequence[TextCount]) -> None:
+    """Draw the tokenizers that are ranked, if there are any."""
+    if not (tallies := ranked(tallies)):
+        return
     charges = {charge.model: charge for each in tallies for charge in each.charges()}
     rows = [(model.name, each) for each in tallies for model in each.tokenizer.models]
     rows.sort(key=lambda row: (row[0] not in charges, charges[row[0]].usd if row[0] in charges else row[1].tokens))

@@ -11,10 +11,11 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
+from promptgauge.catalog.prices import NO_PRICE_CURE
 from promptgauge.core.display import number, usd
 from promptgauge.tokenizers.samples import samples
 from promptgauge.tokenizers.survey import SampleCounts, survey
-from promptgauge.tokenizers.tally import RULE_OF_THUMB, TextCount, Tokenizer, records
+from promptgauge.tokenizers.tally import RULE_OF_THUMB, TextCount, Tokenizer, ranked, records
 from promptgauge.ui import charts
 from promptgauge.ui.session import TabState
 from promptgauge.ui.tokenizers_page import inputs
@@ -58,11 +59,11 @@ def section(tokenizers: Sequence[Tokenizer]) -> None:
             "Show", list(_CAPTIONS), default=_DENSITY, required=True, key="heat_view", label_visibility="collapsed"
         )
     st.caption(
-        f"{_CAPTIONS[view]} The best in each row is bold, and ≈ marks an estimate. Pick a cell to load its sample. "
-        "The translations are model-written."
+        f"{_CAPTIONS[view]} The best in each row is bold, ≈ marks an estimate, and ✕ a text that has characters with "
+        "no token. Pick a cell to load its sample. The translations are model-written."
     )
     rows = survey(tokenizers)
-    cells = [_cells(row, view, min(each.tokens for each in rows[0].tallies)) for row in rows]
+    cells = [_cells(row, view, min((each.tokens for each in ranked(rows[0].tallies)), default=0)) for row in rows]
     if cells[0]:
         figure = _figure(rows, cells)
         st.html(_SCROLLS.format(width=_least_width(figure)))
@@ -74,7 +75,7 @@ def section(tokenizers: Sequence[Tokenizer]) -> None:
                 **charts.on_click("heat_map", _pick),
             )
     else:
-        st.info("No price is known for these models.")
+        st.info(f"No price is known for these models. {NO_PRICE_CURE}")
     table = [{"sample": row.sample.title, **record} for row in rows for record in records(row.tallies)]
     download_csv(pd.DataFrame(table), "samples")
     if _needs_scroll.take():
@@ -85,7 +86,7 @@ def _cells(row: SampleCounts, view: str, fewest_in_english: int) -> list[_Cell]:
     if view == _COST:
         charges = [(charge, each) for each in row.tallies for charge in each.charges()]
         # Prices differ far more than counts do, so their colours grow more slowly.
-        cheapest = min((charge.usd for charge, _ in charges), default=0)
+        cheapest = min((charge.usd for charge, each in charges if not each.unknown), default=0)
         return [
             _Cell(
                 charge.model,
@@ -101,7 +102,7 @@ def _cells(row: SampleCounts, view: str, fewest_in_english: int) -> list[_Cell]:
             _Cell(
                 each.tokenizer.name,
                 number(each.tokens),
-                each.tokens / fewest_in_english if row.sample.language else None,
+                each.tokens / fewest_in_english if row.sample.language and fewest_in_english else None,
                 each,
                 each.tokens,
             )
@@ -123,7 +124,7 @@ def _figure(rows: list[SampleCounts], cells: list[list[_Cell]]) -> go.Figure:
     # Translucent, so that they suit both themes: a change of theme runs no script.
     low, middle, high = "rgba(43,140,215,0.7)", "rgba(138,148,160,0.1)", "rgba(230,105,15,0.75)"
     heat = go.Heatmap(
-        z=[[log2(cell.times) if cell.times else 0 for cell in line] for line in cells],
+        z=[[log2(cell.times) if cell.times and not cell.of.unknown else 0 for cell in line] for line in cells],
         colorscale=[[0, low], [0.3, low], [0.5, middle], [1, high]],
         zmin=-_DOUBLINGS,
         zmax=_DOUBLINGS,
@@ -140,6 +141,7 @@ def _figure(rows: list[SampleCounts], cells: list[list[_Cell]]) -> go.Figure:
         text=[_text(cell, cells[y]) for _, y, cell in placed],
         hovertext=[
             f"{rows[y].sample.title}: {cell.of.characters:,} characters, {cell.of.tokens:,} tokens"
+            + (f". {cell.of.unknown:,} of the characters are unknown to it" if cell.of.unknown else "")
             for _, y, cell in placed
         ],
         hoverinfo="text",
@@ -171,8 +173,11 @@ def _least_width(figure: go.Figure) -> int:
 
 
 def _text(cell: _Cell, row: list[_Cell]) -> str:
+    if cell.of.unknown:
+        return "✕"
     text = ("" if cell.of.tokenizer.has_boundaries else "≈ ") + cell.text
-    return f"<b>{text}</b>" if len(row) > 1 and cell.amount == min(other.amount for other in row) else text
+    best = min(other.amount for other in row if not other.of.unknown)
+    return f"<b>{text}</b>" if len(row) > 1 and cell.amount == best else text
 
 
 def _heading(cell: _Cell, width: int) -> str:

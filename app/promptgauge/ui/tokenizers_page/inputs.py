@@ -52,7 +52,7 @@ def add_tokenizer() -> None:
         return
     with st.expander("Add another tokenizer"), st.form("add_tokenizer", border=False):
         st.text_input(
-            "Hugging Face id, tiktoken encoding, or path",
+            "Hugging Face id or address, tiktoken encoding, or path",
             key=_new_tokenizer.key,
             placeholder="HuggingFaceTB/SmolLM2-135M-Instruct",
             help="A path may lead to a model's folder, a tokenizer.json or a tiktoken rank file.",

@@ -21,7 +21,8 @@ _white_space = TabState("white_space", bool)
 def side_by_side(text: str, tallies: Sequence[TextCount]) -> None:
     st.html(STYLE)
     by_name = {each.tokenizer.name: each for each in tallies}
-    exact = next((index for index, each in enumerate(tallies) if each.tokenizer.vocabulary.method == "exact"), 0)
+    is_exact = [each.tokenizer.vocabulary.method == "exact" and not each.unknown for each in tallies]
+    exact = is_exact.index(True) if any(is_exact) else 0
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         st.subheader("Token by token", anchor=False)
         st.toggle("Show white space", key=_white_space.key, persist_state="session")
@@ -69,13 +70,15 @@ def _card(text: str, each: TextCount, baseline: TextCount) -> None:
     badge = ":violet-badge[Reconstruction]" if tokenizer.is_reconstruction else ""
     if not tokenizer.has_boundaries:
         badge = ":orange-badge[Estimate]"
+    if each.unknown:
+        badge = f":red-badge[{plural(each.unknown, 'character')} unknown]"
     st.markdown(f"**{escape(tokenizer.name)}** {badge}")
     ratio = each.ratio_to(baseline)
-    compared = "baseline" if each is baseline or ratio is None else f"{ratio:.2f}× {escape(baseline.tokenizer.name)}"
+    compared = "not compared" if ratio is None else f"{ratio:.2f}× {escape(baseline.tokenizer.name)}"
     count = ("" if tokenizer.has_boundaries else "≈ ") + plural(each.tokens, "token")
-    st.subheader(f"{count} :gray-badge[{compared}]", anchor=False)
+    st.subheader(f"{count} :gray-badge[{'baseline' if each is baseline else compared}]", anchor=False)
     costs = {charge.model: charge.usd for charge in each.charges()}
-    lines = [f"{each.characters_per_token or 0:.2f} characters a token"]
+    lines = [] if each.unknown else [f"{each.characters_per_token or 0:.2f} characters a token"]
     lines += [
         f"{usd(costs[model.name])} on {model.name}" if model.name in costs else _unpriced(model.name)
         for model in tokenizer.models
@@ -87,7 +90,7 @@ def _card(text: str, each: TextCount, baseline: TextCount) -> None:
             f"The count is likely to be {token_range(each.low, each.high)}.]"
         )
     else:
-        st.html(coloured(tokens, white_space=_white_space.get()))
+        st.html(coloured(tokens, tokenizer.vocabulary, white_space=_white_space.get()))
     if tokenizer.is_reconstruction:
         st.caption(
             "Anthropic publishes no tokenizer. The count is close to its own, but these cuts are a reconstruction, "
@@ -111,5 +114,5 @@ def _gap_cell(stretch: Disagreement, rival: Tokenizer) -> str:
     tokens, fewest = stretch.tokens[rival.name], min(stretch.tokens.values())
     extra = f" (+{number(tokens - fewest)})" if tokens > fewest else ""
     emphasis = ' class="most"' if tokens - fewest == stretch.gap else ""
-    cut = coloured(spans(stretch.text, rival.vocabulary) or [], white_space=_white_space.get())
+    cut = coloured(spans(stretch.text, rival.vocabulary) or [], rival.vocabulary, white_space=_white_space.get())
     return f"<td>{cut}<small{emphasis}>{plural(tokens, 'token')}{extra}</small></td>"
