@@ -370,3 +370,14 @@ def test_damaged_pastes_give_a_count_or_a_clear_error():
         with contextlib.suppress(pg.InputError):
             counted += pg.count(text, "gpt-4o").total > 0
     assert counted > 300
+
+
+@pytest.mark.parametrize("limit", [500, 10_000], ids=["cut", "whole"])
+def test_a_fit_of_a_paste_with_a_variable_invents_nothing_and_is_not_ready(limit):
+    document = f"<document>{PROSE * 5}</document> When?"
+    fitted = pg.fit(
+        f"c.responses.create(model='gpt-4o', input={document!r}, previous_response_id=last.id)", limit=limit
+    )
+    assert (list(fitted.request), fitted.ready, fitted.guaranteed) == (["model", "input"], False, False)
+    assert "The request is not ready to send: the paste has no value for last.id." in fitted.warnings
+    assert pg.fit(f"c.responses.create(model='gpt-4o', input={document!r})", limit=limit).ready

@@ -53,3 +53,26 @@ def test_a_rejected_request_never_fits_although_the_record_holds_only_part_of_it
 )
 def test_other_words_in_a_record_are_no_rejection(record):
     assert pg.count(record).verdict == "fits"
+
+
+def long_record(error, **fields):
+    text = "\n\n".join(f"Rule {number}. Oil the chain after every wet ride." for number in range(300))
+    messages = [{"role": "user", "content": f"<document>{text}</document> When?"}]
+    return {"request": {**BODY, "messages": messages, **fields}, "error": error}
+
+
+def test_a_fit_takes_its_limit_and_allows_for_what_the_provider_counted_beyond_us():
+    ours = pg.count(long_record(None))
+    fitted = pg.fit(long_record(f"prompt is too long: {ours.high + 300} tokens > 2000 maximum"))
+    assert fitted.ready
+    assert 1400 < fitted.breakdown.high <= 2000 - 100 - 300
+
+
+def test_a_fit_lowers_an_output_limit_that_the_record_refuses():
+    fitted = pg.fit(long_record("max_tokens: 900 > 512, which is the maximum allowed output tokens", max_tokens=900))
+    assert (fitted.ready, fitted.request["max_tokens"]) == (True, 512)
+
+
+def test_a_fit_that_cannot_see_why_it_was_rejected_is_not_ready():
+    fitted = pg.fit(long_record("prompt is too long: 211480 tokens > 200000 maximum"))
+    assert (fitted.ready, "rejected this request" in fitted.warnings[0]) == (False, True)

@@ -9,6 +9,7 @@ from promptgauge.cli.options import InputLimit, Limit, MaxOutput, PlainText, Req
 from promptgauge.cli.output import OVER, say
 from promptgauge.core.display import percent
 from promptgauge.counting import count, model_for
+from promptgauge.counting.rejected import rejection_of
 from promptgauge.diagnosis import fit_limits_from, rate_limits_from
 from promptgauge.fitting import FixedCostError, fit, margin_after
 from promptgauge.fitting.calibrated import counting_with
@@ -55,6 +56,10 @@ def fit_request(
     """
     request = read_request_file(file, plain_text=plain_text)
     chosen, rejection = model_for(request, model), read_rejection(error)
+    if rejection:
+        request.error = ""  # this one takes the place of any in the record
+    elif (recorded := rejection_of(request, chosen)) and recorded.kind == "rate":  # `fit` applies the other kinds
+        rejection = recorded
     from_error = fit_limits_from(rejection, chosen)
     if rejection and rejection.kind == "rate":
         from_error = rate_limits_from(rejection, count(request, chosen, max_output=max_output))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from promptgauge import framing
@@ -17,7 +18,7 @@ from promptgauge.core.request import Request, Text, walk
 from promptgauge.counting.breakdown import Breakdown, CountBasis
 from promptgauge.counting.calibrated import calibrate
 from promptgauge.counting.parts import Placer, moved, scaled, tally
-from promptgauge.counting.provider import UNEXPLAINED, ProviderCounter, expected_total, range_of
+from promptgauge.counting.provider import UNEXPLAINED, ProviderCounter, ReportedCount, expected_total, range_of
 from promptgauge.counting.rejected import limits_from, rejection_of, why_rejected
 from promptgauge.framing.hosts import is_ollama
 from promptgauge.framing.plain import markers_around_input
@@ -97,6 +98,8 @@ def count(
             notices.insert(0, Notice(f"{error} The local count stands."))
         else:
             tokens = range_of(reported)
+            if limit is None and isinstance(reported, ReportedCount) and (limit := reported.window):
+                limits = replace(limits, window=limit, cuts_answer=reported.cuts_answer)
             parts, method = _confirmed(parts, tokens.likely), "provider"
             notices = [*of_kind(request.notices, "note"), *_not_sent(tokens, request, model, unseen)]
     if model.limits_from and limit is None and input_limit is None and limits.binding:

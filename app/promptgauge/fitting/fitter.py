@@ -2,27 +2,30 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from inspect import signature
 from typing import Any, get_args
 
 from promptgauge.apis.editing.edits import Edits
-from promptgauge.catalog import Model, resolve
+from promptgauge.catalog import Model
 from promptgauge.core.display import plural
-from promptgauge.core.errors import InputError
+from promptgauge.core.errors import InputError, ProviderError
 from promptgauge.core.notices import Notice, show_path
 from promptgauge.core.parts import Component
 from promptgauge.core.ranges import Range
-from promptgauge.core.request import Json
+from promptgauge.core.request import Json, Request
 from promptgauge.counting import Breakdown, ProviderCounter, model_for
+from promptgauge.counting.provider import ReportedCount
+from promptgauge.counting.rejected import fit_limits_from, is_named, rejection_of
 from promptgauge.fitting.calibrated import CalibrationChoice, counting_with
 from promptgauge.fitting.confirmed import KnownCount, with_surplus
 from promptgauge.fitting.inventory import Inventory, Shed
 from promptgauge.fitting.notices import cache_notes, guess_notices
 from promptgauge.fitting.planning import Order, Planner
 from promptgauge.fitting.ranking import located_passages, missing_passages, ranking
-from promptgauge.fitting.room import available_in, ceiling, check_share, fixed_cost_error
+from promptgauge.fitting.room import available_in, ceiling, check_share, fixed_cost_error, margin_after
 from promptgauge.fitting.search import Search, tokens_per_ceiling
 from promptgauge.fitting.shedding import sheds
 from promptgauge.fitting.trimming import Dropped, Trim
@@ -44,6 +47,7 @@ class Fit:
     original: Breakdown = field(repr=False)
     dropped: list[Dropped] = field(repr=False)
     available: int  # the room less the margin
+    ready: bool = True  # to send as it is; the warnings say what stands in the way
 
     @property
     def dropped_passages(self) -> int:
@@ -126,12 +130,12 @@ def fit(
     """
     _check_options(history_share, order, step, keep_results, output_limit)
     request = read_request(request)
-    model = model_for(request, model)
-    if output_limit is not None:
-        model = replace(model, output_cap=output_limit)
+    given = {"limit": limit, "input_limit": input_limit, "max_output": max_output, "output_limit": output_limit}
+    model, limits = with_limits(request, model_for(request, model), counter, **given)
     located = located_passages(request, passages)
-    counted = counting_with(calibration, model=model, limit=limit, input_limit=input_limit, max_output=max_output)
+    counted = counting_with(calibration, model=model, **limits)
     original = counted(request, passages=located, moves=moves)
+    margin = margin_after(rejection_of(request, model), original, margin)
     available, notes = available_in(original, margin), missing_passages(passages, located)
     known = original
     is_known = isinstance(counter, KnownCount)
@@ -194,6 +198,21 @@ def _check_options(
             raise InputError(f"{name} should be a whole number, {least} or more, not {value!r}.")
 
 
+def with_limits(
+    request: Request, model: Model, counter: ProviderCounter | None, **given: int | None
+) -> tuple[Model, dict[str, int]]:
+    """Settle the limits: those given, or else those in the record's error, or the window of the user's own server."""
+    limits = fit_limits_from(rejection_of(request, model), model)
+    limits |= {name: value for name, value in given.items() if value is not None}
+    if counter and model.provider == "vllm" and "limit" not in limits:
+        with suppress(ProviderError):  # it is asked again, and that failure is reported
+            if isinstance(answer := counter(request, model), ReportedCount) and answer.window:
+                limits["limit"] = answer.window
+    if "output_limit" in limits:
+        model = replace(model, output_cap=limits.pop("output_limit"))
+    return model, limits
+
+
 def ready_to_send(fitted: Fit, notes: list[str], strict: bool) -> Fit:
     """Deal with what could still get the request rejected, or say what it is."""
     body, breakdown, notes = fitted.request, fitted.breakdown, [*notes]
@@ -206,6 +225,10 @@ def ready_to_send(fitted: Fit, notes: list[str], strict: bool) -> Fit:
         notes.insert(0, f"There is no guarantee that the request fits, because {reason}.")
     request, model, limits = breakdown.basis.request, breakdown.basis.model, breakdown.basis.limits
     as_sent, most = replace(limits, reserve=request.max_output or 0), ceiling(breakdown)
+    obstacles = [breakdown.reason] if breakdown.verdict == "over" else []
+    if request.unresolved:
+        missing = ", ".join(request.unresolved[:10])
+        obstacles.append(f"The request is not ready to send: the paste has no value for {missing}.")
     if request.max_output and as_sent.judge(Range(most, most, most))[0] != "fits":
         if limits.reserve:
             edits = Edits(request)
@@ -213,22 +236,16 @@ def ready_to_send(fitted: Fit, notes: list[str], strict: bool) -> Fit:
             body = edits.body()
             notes.append(f"The request's output limit was lowered from {request.max_output:,} to {limits.reserve:,}.")
         else:
-            notes.append(f"No room was left for the {request.max_output:,} output tokens that the request asks for.")
-    if request.model and not _is_named(model, request.model):
-        notes.append(f"The request was fitted to {model.name}, but still names {request.model}.")
-    return replace(
-        fitted, request=body, breakdown=replace(breakdown, notices=[*map(Notice, notes), *breakdown.notices])
-    )
+            obstacles.append(
+                f"No room was left for the {request.max_output:,} output tokens that the request asks for."
+            )
+    if not is_named(model, request.model):
+        obstacles.append(f"The request was fitted to {model.name}, but still names {request.model}.")
+    notices = [*map(Notice, notes), *(Notice(text, "alert") for text in obstacles), *breakdown.notices]
+    return replace(fitted, request=body, breakdown=replace(breakdown, notices=notices), ready=not obstacles)
 
 
 def _why_no_guarantee(breakdown: Breakdown) -> str | None:
     if breakdown.high is None:
         return "part of what the model will read cannot be counted"
     return f"the count for {breakdown.model} is an estimate" if breakdown.method == "estimated" else None
-
-
-def _is_named(model: Model, name: str) -> bool:
-    try:
-        return name == model.name or resolve(name, chosen=False).id == model.id
-    except InputError:
-        return True  # a deployment's own name may stand for any model

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from promptgauge.apis.editing.edits import Edits
@@ -11,15 +10,16 @@ from promptgauge.core.errors import InputError
 from promptgauge.core.parts import Component
 from promptgauge.core.request import Text
 from promptgauge.counting import Breakdown, ProviderCounter, model_for
+from promptgauge.counting.rejected import rejection_of
 from promptgauge.fitting.calibrated import CalibrationChoice, counting_with
 from promptgauge.fitting.chunks import ESCAPED, PLAIN, Chunker, units
 from promptgauge.fitting.cuts import Cut, Cuttable
-from promptgauge.fitting.fitter import MARGIN, Fit, check_keywords, ready_to_send
+from promptgauge.fitting.fitter import MARGIN, Fit, check_keywords, ready_to_send, with_limits
 from promptgauge.fitting.inventory import Inventory, Shed
 from promptgauge.fitting.lists import MUCH_LARGER
 from promptgauge.fitting.planning import FitPlan
 from promptgauge.fitting.ranking import located_passages, missing_passages
-from promptgauge.fitting.room import available_in, ceiling, fixed_cost_error
+from promptgauge.fitting.room import available_in, ceiling, fixed_cost_error, margin_after
 from promptgauge.fitting.search import tokens_per_ceiling
 from promptgauge.fitting.trimming import Trim
 from promptgauge.inputs import read_request
@@ -59,12 +59,12 @@ def split(
     if isinstance(overlap, bool) or not isinstance(overlap, int | float) or not overlap >= 0:
         raise InputError(f"overlap should be a number of tokens, or a share below 1, not {overlap!r}.")
     request = read_request(request)
-    model = model_for(request, model)
-    if output_limit is not None:
-        model = replace(model, output_cap=output_limit)
+    given = {"limit": limit, "input_limit": input_limit, "max_output": max_output, "output_limit": output_limit}
+    model, limits = with_limits(request, model_for(request, model), counter, **given)
     located = located_passages(request, passages)
-    counted = counting_with(calibration, model=model, limit=limit, input_limit=input_limit, max_output=max_output)
+    counted = counting_with(calibration, model=model, **limits)
     original = counted(request, passages=located, moves=moves)
+    margin = margin_after(rejection_of(request, model), original, margin)
     available, notes = available_in(original, margin), missing_passages(passages, located)
 
     def as_fit(piece: Breakdown) -> Fit:

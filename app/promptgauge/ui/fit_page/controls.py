@@ -6,6 +6,7 @@ import streamlit as st
 
 from promptgauge.catalog import Model
 from promptgauge.core.display import number, percent
+from promptgauge.counting.rejected import rejection_of
 from promptgauge.diagnosis import fit_limits_from, rate_limits_from
 from promptgauge.fitting import margin_after
 from promptgauge.fitting.fitter import HISTORY_SHARE, MARGIN
@@ -51,7 +52,9 @@ def choose_options(model: Model) -> dict[str, Any]:
                 state.limit_field(name, "fit", "None" if tokens is None else number(tokens))
     margin = _percent("Safety margin", "fit_margin", MARGIN, 25, "The share of the room that is left free.")
     if (widened := margin_after(rejection, state.breakdown(model), margin)) > margin:
-        st.caption(f"Widened to {percent(margin := widened)}, because the error's count is above ours.")
+        st.caption(f"Widened to {percent(widened)}, because the error's count is above ours.")
+        if not rejection_of(shown.request, model):  # `fit` widens it for an error in the request's own record
+            margin = widened
     share = _percent("History's share", "fit_share", HISTORY_SHARE, 100, "Room that it doesn't use goes to passages.")
     order = st.segmented_control(
         "Passages to keep",

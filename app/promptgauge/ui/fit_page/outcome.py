@@ -101,7 +101,7 @@ def snippet(model: Model, options: dict[str, Any]) -> str:
         *(["# The page also allows for the count that you confirmed. Pass counter= to do so."] if is_confirmed else []),
         "fitted = pg.fit(",
         *(f"    {argument}," for argument in arguments),
-        ")\nfitted.request  # ready to send",
+        ")\nfitted.request  # send it if fitted.ready, and otherwise see fitted.warnings",
     ]
     return well_formed("\n".join(lines))
 
