@@ -48,6 +48,7 @@ def test_an_alert_leads_to_a_correction_that_leaves_other_models_alone(visit):
     assert "since=" in page.url
 
 
+@pytest.mark.slow
 class TestSamples:
     @pytest.fixture
     def may_answer(self):

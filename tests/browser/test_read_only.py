@@ -14,6 +14,7 @@ def address(browser, home):
         yield url
 
 
+@pytest.mark.slow
 def test_a_read_only_dashboard_shows_everything_and_offers_no_change(visit, tmp_path):
     log = pg.UsageLog()
     for length in range(1, 41):

@@ -53,6 +53,7 @@ def test_an_uploaded_table_replaces_the_demo_and_gives_cost_per_customer_and_doc
     assert [row["Document"] for row in by_document] == ["lease.pdf", "order.pdf"]
 
 
+@pytest.mark.slow
 def test_filters_and_the_section_travel_in_the_url(visit):
     log_of([{"feature": "chat", **parts(system=10, history=30)}, {"feature": "search, EU", **parts(passages=50)}])
     page = visit("usage")
@@ -75,6 +76,7 @@ def test_filters_and_the_section_travel_in_the_url(visit):
     expect(shared.get_by_text("Give exactly one SELECT")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_a_product_manager_sees_what_changed_sets_a_budget_and_sends_a_report(visit):
     named = {"feature": MARKUP, "customer": "Acme", "per_day": 2, "output_tokens": 0}
     log = log_of(
@@ -124,6 +126,7 @@ def test_a_product_manager_sees_what_changed_sets_a_budget_and_sends_a_report(vi
     assert "would have cost about $2.88" in Path(download.value.path()).read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_a_filter_chosen_on_the_demo_does_not_hide_the_first_real_requests(visit):
     page = visit("usage?section=Risk&feature=coding+agent&period=Last+7+days")
     expect(page.get_by_text("these figures are generated")).to_be_visible()
