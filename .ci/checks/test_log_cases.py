@@ -5,6 +5,7 @@ from pytest import approx
 
 import promptgauge as pg
 from promptgauge import importing
+from promptgauge.cli.main import main
 
 
 @pytest.mark.parametrize(
@@ -27,3 +28,35 @@ def test_a_log_imports_with_the_right_figures(shared, tmp_path, name, columns, e
     assert report.bad == 0
     rows = pg.UsageLog(tmp_path).sql(f"SELECT {columns} FROM usage ORDER BY ALL")
     assert [tuple(row.values()) for row in rows] == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "model", "calls", "usd"),
+    [
+        ("claude-headless.jsonl", None, 2, 0.1221),
+        ("subagent-unfinished-usage.jsonl", None, 2, 0.0562),
+        ("project", None, 2, 0.0475),
+        ("codex-compaction.jsonl", None, 3, 0.6995),
+        ("codex-fast.jsonl", None, 2, 0.32),
+        ("codex-fork", None, 4, 0.16),
+        ("pi-session.jsonl", None, 3, 0.1644),
+        ("qwen-code.jsonl", None, 2, 0.0405),
+        ("gemini-cli-session.json", None, 2, 0.0317),
+        ("opencode-run.jsonl", "claude-sonnet-4-5", 3, 0.2022),
+        ("langsmith-runs.jsonl", "gpt-4.1", 2, 0.0186),
+        ("langfuse-hidden-thinking.jsonl", None, 1, 0.0095),
+        ("langfuse-trace-download.json", None, 2, 0.025),
+        ("bedrock-filter-log-events.json", None, 2, 0.0135),
+        ("gzip-chunks.har", None, 1, 0.0072),
+    ],
+)
+def test_a_log_adds_up_to_its_bill_as_an_import_and_as_a_run(shared, tmp_path, monkeypatch, name, model, calls, usd):
+    path = shared / "cases/open/logs" / name
+    monkeypatch.setenv("PROMPTGAUGE_HOME", str(tmp_path))
+    with pytest.raises(SystemExit, match="0"):
+        main(["usage", "import", str(path), *(["--model", model] if model else [])])
+    [row] = pg.UsageLog().sql("SELECT count(*) AS n, sum(cost_usd) AS usd, count(cost_note) AS notes FROM usage")
+    listed = [call.cost_usd for run in pg.read_runs(path, model) for call in run.calls]
+    assert (row["n"], row["usd"]) == (calls, approx(usd, abs=0.0001))
+    assert (len(listed), sum(listed)) == (calls, approx(row["usd"]))
+    assert bool(row["notes"]) == ("unfinished" in name)

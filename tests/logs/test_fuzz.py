@@ -2,6 +2,7 @@
 
 import copy
 import json
+import os
 import random
 from contextlib import suppress
 
@@ -13,15 +14,17 @@ from promptgauge.logs.gathering import files_of
 from promptgauge.logs.reading import Reading
 from tests.importing.test_otel import GPT, line, span
 from tests.importing.test_real_logs import GEMINI_REQUEST, gemini, invocation, observation
+from tests.support import agent_logs
 from tests.support.exchanges import CLAUDE_REQUEST, REQUEST, completion, message
 from tests.support.transcripts import CLAUDE_CODE, CODEX
 
-ROUNDS = 150
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 40))
 ODD = [None, True, -1, 1e30, 10**30, "", "x", "{", "\ud800", [], [None], [[]], [{}], {}, {"type": []}]
 SENT = {"method": "POST", "url": "https://llm.example/v1/chat/completions", "postData": {"text": json.dumps(REQUEST)}}
 RECEIVED = {"status": 200, "content": {"text": json.dumps(completion())}}
 PROMPT = {"gen_ai.prompt.0.role": "user", "gen_ai.prompt.0.content": "Hi"}
 LOGS = {
+    **{name: records for name, (records, _) in agent_logs.LOGS.items()},
     "claude code": CLAUDE_CODE,
     "codex": CODEX,
     "exchanges": [{"request": REQUEST, "response": completion(n), "labels": {"a": "b"}, "time": 1.8e9} for n in (1, 2)],

@@ -16,6 +16,7 @@ from typing import Any
 
 from promptgauge.apis.responses.bodies import usage_facts
 from promptgauge.apis.responses.captured import stored_response
+from promptgauge.apis.responses.reported import to_response
 from promptgauge.catalog import prices
 from promptgauge.core.display import plural
 from promptgauge.core.errors import InputError
@@ -85,8 +86,10 @@ def _figures(
 def _is_read(fields: Json, usage: Usage) -> bool:
     """Say whether an object is the API's usage that was read, whose reader knows which of its figures are free."""
     with suppress(InputError):
-        facts = usage_facts(fields)
-        return "input_tokens" in facts and facts["input_tokens"] == usage.input_tokens and not facts.get("unread")
+        other = to_response(usage_facts(fields))
+        return bool(other.usage.input_tokens) and not (
+            other.unread or any(other.usage.without(usage).reported().values())
+        )
     return False
 
 

@@ -45,7 +45,7 @@ def read_records(
 ) -> Iterator[Record]:
     """Yield each record with its line. Raises InputError for a file that holds none, and Damaged where it breaks."""
     if file.records:
-        yield from file.records()
+        yield from _unwrapped(file.records())
         return
     try:
         with file.open() as (content, share_read):
@@ -222,8 +222,11 @@ def _items_in(record: Json) -> list[Json]:
         return [record]
     items = []
     for item in inner:  # a usage API's time bucket holds a result for each group
-        results = dicts_in(item.pop("results")) if isinstance(item.get("results"), list) else []
-        items += [item | result for result in results] or (_items_in(item) if "child_runs" in item else [item])
+        if isinstance(item.get("results"), list):
+            bucket = {key: value for key, value in item.items() if key != "results"}
+            items += [bucket | result for result in dicts_in(item["results"]) or [{}]]
+        else:
+            items += _items_in(item) if "child_runs" in item else [item]
     return items
 
 

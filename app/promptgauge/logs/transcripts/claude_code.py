@@ -189,8 +189,8 @@ class ClaudeCode(Transcript):
         session, answers, self._unsummed = text_in(record, "session_id"), self._unsummed, []
         sums = self._sums(record, session, answers)
         size = len(self.calls)
-        for model, summed in sums.items():
-            own = [answer for answer in answers if _plain_name(answer.call.model) == _plain_name(model)]
+        for model, own in _by_sum(answers, sums).items():
+            summed = sums[model]
             if unfinished := [answer for answer in own if not answer.is_finished]:
                 _share_output(unfinished, summed.usage.without(total_usage(map(_usage, own))).output_tokens or 0)
             rest = summed.usage.without(total_usage(map(_usage, own)))
@@ -258,6 +258,18 @@ def _model_usage(figures: Any) -> Response:
     facts = read_figures(object_in(figures), _MODEL_USAGE)
     add_to(facts, "input_tokens", "cache_read_tokens", "cache_write_tokens")
     return to_response(facts)
+
+
+def _by_sum(answers: list[_Answer], sums: dict[str, Response]) -> dict[str, list[_Answer]]:
+    """Find the answers in each model's sum. One that names its model another way is in the sum with the most left."""
+    grouped: dict[str, list[_Answer]] = {model: [] for model in sums}
+    names = {_plain_name(model): model for model in sums}
+    left = {model: summed.usage.input_tokens or 0 for model, summed in sums.items()}
+    for answer in sorted(answers if sums else (), key=lambda one: _plain_name(one.call.model) not in names):
+        model = names.get(_plain_name(answer.call.model)) or max(left, key=left.__getitem__)
+        left[model] -= _usage(answer).input_tokens or 0
+        grouped[model].append(answer)
+    return grouped
 
 
 def _is_free(message: Json) -> bool:

@@ -59,7 +59,7 @@ class Pi(Transcript):
         if message.get("role") == "user":
             self.asked(self._session, message.get("content"))
         self._model = text_in(message, "model") or self._model
-        if "usage" in (holder := message or record):
+        if "usage" in (holder := message or record) or message.get("role") == "assistant":
             self._call(record, holder, before if message.get("role") == "assistant" else None)
         else:
             yield NO_CALL
@@ -70,7 +70,7 @@ class Pi(Transcript):
 
     def _call(self, record: Json, holder: Json, history: History | None) -> None:
         """Keep an answer's call. With no history, it is the work behind a summary or a tool's result."""
-        usage = object_in(holder["usage"])
+        usage = object_in(holder.get("usage"))
         facts = read_figures(usage, _USAGE)
         add_to(facts, "input_tokens", "cache_read_tokens", "cache_write_tokens")
         response = replace(
