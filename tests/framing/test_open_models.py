@@ -185,7 +185,7 @@ def test_any_order_of_roles_and_blocks_is_counted(model):
         ("mistralai/Mistral-Nemo-Instruct-2407", "mistral-nemo", 131_072),
         ("mistralai/Mixtral-8x7B-Instruct-v0.1", "mixtral-8x7b", 32_768),
         ("ministral-8b-latest", "ministral-8b-2512", 262_144),
-        ("codestral-2508", "codestral", 256_000),
+        ("codestral-2508", "codestral", 128_000),
         ("Qwen/Qwen2.5-Coder-32B-Instruct", "qwen2.5-coder-32b", 32_768),
         ("qwen/qwen3-235b-a22b-2507", "qwen3-235b-a22b-instruct", 262_144),
         ("qwen.qwen3-coder-30b-a3b-v1:0", "qwen3-coder-30b", 262_144),
