@@ -103,3 +103,20 @@ def test_a_chain_keeps_the_usage_of_the_calls_that_the_file_lacks():
 def test_a_parent_that_is_no_sum_is_a_call():
     first, second = each(response)
     assert read([first, second | {"parent_id": first["id"]}]) == (approx(USD), [])
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda counts: {"type": "chat", "session_id": "s", **counts},
+        lambda counts: {"type": "call", "timestamp": "2026-09-01", "payload": counts},
+    ],
+)
+def test_a_record_that_only_resembles_a_transcripts_is_a_tables(write):
+    assert read([write({"model": MODEL, "tokens_in": 1000, "tokens_out": 100})])[0] == approx(0.0045)
+
+
+def test_usage_beside_its_request_is_settled_by_the_requests_model():
+    usage = {"prompt_tokens": 30, "completion_tokens": 10, "total_tokens": 100}
+    [call] = gather(files_of([{"request": {"model": "gemini-2.5-pro"}, "usage": usage}])).exchanges
+    assert (call.response.usage.output_tokens, call.response.unread) == (70, ())

@@ -10,7 +10,6 @@ from promptgauge.catalog import Model, resolve
 from promptgauge.cli.options import AsJson
 from promptgauge.cli.output import print_json, print_table, print_text, say
 from promptgauge.core.display import number, plural, usd, usd_total
-from promptgauge.logs.files import MAX_LOG_BYTES
 from promptgauge.runs import Call, Run, read_runs
 from promptgauge.runs.replays import LIMITS_OF_A_REPLAY
 from promptgauge.runs.run import KEPT_RESULTS
@@ -44,7 +43,7 @@ def run(
     promptgauge run run.jsonl --json | jq '.[] | select(.cache_miss)'
     """
     chosen = resolve(model) if model else None
-    source = sys.stdin.buffer.read(MAX_LOG_BYTES + 1) if paths == ["-"] else [Path(path) for path in paths]
+    source = sys.stdin.buffer.read() if paths == ["-"] else [Path(path) for path in paths]
     runs = read_runs(source, chosen)
     for problem in runs.problems:
         say(problem)

@@ -100,7 +100,10 @@ def _response_in(record: Json) -> Response | None:
         usage = parsed(record["usage"])
         if not isinstance(usage, dict):
             raise InputError("usage should be the object that the provider returned.")
-        response = overlaid(response, read_response({"usage": usage}))
+        # The model shows whether a larger total is thinking.
+        model = response.model or record.get("model") or object_in(record.get("request")).get("model")
+        reported = read_response({"usage": usage, "model": model})
+        response = overlaid(response, replace(reported, model=None) if reported.model == model else reported)
     if record.get("error"):
         response = replace(response, error=str(record["error"]))
     return response

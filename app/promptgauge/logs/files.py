@@ -20,7 +20,7 @@ from promptgauge.logs.tables.workbook import Workbook, is_workbook
 DateOrder = Literal["day-first", "month-first"]
 DecimalMark = Literal["point", "comma"]
 
-MAX_LOG_BYTES = 256 * 2**20  # of a log that is uploaded or piped to be a run, and so is held in memory
+MAX_LOG_BYTES = 256 * 2**20  # of an upload to the Run page, which is held in memory
 SHEETS = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
 SUFFIXES = (*SHEETS, ".txt", ".log", ".json", ".jsonl", ".ndjson", ".har", ".out", ".gz", ".xz")
 _PACKED: dict[bytes, Callable[[BinaryIO], Any]] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open}

@@ -102,8 +102,8 @@ class RecordReader:
             yield Notice(f"Some records are not read as calls, though they seem to hold usage: {names}.", "cost")
 
     def _read(self, record: Json) -> Iterator[Found]:
-        log_format = format_of(record)
         transcript = next((known for known in self._readers if known.IS_TRANSCRIPT), None)
+        log_format = transcript if transcript and transcript.recognises(record) else format_of(record)
         if transcript and log_format in (None, Exchanges, Responses):  # each version of an agent has new kinds of line
             self._unread.update(unread_figures(record, Usage(), transcript.NOT_USAGE))
             yield NO_CALL
@@ -121,6 +121,11 @@ class RecordReader:
                 except InputError as error:
                     found = error
             yield found
+
+
+def is_transcript(records: Iterable[Json]) -> bool:
+    """Say whether any of these records is from a coding agent's transcript."""
+    return any(found.IS_TRANSCRIPT for found in map(format_of, records) if found)
 
 
 def has_id(exchange: Exchange) -> bool:

@@ -19,12 +19,13 @@ from promptgauge.logs.batches import BatchInput, batch_request, model_of_result,
 from promptgauge.logs.checks import CallTree, CostCheck, usage_of, without_children
 from promptgauge.logs.exchanges import Exchanges, is_bare_request
 from promptgauge.logs.files import SHEETS, Damaged, LogFile
-from promptgauge.logs.formats import RecordReader, format_of
+from promptgauge.logs.formats import RecordReader, format_of, is_transcript
 from promptgauge.logs.records import read_records
 from promptgauge.logs.tables import reader
 from promptgauge.logs.tables.cells import CURES, Ambiguous
 
 MAX_BAD_ROWS = 1000  # are kept with their reasons; all are counted
+_TRANSCRIPT_SAMPLE = 8  # records, which are enough to tell one; a table needs more
 _SAMPLE_CHARACTERS = 4_000_000
 _BEFORE_JSON = b" \t\r\n\0\xef\xbb\xbf\xfe\xff"  # byte-order marks among them
 _ROLE_WORDS = re.compile(r"inputs?|outputs?|requests?|results?|responses?|errors?|(?<![a-z])(?:in|out)(?![a-z])|[\W_]")
@@ -143,8 +144,7 @@ class Reading:
 
     def _tree(self) -> CallTree | None:
         """Read the file a first time if its records have parents, which may come before or after their children."""
-        is_transcript = any((found := format_of(record)) and found.IS_TRANSCRIPT for record in self._sample[:20])
-        tree = None if is_transcript else CallTree.of(self._sample)
+        tree = None if is_transcript(self._sample[:_TRANSCRIPT_SAMPLE]) else CallTree.of(self._sample)
         if tree:
             first = Reading(self.file)
             for found in first._found(lambda share: None):
@@ -231,6 +231,8 @@ def _first_records(file: LogFile) -> list[Json]:
                 fault = fault if size else f"Line {line}: {record}"
             else:
                 sample.append(record)
+            if len(sample) == _TRANSCRIPT_SAMPLE and is_transcript(sample):
+                break
             if (size := size + len(repr(record))) > _SAMPLE_CHARACTERS and sample:
                 break
     except Damaged:

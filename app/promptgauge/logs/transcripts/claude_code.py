@@ -23,6 +23,7 @@ from promptgauge.core.request import Json
 from promptgauge.core.response import Response, Usage, total_usage
 from promptgauge.core.text import compact_json, well_formed
 from promptgauge.logs.base import NO_CALL, REPEAT, Found, LeftOut, LogFormat, first, object_in, text_in, time_in
+from promptgauge.logs.checks import looks_like_usage
 from promptgauge.logs.transcripts.base import Transcript
 from promptgauge.vocab import load_vocabulary
 
@@ -82,8 +83,10 @@ class ClaudeCode(Transcript):
     def recognises(record: Json) -> bool:
         if not isinstance(record.get("type"), str) or _OWN_KEYS.isdisjoint(record) or _OTHERS_KEYS & record.keys():
             return False
-        message = object_in(record.get("message"))
-        return "content" in message or "usage" in message if message else record["type"].islower()
+        if message := object_in(record.get("message")):
+            return "content" in message or "usage" in message
+        is_marked = not record.keys().isdisjoint({"parentUuid", "subtype", "modelUsage"})
+        return record["type"].islower() and (is_marked or not any(map(looks_like_usage, record)))
 
     def read(self, record: Json) -> Iterator[Found]:
         line_id, agent = text_in(record, "uuid"), _agent(record)

@@ -13,6 +13,7 @@ from promptgauge.core.response import Response, Usage
 from promptgauge.logs.base import NO_CALL, REPEAT, Found, LeftOut, first, known, object_in, text_in, time_in
 from promptgauge.logs.transcripts.base import Transcript
 
+_KINDS = ("response_item", "event_msg", "token_usage_record", "turn_context", "session_meta", "compacted")
 _LOCAL_ITEMS = ("ghost_snapshot",)  # kept with the history, and never sent
 _COPIED = LeftOut("that a fork copied from its parent")
 _COPYING = timedelta(seconds=5)
@@ -49,7 +50,7 @@ class Codex(Transcript):
 
     @staticmethod
     def recognises(record: Json) -> bool:
-        return {"timestamp", "type"} <= record.keys() and isinstance(record.get("payload"), dict)
+        return record.get("type") in _KINDS and "timestamp" in record and isinstance(record.get("payload"), dict)
 
     def read(self, record: Json) -> Iterator[Found]:
         kind, payload, time = record["type"], record["payload"], time_in(record, "timestamp")
