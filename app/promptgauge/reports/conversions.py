@@ -15,7 +15,7 @@ from promptgauge.core.schema import Row
 from promptgauge.counting import count
 from promptgauge.vocab.conversion import ANY, group_of, token_ratio
 
-SIZES = ("likely", "low", "high", "logged")
+ENDS = ("likely", "low", "high")
 
 _FRAMING_SPREAD = 0.3  # on markers and tool definitions, whose sizes are scaled from a sample request's
 _BLIND_SPREAD = 0.1  # added where a row has usage alone
@@ -36,10 +36,8 @@ class FramingSizes(NamedTuple):
 _UNMEASURED = FramingSizes(1, 0, 0, 0, 0)  # on both sides, this leaves the framing as it is
 
 
-def conversions(
-    source: Model | None, target: Model, language: str | None, kind: str | None, *, framed: bool
-) -> list[Row]:
-    """Give the figures that convert one kind of row to each of `SIZES`. `framed` says that some have components."""
+def conversion(source: Model | None, target: Model, language: str | None, kind: str | None, *, framed: bool) -> Row:
+    """Give the figures that convert one kind of row. `framed` says that some have components."""
     vocabulary = source.vocabulary if source else _UNKNOWN_VOCABULARY
     is_same = source is not None and (source.id, source.vocabulary) == (target.id, target.vocabulary)
 
@@ -60,20 +58,14 @@ def conversions(
     if old == new and old != _UNMEASURED:
         ratios["framing"] = _SAME
     old_cache, new_cache = rules_for(source) if source else None, rules_for(target)
-    adds_writes = bool(old_cache and old_cache.best_effort and new_cache and not new_cache.best_effort)
-    stays = source is not None and source.purpose != target.purpose
-    shared = {
+    return {
+        **{f"{name}_{end}": float(getattr(figure, end)) for name, figure in ratios.items() for end in ENDS},
         **{f"old_{name}": float(size) for name, size in old._asdict().items()},
         **{f"new_{name}": float(size) for name, size in new._asdict().items()},
         "cache_minimum": float(new_cache.minimum if new_cache and not is_same else 0),
-        "stays": stays,
+        "adds_writes": bool(old_cache and old_cache.best_effort and new_cache and not new_cache.best_effort),
+        "stays": source is not None and source.purpose != target.purpose,
     }
-    rows = []
-    for size in SIZES:
-        is_unscaled = stays or size == "logged"
-        own = {f"{name}_ratio": 1.0 if is_unscaled else float(getattr(each, size)) for name, each in ratios.items()}
-        rows.append(shared | own | {"is_unscaled": is_unscaled, "adds_writes": adds_writes and size == "high"})
-    return rows
 
 
 def _spanning(first: Range[float], *others: Range[float]) -> Range[float]:

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date
-from itertools import accumulate
+from itertools import accumulate, product
+from operator import itemgetter
 from typing import NamedTuple
 
 from promptgauge.core.display import LIMIT_COLOUR, SERIES_COLOURS, percent, plural
@@ -24,11 +25,13 @@ PROVIDERS_COUNT = "coalesce(nullif(input_tokens, 0), rejected_tokens)"
 
 _MAX_DAYS = 3650
 _ESTIMATES = {"promptgauge": "estimated_tokens", "application": "app_estimate"}
-# A row with no time counts from when it was stored, and a wrong clock must not move the window.
-_DATED = """(
-    SELECT *, day_of(moment) AS day FROM (SELECT *, coalesce(time, stored_at) AS moment FROM selected)
-    WHERE day_of(moment) <= $tomorrow
-)"""
+# A row of totals shows no rejections, so it is not counted among the calls.
+_CALLS = f"sum(if(requests = 1, 1, 0)) AS calls, sum(if({TOO_LONG}, 1, 0)) AS rejected"
+# An error is at most 100% low. Capping it at 100% high keeps one wild estimate from hiding many low ones.
+_ERRORS = ", ".join(
+    f"count({column} + actual) AS {name}_n, avg(if({column} > 2 * actual, 1, {column} / actual - 1)) AS {name}_error"
+    for name, column in _ESTIMATES.items()
+)
 _COLUMNS = [
     Column("place", "Where", "text"),
     Column("estimate", "Estimate by", "text"),
@@ -97,7 +100,8 @@ def drift(selection: Selection, days: int = DAYS, threshold: float = THRESHOLD) 
         raise InputError(f"The threshold should be a share between 0 and 1, such as 0.05, not {threshold}.")
     if not 1 <= days <= _MAX_DAYS:
         raise InputError(f"The window should be 1 to {_MAX_DAYS:,} days, not {days}.")
-    history, refused = _history(selection), rejections(selection, days)
+    daily = _daily(selection, f"{_CALLS}, {_ERRORS}")
+    history, refused = _history(daily), _rejections(daily, days)
     end = max((series[-1].day for series in history.values()), default=date.max)
     rows, wholes = _judged(history, end, days, threshold), _by_model(history)
     low = {place[:2] for place, row in rows.items() if row["runs_low"]}
@@ -115,23 +119,9 @@ def drift(selection: Selection, days: int = DAYS, threshold: float = THRESHOLD) 
     return Drift(listed, history | wholes, refused, threshold)
 
 
-def rejections(selection: Selection, days: int = DAYS) -> Rejections:
-    """Count the recent calls and their rejections. A row of totals shows no rejections, so it is not counted."""
-    calls, tomorrow = f"(SELECT * FROM {_DATED} WHERE requests = 1)", now().date() + DAY
-    latest = selection.rows(
-        f"""SELECT day, count(*) AS calls, sum(if({TOO_LONG}, 1, 0)) AS rejected FROM {calls}
-            GROUP BY day ORDER BY day DESC LIMIT {int(days)}""",
-        tomorrow=tomorrow,
-    )
-    recent = [row for row in latest if (latest[0]["day"] - row["day"]).days < days]
-    places = {}
-    if any(row["rejected"] for row in recent):
-        source = f"(SELECT * FROM {calls} WHERE {TOO_LONG} AND day >= $first)"
-        groups = selection.by(["model", "feature"]).groups(
-            "count(*) AS rejected, min(day) AS since", source=source, tomorrow=tomorrow, first=recent[-1]["day"]
-        )
-        places = {Place("promptgauge", *key): row for key, row in groups.items()}
-    return Rejections(days, recent[0]["day"] if recent else None, sum(row["calls"] for row in recent), places)
+def rejections(selection: Selection) -> Rejections:
+    """Count the recent calls and their rejections, in less time than `drift` takes."""
+    return _rejections(_daily(selection, _CALLS), DAYS)
 
 
 def drift_report(found: Drift, notes: Sequence[str] = ()) -> Report:
@@ -154,20 +144,36 @@ def drift_report(found: Drift, notes: Sequence[str] = ()) -> Report:
     return Report(headline, [*details, *notes], notices(alert=others), chart=_chart(found), table=table)
 
 
-def _history(selection: Selection) -> History:
-    """Give each model's and feature's mean error a day, oldest first."""
+def _daily(selection: Selection, measures: str) -> list[Row]:
+    """Measure each model and feature by day, oldest first. A row with no time counts from when it was stored."""
+    return selection.by(["model", "feature"]).rows(
+        f"""SELECT key_0, key_1, day_of(moment) AS day, {measures} FROM (
+                SELECT *, coalesce(time, stored_at) AS moment,
+                    if(coalesce(open_range, false), NULL, nullif({PROVIDERS_COUNT}, 0)) AS actual
+                FROM selected
+            ) WHERE day <= $tomorrow GROUP BY key_0, key_1, day ORDER BY day, key_0, key_1""",
+        tomorrow=now().date() + DAY,  # a wrong clock must not move the window
+    )
+
+
+def _history(daily: Sequence[Row]) -> History:
     found: History = defaultdict(list)
-    for estimate, column in _ESTIMATES.items():
-        # An error is at most 100% low. Capping it at 100% high keeps one wild estimate from hiding many low ones.
-        rows = selection.by(["model", "feature"]).rows(
-            f"""SELECT key_0, key_1, day, count(*) AS n, avg(least({column} / {PROVIDERS_COUNT} - 1, 1)) AS error
-                FROM {_DATED} WHERE {column} IS NOT NULL AND {PROVIDERS_COUNT} > 0 AND NOT coalesce(open_range, false)
-                GROUP BY key_0, key_1, day ORDER BY day""",
-            tomorrow=now().date() + DAY,
-        )
-        for row in rows:
-            found[Place(estimate, row["key_0"], row["key_1"])].append(Day(row["day"], row["n"], row["error"]))
+    for row, name in product(daily, _ESTIMATES):
+        if row[f"{name}_n"]:
+            day = Day(row["day"], row[f"{name}_n"], row[f"{name}_error"])
+            found[Place(name, row["key_0"], row["key_1"])].append(day)
     return dict(found)
+
+
+def _rejections(daily: Sequence[Row], days: int) -> Rejections:
+    called = [row for row in daily if row["calls"]]
+    recent = [row for row in called if (called[-1]["day"] - row["day"]).days < days]
+    places: dict[Place, Row] = {}
+    for row in filter(itemgetter("rejected"), recent):
+        place = Place("promptgauge", row["key_0"], row["key_1"])
+        places.setdefault(place, {"rejected": 0, "since": row["day"]})["rejected"] += row["rejected"]
+    ranked = dict(sorted(places.items(), key=lambda item: -item[1]["rejected"]))
+    return Rejections(days, recent[-1]["day"] if recent else None, sum(row["calls"] for row in recent), ranked)
 
 
 def _by_model(history: History) -> History:

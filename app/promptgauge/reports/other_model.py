@@ -8,7 +8,7 @@ price's effect alone.
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
-from itertools import accumulate
+from itertools import accumulate, product
 
 from promptgauge.catalog import Model
 from promptgauge.catalog.logged_names import known_model
@@ -29,10 +29,10 @@ from promptgauge.core.errors import InputError
 from promptgauge.core.ranges import Range
 from promptgauge.core.report import Chart, Column, Report, Series, Table, notices
 from promptgauge.core.schema import Row
-from promptgauge.reports.conversions import SIZES, conversions
+from promptgauge.reports.conversions import ENDS, conversion
 from promptgauge.reports.cost import SPENT, cautions, requests_where
 from promptgauge.reports.grouping import By, Groups, group_columns, table_name
-from promptgauge.reports.selection import Selection, inline_table
+from promptgauge.reports.selection import REQUESTS, Selection, inline_table
 from promptgauge.store import pricing
 from promptgauge.store.dialect import LOCAL_TOTAL
 from promptgauge.store.filters import midnight
@@ -48,22 +48,21 @@ _USED = """(
     SELECT *, coalesce(time, stored_at) AS moment FROM selected WHERE coalesce(input_tokens, output_tokens) IS NOT NULL
 )"""
 _ALWAYS = ("input_tokens", "cache_write_tokens", "output_tokens", "requests")
-_LIKELY, _LOW, _HIGH, _LOGGED = (f"variant = {place}" for place in range(len(SIZES)))
-_TOO_LONG = "requests = 1 AND NOT stays AND total > room"
-_MEASURES = f"""
-    sum(if({_LIKELY}, total, NULL)) AS as_input_tokens,
-    sum(if({_LIKELY}, output_tokens, NULL)) AS as_output_tokens,
-    sum(if({_LIKELY}, usd, NULL)) AS as_cost_usd,
-    least(as_cost_usd, sum(if({_LOW}, usd, NULL))) AS as_low_usd,
-    greatest(as_cost_usd, sum(if({_HIGH}, usd, NULL))) AS as_high_usd,
-    sum(if({_LOGGED}, usd - cost_usd, NULL)) AS as_price_effect_usd,
-    sum(if({_LIKELY}, usd - cost_usd, NULL)) - as_price_effect_usd AS as_tokenizer_effect_usd,
-    sum(if({_LIKELY} AND cost_usd IS NULL, usd, NULL)) AS as_unpriced_before_usd,
-    {requests_where(f"{_LIKELY} AND {_TOO_LONG}")} AS as_over_limit,
-    {requests_where(f"{_HIGH} AND {_TOO_LONG}")} AS as_maybe_over_limit,
-    {requests_where(f"{_LIKELY} AND NOT stays AND counted IS NULL")} AS as_usage_only,
-    {requests_where(f"{_LIKELY} AND stays")} AS as_unchanged,
-    {requests_where(f"{_LIKELY} AND NOT stays AND is_noted")} AS as_with_cost_note"""
+_SIZES = (*ENDS, "logged")
+_MEASURES = """
+    sum(if(size_name = 'likely', total, NULL)) AS as_input_tokens,
+    sum(if(size_name = 'likely', output_tokens, NULL)) AS as_output_tokens,
+    sum(if(size_name = 'likely', usd, NULL)) AS as_cost_usd,
+    least(as_cost_usd, sum(if(size_name = 'low', usd, NULL))) AS as_low_usd,
+    greatest(as_cost_usd, sum(if(size_name = 'high', usd, NULL))) AS as_high_usd,
+    sum(if(size_name = 'logged', usd - logged_usd, NULL)) AS as_price_effect_usd,
+    sum(if(size_name = 'likely', usd - logged_usd, NULL)) - as_price_effect_usd AS as_tokenizer_effect_usd,
+    sum(if(size_name = 'likely' AND logged_usd IS NULL, usd, NULL)) AS as_unpriced_before_usd,
+    sum(if(size_name = 'likely' AND NOT stays, over_likely, 0)) AS as_over_limit,
+    sum(if(size_name = 'likely' AND NOT stays, over_high, 0)) AS as_maybe_over_limit,
+    sum(if(size_name = 'likely' AND NOT stays, usage_only, 0)) AS as_usage_only,
+    sum(if(size_name = 'likely' AND stays, calls, 0)) AS as_unchanged,
+    sum(if(size_name = 'likely' AND NOT stays AND is_noted, calls, 0)) AS as_with_cost_note"""
 _AMOUNTS = ("cost", "low", "high", "price_effect", "tokenizer_effect", "unpriced_before")
 _COUNTS = ("over_limit", "maybe_over_limit", "usage_only", "unchanged", "with_cost_note")
 _NOTHING = {
@@ -108,17 +107,17 @@ def on_other_model(selection: Selection, model: Model) -> tuple[Groups, list[str
     ]
     converting, conversion_values = inline_table("conversions", _conversions(kinds, model))
     rating, rate_values = inline_table("p", rates)
-    converted = _converted(converting, selection.grouping.keys, when, used, model)
-    same_terms = (
-        " AND ".join(f"r.{name} = p.on_{name}" for name in ("tier", "region", "batch")) + " AND r.moment = p.on_when"
-    )
+    converted = _summed(_scaled(converting), selection.grouping.keys, when, used, model, list(offers.values()))
+    same_terms = " AND ".join(f"r.{name} = p.on_{name}" for name in _TERMS) + " AND r.tariff_start = p.on_when"
     noted = " OR ".join(f"coalesce({note}, '') <> ''" for note in pricing.notes(used))
     # Below the model's minimum, nothing is cached.
     source = f"""(
-        SELECT *, if(stays, cost_usd, if(is_cached, input_usd, plain_usd) + other_usd) AS usd
+        SELECT *, if(stays, logged_usd, if(is_cached, input_usd, plain_usd) + other_usd) AS usd
         FROM ({pricing.costed(converted, rating, same_terms, used, f"({noted}) AS is_noted")})
     )"""
-    for key, figures in selection.groups(_MEASURES, source=source, **conversion_values, **rate_values).items():
+    for key, figures in selection.groups(
+        _MEASURES, source=source, sizes=list(_SIZES), **conversion_values, **rate_values
+    ).items():
         groups[key] |= _finished(figures, model)
     return groups, _notes(model, kinds, list(offers.values()), used)
 
@@ -173,16 +172,14 @@ def _conversions(kinds: Sequence[Row], target: Model) -> list[Row]:
     framed = {kind["on_model"] for kind in kinds if kind["framed"]}
     sources = {name: known_model(name) for name, _, _ in contents}
     return [
-        {"on_model": name, "on_language": language, "on_content_type": kind} | {"variant": place, **figures}
+        {"on_model": name, "on_language": language, "on_content_type": kind}
+        | conversion(sources[name], target, language or None, kind or None, framed=name in framed)
         for name, language, kind in contents
-        for place, figures in enumerate(
-            conversions(sources[name], target, language or None, kind or None, framed=name in framed)
-        )
     ]
 
 
-def _converted(table: str, keys: Sequence[str], when: str, used: Sequence[Unit], model: Model) -> str:
-    """Give the SQL for each row's usage on the other model, once for each of `SIZES`."""
+def _scaled(conversions: str) -> str:
+    """Give the SQL that adds to each row the factor by which its input grows, for each of `_SIZES`."""
 
     def markers(side: str) -> str:
         each = f"if(tool_result_tokens > 0, {side}_per_tool_message, {side}_per_message)"
@@ -193,36 +190,63 @@ def _converted(table: str, keys: Sequence[str], when: str, used: Sequence[Unit],
 
     # Where tool results are most of the text, the row's content already describes them.
     results = "if(2 * tool_result_tokens < history_tokens + passages_tokens, tool_result_tokens, 0)"
-    framing = f"(overhead_tokens * {markers('new')} / {markers('old')} + {definitions('new')}) * framing_ratio"
-    # Definitions shorter than the samples' make this negative, and take that much off the framing.
-    json = f"({results} + tools_tokens - {definitions('old')}) * json_ratio"
-    text = f"system_tokens * system_ratio + (history_tokens + passages_tokens - {results}) * text_ratio"
-    # Our count on the other model over our count on this one scales the provider's, which is the surer.
-    scale = f"if(is_unscaled, 1, coalesce(({text} + greatest({framing} + {json}, 0)) / counted, blind_ratio))"
-    amounts = {unit.name: unit.name for unit in used if unit.name != "requests"}
-    # A cache that charges for writes must have been written, which a log from one that doesn't cannot show.
-    unread = "input_tokens - coalesce(cache_read_tokens, 0)"
-    amounts["cache_write_tokens"] = f"if(adds_writes, {unread}, cache_write_tokens)"
-    ratios = {
-        unit.name: "scale" if unit.is_input else "answer_ratio" if unit.share == "output" else "1" for unit in used
+    shared = f"""nullif({LOCAL_TOTAL}, 0) AS counted, history_tokens + passages_tokens - {results} AS of_text,
+        {results} + tools_tokens - {definitions("old")} AS of_json,
+        overhead_tokens * {markers("new")} / {markers("old")} + {definitions("new")} AS of_framing"""
+    # Our count on the other model over our count on this one scales the provider's, which is the surer. Definitions
+    # shorter than the samples' make `of_json` negative, and take that much off the framing.
+    scales = [
+        f"""if(stays, 1, coalesce((system_tokens * system_{end} + of_text * text_{end}
+            + greatest(of_framing * framing_{end} + of_json * json_{end}, 0)) / counted, blind_{end})) AS scale_{end}"""
+        for end in ENDS
+    ]
+    same_content = " AND ".join(f"{value} = on_{name}" for name, value in _CONTENT.items())
+    # Without the offsets, DuckDB copies each step's expressions into the next, and takes four times as long.
+    joined = f"SELECT *, {shared} FROM {_USED} AS used JOIN {conversions} ON {same_content} OFFSET 0"
+    return f"SELECT *, 1 AS scale_logged, 1 AS answer_logged, {', '.join(scales)} FROM ({joined}) OFFSET 0"
+
+
+def _summed(
+    rows: str, keys: Sequence[str], when: str, used: Sequence[Unit], model: Model, offers: Sequence[Tariff]
+) -> str:
+    """Give the SQL for the usage on the other model, as rows of totals for each of `_SIZES`.
+
+    Rows that are priced alike are summed first, so that pricing them four times costs little.
+    """
+    cached = "(coalesce(cache_read_tokens, 0) + coalesce(cache_write_tokens, 0))"
+    mean = "coalesce(input_tokens / nullif(requests, 0), 0)"
+    prefix = f"if(requests = 1, {cached}, coalesce(input_tokens, 0) / greatest({REQUESTS}, 1))"
+    thresholds = sorted({rates.above for offer in offers for rates in offer.sizes[1:]})
+    noted = [unit.name for unit in used if any(unit.name in offer.unit_notes for offer in offers)]
+    traits = ["cost_usd IS NULL", "coalesce(requests, 0) = 0", *(f"coalesce({name}, 0) > 0" for name in noted)]
+    traits += [f"{mean} * scale_{size} > {above:d}" for size in _SIZES for above in thresholds]
+    alike = {
+        "tariff_start": when,
+        **_TERMS,
+        "traits": " + ".join(f"if({trait}, {2**place}, 0)" for place, trait in enumerate(traits)),
+        **{f"cached_{size}": f"{prefix} * scale_{size} >= cache_minimum" for size in _SIZES},
     }
-    cached = "coalesce(cache_read_tokens, 0) + coalesce(cache_write_tokens, 0)"
-    prefix = f"if(requests = 1, {cached}, coalesce(input_tokens, 0) / greatest(coalesce(requests, 1), 1))"
+    sums = {"logged_usd": "sum(cost_usd)", "calls": f"sum({REQUESTS})", "usage_only": requests_where("counted IS NULL")}
+    for size, unit in product(_SIZES, used):
+        amount = f"greatest(coalesce(input_tokens, 0), {cached})" if unit.name == "input_tokens" else unit.name
+        if (size, unit.name) == ("high", "cache_write_tokens"):
+            # A cache that charges for writes must have been written, which a log from one that doesn't cannot show.
+            amount = "if(adds_writes, input_tokens - coalesce(cache_read_tokens, 0), cache_write_tokens)"
+        ratio = f"scale_{size}" if unit.is_input else f"if(stays, 1, answer_{size})" if unit.share == "output" else "1"
+        sums[f"{unit.name}_{size}"] = f"CAST(sum({amount} * {ratio}) AS DOUBLE)"
     # The reserve counts only as far as the model can write, and not at all where it would cut the answer short.
     reserve = "0" if model.cuts_answer else f"least(coalesce(max_output, 0), {model.output_cap or 2**40:d})"
     room = f"least({model.input_cap or 2**60:d}, {model.window or 2**60:d} - {reserve})"
-    columns = [
-        *(*keys, "variant", "requests", "cost_usd", "stays", "counted"),
-        *(f"{value} AS {name}" for name, value in {"moment": when, **_TERMS, "room": room}.items()),
-        *(f"{amount} * {ratios[name]} AS {name}" for name, amount in amounts.items()),
-        f"{prefix} * scale >= cache_minimum AS is_cached",
+    for end in ("likely", "high"):
+        sums[f"over_{end}"] = requests_where(f"requests = 1 AND input_tokens * scale_{end} > {room}")
+    columns = ", ".join([*keys, "stays", *(f"{value} AS {name}" for name, value in (alike | sums).items())])
+    places = ", ".join(str(place + 1) for place in range(len(keys) + 1 + len(alike)))
+    chosen = [
+        f"CASE size_name {' '.join(f'WHEN {size!r} THEN {source}_{size}' for size in _SIZES)} END AS {name}"
+        for name, source in {"is_cached": "cached", **{unit.name: unit.name for unit in used}}.items()
     ]
-    # Without the offsets, DuckDB copies each step's expressions into the next, and takes four times as long.
-    return f"""
-        SELECT {", ".join(columns)} FROM (
-            SELECT *, {scale} AS scale FROM (SELECT *, nullif({LOCAL_TOTAL}, 0) AS counted FROM {_USED}) AS used
-            JOIN {table} ON {" AND ".join(f"{value} = on_{name}" for name, value in _CONTENT.items())} OFFSET 0
-        ) OFFSET 0"""
+    totals = f"SELECT *, each_item($sizes) AS size_name FROM (SELECT {columns} FROM ({rows}) GROUP BY {places})"
+    return f"SELECT *, {', '.join(chosen)} FROM ({totals})"
 
 
 def _finished(figures: Row, model: Model) -> Row:
