@@ -39,6 +39,7 @@ tabs = {
     "Shares": sections.show_shares,
     "Cost": sections.show_cost,
     "Budget": sections.show_budget,
+    "Reconcile": sections.show_reconcile,
     "Another model": sections.show_other_model,
     "Risk": sections.show_risk,
     "Drift": sections.show_drift,
@@ -52,7 +53,7 @@ drawn = st.tabs(list(tabs), key="section", on_change="rerun", bind="query-params
 for tab, show in zip(drawn, tabs.values(), strict=True):
     if tab.open:
         with tab:
-            if show is show_sql or view.get(extent)["rows"]:
+            if show in (show_sql, sections.show_reconcile) or view.get(extent)["rows"]:
                 show(view)
             else:
                 st.info("No request matches these filters. Widen the period, or clear a filter.")

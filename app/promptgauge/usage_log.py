@@ -1,6 +1,7 @@
 """The usage log as the library presents it: one object that records calls and reports on them."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Unpack
 
@@ -120,6 +121,22 @@ class UsageLog(Recorder):
         """
         with select(self.home, filters) as selection:
             return drift.drift(selection, days, threshold).rows
+
+    def reconcile(
+        self, *files: str | os.PathLike[str] | Iterable[str | os.PathLike[str]], **filters: Unpack[Filters]
+    ) -> list[Row]:
+        """Compare the log with OpenAI's or Anthropic's usage or cost exports, for each day and model. Adds no rows.
+
+        `gap_usd` is billed less logged, `pieces` splits it by cause, and `cause` names the largest. The filters choose
+        the logged calls that the export is for, by feature, customer, run or labels.
+        """
+        from promptgauge.logs.files import find_files
+        from promptgauge.reports.reconciling import read_bills, reconcile
+
+        paths = [path for each in files for path in ([each] if isinstance(each, str | os.PathLike) else each)]
+        bills = read_bills(find_files(paths))
+        with select(self.home, filters) as selection:
+            return [row for bill in bills for row in reconcile(selection, bill).rows]
 
     def sql(self, query: str) -> list[Row]:
         """Give the rows of one SELECT on the table `usage`. Warns if there were more than 10,000."""

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tests.support import bills
 from tests.support.usage_rows import daily, log_of
 
 
@@ -77,3 +78,38 @@ def test_another_model_has_the_same_figures_as_text_and_as_json(run, log):
     assert "33 requests would no longer fit" in out
     assert "Answers are assumed to be alike" in out
     assert "would have cost about $1.98 (" in run("usage", "summary", "--as", "gpt-4o-mini")[1]
+
+
+@pytest.mark.parametrize("form", [(), ("--json",)])
+def test_a_budget_that_may_be_broken_unseen_exits_1(run, form):
+    assert run("usage", "cost", "--budget", "99", "--by", "customer", *form)[0] == 1  # an empty log
+    log = log_of(daily("2026-04-01", 30))
+    log.save_budget(99)
+    assert run("usage", "budget", *form)[0] == 1  # a stopped one
+    april = ("usage", "cost", "--budget", "99", "--until", "2026-04-30", *form)
+    assert run(*april)[0] == 0
+    log_of(daily("2026-04-01", 1, model="mystery"))
+    status, out, _ = run(*april)
+    assert (status, "unknown" in out) == (1, True)
+
+
+def test_customers_that_differ_only_in_case_are_pointed_out(run):
+    log_of([row for name in ("Émile", "émile", "Other") for row in daily("2026-03-01", 1, customer=name)])
+    for arguments in (("cost", "--by", "customer"), ("cost", "--customer", "émile"), ("summary",)):
+        assert "differ only in case, and are counted apart: Émile and émile." in run("usage", *arguments)[1]
+    assert "in case" not in run("usage", "cost", "--customer", "Other")[1]
+
+
+def test_reconciling_exits_1_over_the_tolerance_or_where_the_bill_is_unknown(run, tmp_path):
+    calls, file = bills.month("openai"), tmp_path / "costs.json"
+    log = log_of(bills.logged(calls))
+    file.write_text(bills.openai_costs(calls, rate=0.97))
+    status, out, _ = run("usage", "reconcile", str(file))
+    assert status == 1
+    assert "The largest cause: a different rate" in out
+    assert "rates are 3.0% below the log's" in out
+    status, out, _ = run("usage", "reconcile", str(file), "--tolerance", "5%", "--json")
+    assert (status, json.loads(out)) == (0, log.reconcile(file))
+    assert run("usage", "reconcile", str(file), "--tolerance", "5")[0] == 2
+    file.write_text(bills.openai_usage(calls).replace("gpt-5-mini-2025-08-07", "mystery", 1))
+    assert run("usage", "reconcile", str(file), "--tolerance", "50%")[0] == 1

@@ -94,3 +94,30 @@ def test_a_file_that_cannot_be_read_is_not_written_over(content):
     with pytest.raises(pg.InputError, match=r"budgets\.json cannot be used"):
         log.save_budget(5)
     assert file.read_text() == content
+
+
+def test_a_stopped_log_is_never_within_budget():
+    (row,) = log_of(daily("2026-04-01", 10)).cost(budget=500)
+    assert standing(row) == ("2026-04", 10, 30, "unknown")
+
+
+@pytest.mark.parametrize(
+    ("unpriced", "usd", "status"),
+    [
+        (daily("2026-04-02", 1, model="mystery"), 350, "unknown"),  # at the dearest rates, it would cost $60
+        (daily("2026-04-02", 1, model="mystery"), 362, "within"),
+        (daily("2026-04-02", 1, input_tokens=None, output_tokens=None), 300.5, "unknown"),
+        (daily("2026-04-02", 1, input_tokens=None, output_tokens=None), 302, "within"),
+        (daily("2026-04-02", 3, model="mystery", input_tokens=1, output_tokens=1), 9000, "unknown"),
+        (daily("2026-04-02", 3, model="mystery"), 250, "heading_over"),
+    ],
+)
+def test_unpriced_requests_leave_a_budget_unknown_unless_they_are_few_and_cannot_break_it(unpriced, usd, status):
+    (row,) = log_of(daily("2026-04-01", 20, 10) + unpriced).cost(budget=usd)
+    assert standing(row) == ("2026-04", 200, 300, status)
+
+
+def test_a_budget_for_each_group_is_kept_while_none_has_spent():
+    log = log_of(daily("2026-04-01", 20, customer="a"))
+    log.save_budget(5, by="customer", feature="new")
+    assert [(row["customer"], row["budget_status"]) for row in log.budgets()] == [(None, "within")]

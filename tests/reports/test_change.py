@@ -111,3 +111,30 @@ def test_days_with_no_requests_are_not_passed_off_as_a_fall():
     assert "check that none are missing" not in describe_causes(report(log_of(whole), change))
     found = report(log_of(daily("2026-05-28", 1)), change)
     assert "requests on 2 days of this period and 30 of the one before" in describe_causes(found)
+
+
+@pytest.mark.parametrize(
+    ("since", "until", "before"),
+    [
+        ("2026-03-01", "2026-03-31", ("2026-02-01", "2026-02-28", 28)),
+        ("2026-04-01", "2026-04-30", ("2026-03-01", "2026-03-31", 31)),  # though the log ends on the 28th
+        ("2026-01-01", "2026-02-28", ("2025-11-01", "2025-12-31", 61)),
+    ],
+)
+def test_whole_months_are_set_against_the_months_before(since, until, before):
+    found = report(log_of(daily("2025-10-01", 210)), change, since=since, until=until)
+    assert tuple(found["before"][name] for name in ("since", "until", "cost_usd")) == before
+
+
+def test_a_month_in_progress_is_set_against_as_much_of_the_one_before(today):
+    found = report(log_of(daily("2026-02-01", 79)), change, since="2026-04-01", until="2026-04-30")
+    assert (found["before"]["until"], found["change_usd"]) == ("2026-03-20", 0)
+
+
+def test_nothing_is_compared_with_an_empty_period():
+    log = log_of(daily("2026-01-01", 3) + daily("2026-03-01", 31, feature="new"))
+    for filters in ({}, {"feature": "new"}):
+        march = {"since": "2026-03-01", "until": "2026-03-31", **filters}
+        assert report(log, change, **march) is None
+        assert [each.title for each in report(log, spend_chart, "feature", **march).series] == ["new"]
+    assert report(log, change, since="2026-02-01", until="2026-02-28") is None

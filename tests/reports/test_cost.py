@@ -64,3 +64,11 @@ def test_the_gap_to_an_invoice_is_a_share_of_the_invoice():
     for impossible in (0, -1, float("nan")):
         with pytest.raises(pg.InputError, match="above 0"):
             log.cost(invoice=impossible)
+
+
+def test_a_models_spellings_are_one_row_and_a_fine_tune_is_another():
+    names = ["gpt-4o", "GPT-4o", "gpt-4o-2024-08-06", "openai/gpt-4o", "ft:gpt-4o-2024-08-06:acme::a1", "Mystery"]
+    log = log_of([used(1000, model=name, estimated_tokens=1000) for name in names])
+    for rows in (log.cost(by="model"), log.risk(by="model"), log.shares(by="model"), log.drift()):
+        assert {row["model"]: row["requests"] for row in rows} == {"gpt-4o": 4, names[4]: 1, "Mystery": 1}
+    assert {row["logged_model"] for row in log.cost(by="logged_model")} == set(names)

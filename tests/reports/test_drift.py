@@ -79,3 +79,44 @@ def test_rows_with_no_time_count_from_when_they_were_stored():
 def test_an_impossible_setting_is_refused(options):
     with pytest.raises(pg.InputError, match="should be"):
         pg.UsageLog().drift(**options)
+
+
+def rejections(count, day=29, **columns):
+    row = {"model": "gpt-4o", "feature": "chat", "status": "error", "error_kind": "context", **columns}
+    return [row | {"time": START + timedelta(days=day)}] * count
+
+
+@pytest.mark.parametrize(
+    ("others", "alerted"),
+    [
+        (rejections(2), []),  # of 212
+        (rejections(3), ["chat"]),
+        (rejections(3, feature="no estimates"), ["no estimates"]),
+        (rejections(30, day=20), []),
+        (rejections(30, error_kind="rate"), []),
+        (rejections(3) + rejections(1, status="ok", error_kind=None, requests=9000), ["chat"]),
+    ],
+)
+def test_more_than_1_percent_of_recent_calls_rejected_is_an_alert(others, alerted):
+    log = log_of([{"requests": 1} | row for row in (*traffic("chat", a_day=30), *others)])
+    assert [row["feature"] for row in alerts(log)] == alerted
+    assert ("rejected as too long in the 7 days to 2026-03-30: 3 of 213" in headline(log)) == bool(alerted)
+    assert ("of calls were rejected" in log.summary()[0]["alerts"][0]) == bool(alerted)
+
+
+def test_the_count_in_a_rejection_is_evidence():
+    (row,) = log_of(rejections(10, estimated_tokens=8000, rejected_tokens=10_000)).drift()
+    assert (row["requests"], row["error"], row["runs_low"], row["rejected"]) == (10, pytest.approx(-0.2), True, 10)
+
+
+def test_a_fitted_request_is_judged_on_the_fits_own_count_whatever_the_calibration():
+    log, model = pg.UsageLog(), "gemini-2.5-flash"
+    requests = [{"model": model, "contents": "What is the time in your city? " * length} for length in range(1, 41)]
+    fits = [pg.fit(request) for request in requests]
+    counts = [round(1.12 * pg.count(request).total) for request in requests]
+    for request, count in zip(requests, counts, strict=True):
+        log.record(request, RuntimeError(f"prompt is too long: {count} tokens > 5 maximum"), feature="rejected")
+    assert log.calibrate(apply=True)[0]["error_after"] < 0.01
+    for fit, count in zip(fits, counts, strict=True):
+        log.record(fit, {"usage": {"prompt_tokens": count, "completion_tokens": 1}}, feature="fitted")
+    assert log.drift(feature="fitted")[0]["error"] == pytest.approx(1 / 1.12 - 1, abs=0.005)

@@ -1,6 +1,8 @@
+from operator import itemgetter
+
 import pytest
 
-from promptgauge.reports.risk import fullest, risk_report
+from promptgauge.reports.risk import coverage_report, fullest, risk_report
 from promptgauge.reports.selection import select
 from tests.support.usage_rows import log_of
 
@@ -47,3 +49,14 @@ def test_a_request_that_just_fits_is_not_drawn_as_over():
 def test_a_reserve_that_takes_the_whole_window_is_over_the_limit():
     (row,) = log_of([{"estimated_tokens": 10, "context_limit": 100, "input_room": 0}]).risk()
     assert row["fullness_max"] == pytest.approx(1.1)
+
+
+def test_a_shortened_passage_counts_as_trimmed_and_coverage_has_its_mean_and_worst():
+    sent = [("a.pdf", 1.0), ("a.pdf", 0.5), ("b.pdf", 0.2), ("c.pdf", 1.0)]
+    log = log_of({"document": name, "passage_coverage": share, "dropped_passages": 0} for name, share in sent)
+    figures = itemgetter("fitted", "trimmed", "coverage_mean", "coverage_min")
+    assert figures(log.risk()[0]) == pytest.approx((4, 2, 0.675, 0.2))
+    assert list(map(figures, log.risk(by="document"))) == [(1, 1, 0.2, 0.2), (2, 1, 0.75, 0.5), (1, 0, 1, 1)]
+    with select(log.home, {}) as selection:
+        assert [row["document"] for row in coverage_report(selection, "document", 5).table.rows] == ["b.pdf", "a.pdf"]
+        assert "is 67.5% on average and 20.0% at worst" in " ".join(risk_report(selection).details)

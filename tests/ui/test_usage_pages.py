@@ -1,13 +1,18 @@
 """The Usage and Calibration pages on logs that lack things, without a browser."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
+from urllib.parse import parse_qsl
 
 import pytest
 from streamlit.testing.v1 import AppTest
 
 import promptgauge as pg
+from promptgauge.calibration.saved import current_version
 from promptgauge.core.paths import ROOT
-from tests.support.usage_rows import log_of, parts
+from promptgauge.core.values import now
+from tests.support import bills
+from tests.support.pages import Tab, plain
+from tests.support.usage_rows import daily, log_of, parts
 
 SPARSE_LOGS = {
     "nothing but an id": [{}],
@@ -72,3 +77,67 @@ def test_headlines_say_when_they_rest_on_only_some_of_the_requests():
     risk = open_page("usage", section="Risk")
     assert risk.subheader[0].value.startswith("Of 1 request with a known limit")
     assert list(risk.dataframe[0].value["Near the limit"].isna()) == [False, True]
+
+
+def headline(page):
+    return plain(page.subheader[0].value)
+
+
+def recent(days, per_day=1, **columns):
+    return daily(str(now().date() - timedelta(days=days)), days, per_day, **columns)
+
+
+def test_each_customer_is_judged_by_the_budgets_for_customers():
+    log = log_of([row | {"time": now(), "customer": name} for name in "aaabb" for row in recent(1)])
+    log.save_budget(9000)
+    each = {"section": "Budget", "budget_by": "customer"}
+    assert headline(open_page("usage", **each)).startswith("Enter a budget for each customer")
+    log.save_budget(500, by="customer")
+    log.save_budget(1, customer="b")
+    table = open_page("usage", **each).dataframe[0].value
+    assert table[["Customer", "Status", "Budget"]].to_numpy().tolist() == [["b", "Over", 1], ["a", "Within", 500]]
+
+
+def test_rejections_are_said_above_every_tab():
+    log_of(recent(3, 10) + recent(1, status="error", error_kind="context", input_tokens=None, output_tokens=None))
+    assert plain(open_page("usage", section="Cost").error[0].value).startswith("3.2% of calls were rejected")
+
+
+def drifting(model, feature="chat"):
+    """Requests that the provider has counted 10% higher for the last two days."""
+    counted = {"model": model, "feature": feature, "message_count": 1, "tokenizer_version": current_version(model)}
+    rows = []
+    for size, row in enumerate(recent(20, 20, **counted, language="en", content_type="prose"), 1000):
+        actual = round(size * 1.1) if size >= 1360 else size
+        rows.append(row | parts(history=size) | {"estimated_tokens": size, "input_tokens": actual})
+    return rows
+
+
+def test_an_alerts_link_keeps_its_model_period_and_filters_and_one_correction_is_applied_alone():
+    log_of(drifting("gpt-4o") + drifting("gpt-4.1") + drifting("gpt-4o", "other"))
+    links = open_page("usage", section="Drift", low="2.0", feature="chat").get("page_link")
+    queries = [dict(parse_qsl(link.proto.query_string)) for link in links]
+    alike = {"feature": "chat", "period": "Choose dates", "since": str(now().date() - timedelta(days=2))}
+    assert sorted(queries, key=str) == [alike | {"model": model} for model in ("gpt-4.1", "gpt-4o")]
+    (row,) = open_page("calibration", **alike, model="gpt-4o").dataframe[0].value.to_dict("records")
+    assert (row["Model"], row["Different requests"]) == ("gpt-4o", 40)
+
+    page = open_page("calibration", **alike)
+    page.selectbox(key="log_model").set_value("gpt-4.1").run().button(key="apply_log").click().run()
+    assert pg.load_calibration().corrections.keys() == {"gpt-4.1"}
+    page.button(key="apply_all_log").click().run()
+    assert pg.load_calibration().corrections.keys() == {"gpt-4.1", "gpt-4o"}
+
+
+def test_reconcile_opens_on_an_example_and_compares_an_upload_with_the_log():
+    calls = bills.month("anthropic")
+    log_of(bills.logged(calls))
+    tab = Tab("usage").open_tab("section", "Reconcile")
+    assert "A made-up export" in tab.text
+    label = "OpenAI's or Anthropic's usage or cost exports. No rows are added."
+    tab.app.session_state["section"] = "Reconcile"
+    tab.upload(label, {"cost.json": bills.anthropic_costs(calls, rate=0.5)})
+    assert tab.headline.startswith(f"Anthropic billed ${bills.usd(calls) / 2:,.2f} in 1–31 Mar 2026")
+    assert "made-up" not in tab.text
+    tab.app.session_state["section"] = "Reconcile"
+    assert "notes.csv: This is not a usage or cost export" in tab.upload(label, {"notes.csv": "a,b\n1,2\n"}).text

@@ -196,6 +196,36 @@ def drift(
 
 
 @app.command()
+@with_filters("since", "until", "model")
+def reconcile(
+    filters: Filters,
+    files: Annotated[list[Path], typer.Argument(help="OpenAI's or Anthropic's usage or cost exports, as CSV or JSON.")],
+    tolerance: Annotated[str, typer.Option(metavar="SHARE", help="Exit 1 if the gap is more of the bill.")] = "1%",
+    as_json: AsJson = False,
+) -> None:
+    """Say why the provider's figures differ from the log. Adds no rows.
+
+    Example: promptgauge usage reconcile cost.csv usage.csv --tolerance 2%
+    """
+    from promptgauge.logs.files import find_files
+    from promptgauge.reports import reconciling
+
+    share, bills = reconciling.read_tolerance(tolerance), reconciling.read_bills(find_files(files))
+    with select(paths.home(), filters) as selection:
+        found = [reconciling.reconcile(selection, bill) for bill in bills]
+    if as_json:
+        print_json([row for each in found for row in each.rows])
+        for notice in (notice for each in found for notice in each.notices):
+            say(str(notice))
+    else:
+        print_reports(
+            *(report for each in found for report in reconciling.reconcile_reports(each, share, _WORST_LISTED))
+        )
+    if any(each.is_over(share) for each in found):
+        raise typer.Exit(OVER)
+
+
+@app.command()
 def sql(query: Annotated[str, typer.Argument(help="One SELECT on the table usage.")], as_json: AsJson = False) -> None:
     """Run one SELECT.
 

@@ -2,10 +2,12 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
 from typing import Any
 
-from promptgauge.core.display import ACCENT_COLOUR, percent, plural, usd, usd_total
+from promptgauge.catalog.prices import NO_PRICE_CURE
+from promptgauge.core.display import ACCENT_COLOUR, NEUTRAL_COLOUR, percent, plural, signed_usd, usd, usd_total
 from promptgauge.core.errors import InputError
 from promptgauge.core.report import MAX_BARS, UNLABELLED, Chart, Column, KeyFigure, Report, Series, Table, notices
 from promptgauge.core.schema import Row
@@ -147,7 +149,10 @@ def invoice_report(selection: Selection, invoice: float) -> Report:
     if abs(gap) <= INVOICE_AIM:
         return Report(f"{sentence}: within the aim of {INVOICE_AIM:.0%}.")
     causes = "unlogged or unpriced requests, tax, or tool fees" if gap < 0 else "discounts, or batch use not marked so"
-    return Report(f"{sentence}, and the aim is {INVOICE_AIM:.0%}.", [f"Check the period, then look for {causes}."])
+    return Report(
+        f"{sentence}, and the aim is {INVOICE_AIM:.0%}.",
+        [f"Check the period, then look for {causes}. Reconciling with the provider's export names the cause."],
+    )
 
 
 def describe_total(total: Row) -> str:
@@ -180,6 +185,16 @@ def cost_bars(rows: Sequence[Row], by: str) -> Chart:
     return Chart(f"Cost by {noun(by)}", "total", [costs], names, [_describe_cost(row) for row in rows])
 
 
+def steps_chart(steps: Mapping[str, float]) -> Chart:
+    """Draw the way from one total, the first of `steps`, to another, the last, by the changes between them."""
+    first, *changes, last = steps.values()
+    colours = [ACCENT_COLOUR, *[NEUTRAL_COLOUR] * len(changes), ACCENT_COLOUR]
+    bars = Series(
+        "Cost", dict(enumerate(steps.values())), colours, starts=[0, *list(accumulate([first, *changes]))[:-1], 0]
+    )
+    return Chart("Cost", "total", [bars], list(steps), [usd_total(first), *map(signed_usd, changes), usd_total(last)])
+
+
 def cautions(total: Row) -> list[str]:
     """Say what a total leaves out or assumes."""
     notes = {
@@ -200,7 +215,7 @@ def cost_cautions(selection: Selection, total: Row) -> list[str]:
         if models := [(model or "no model")[:60] for (model,) in rows]:
             more = f" and {len(models) - _MODELS_NAMED:,} more" * (len(models) > _MODELS_NAMED)
             named = ", ".join(models[:_MODELS_NAMED])
-            found.insert(1, f"No price is known for {named}{more}. You can give your own in models.toml.")
+            found.insert(1, f"No price is known for {named}{more}. {NO_PRICE_CURE}")
     if total["with_cost_note"]:
         noted = selection.rows(
             f"""SELECT cost_note, sum({REQUESTS}) AS noted FROM selected WHERE cost_note IS NOT NULL

@@ -11,8 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from promptgauge.core.spreadsheet import to_csv
 from promptgauge.core.values import now
 from promptgauge.reports.budgets import save_budget
+from promptgauge.reports.selection import select
 from promptgauge.store.opening import add_rows, keep_apart
 
 TOKENIZER_VERSION = "demo"
@@ -71,6 +73,19 @@ def demo_home() -> Path:
     save_budget(home, 70, None, {})
     save_budget(home, 15, None, {"feature": "support chat"})
     return home
+
+
+@cache
+def demo_bill() -> bytes:
+    """Make up OpenAI's cost export for the demo log: a discount, a day with unlogged calls, and stored files."""
+    today = now().date()
+    with select(demo_home(), {"since": today - timedelta(days=30), "until": today - timedelta(days=1)}) as selection:
+        rows = selection.by(["day", "model"]).report(
+            "sum(cost_usd) AS usd", source="(SELECT * FROM selected WHERE provider = 'openai')"
+        )
+    lines = [[row["day"], row["model"], "", row["usd"] * (1.8 if at == 21 else 0.9)] for at, row in enumerate(rows)]
+    lines += [[day, "", "file search storage", 0.05] for day in dict.fromkeys(row["day"] for row in rows)]
+    return to_csv(["start_time_iso", "model", "line_item", "amount_value"], lines)
 
 
 def generate(*, times: int = 1, seed: int = 0) -> pa.Table:

@@ -8,16 +8,15 @@ price's effect alone.
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
-from itertools import accumulate, product
+from itertools import product
 
 from promptgauge.catalog import Model
 from promptgauge.catalog.logged_names import known_model
 from promptgauge.catalog.price_lists import price_list
+from promptgauge.catalog.prices import NO_PRICE_CURE
 from promptgauge.catalog.tariffs import Tariff, Terms, tariff
 from promptgauge.catalog.units import Unit, units
 from promptgauge.core.display import (
-    ACCENT_COLOUR,
-    NEUTRAL_COLOUR,
     number,
     percent,
     plural,
@@ -30,7 +29,7 @@ from promptgauge.core.ranges import Range
 from promptgauge.core.report import Chart, Column, Report, Series, Table, notices
 from promptgauge.core.schema import Row
 from promptgauge.reports.conversions import ENDS, conversion
-from promptgauge.reports.cost import SPENT, cautions, requests_where
+from promptgauge.reports.cost import SPENT, cautions, requests_where, steps_chart
 from promptgauge.reports.grouping import By, Groups, group_columns, table_name
 from promptgauge.reports.selection import REQUESTS, Selection, inline_table
 from promptgauge.store import pricing
@@ -85,7 +84,7 @@ def on_other_model(selection: Selection, model: Model) -> tuple[Groups, list[str
     """Give any group's tokens and cost on `model`, with a range, and notes about its prices and its vocabulary."""
     prices = price_list(model.name, model)
     if prices is None:
-        raise InputError(f"No price is known for {model.name}. Give it one in models.toml, or choose another model.")
+        raise InputError(f"No price is known for {model.name}. {NO_PRICE_CURE}")
     when = "half_hour_of(moment)" if prices.varies_by_hour else "day_of(moment)"
     groups: Groups = defaultdict(lambda: {"as_model": model.name, **_NOTHING})
     kinds = _kinds(selection, when)
@@ -300,12 +299,8 @@ def _steps(total: Row) -> Chart:
         "Its prices": total["as_price_effect_usd"] or 0,
         "Its tokenizer and framing": total["as_tokenizer_effect_usd"] or 0,
         **({"Unpriced before": total["as_unpriced_before_usd"]} if total["as_unpriced_before_usd"] else {}),
+        f"On {total['as_model']}": total["as_cost_usd"],
     }
-    amounts, last = [*steps.values(), total["as_cost_usd"]], len(steps)
-    colours = [ACCENT_COLOUR, *[NEUTRAL_COLOUR] * (last - 1), ACCENT_COLOUR]
-    series = [
-        Series("Cost", dict(enumerate(amounts)), colours, starts=[0, *accumulate(amounts[: last - 1]), 0]),
-        *(Series("Its range", {last: total[f"as_{end}_usd"]}, style="marks") for end in ("low", "high")),
-    ]
-    figures = [usd_total(total["cost_usd"]), *map(signed_usd, amounts[1:last]), usd_total(amounts[last])]
-    return Chart("Cost", "total", series, [*steps, f"On {total['as_model']}"], figures)
+    chart = steps_chart(steps)
+    ends = [Series("Its range", {len(steps) - 1: total[f"as_{end}_usd"]}, style="marks") for end in ("low", "high")]
+    return chart._replace(series=[*chart.series, *ends])

@@ -15,9 +15,11 @@ from promptgauge.core.report import Column, Table
 from promptgauge.documents import File
 from promptgauge.ui import charts
 from promptgauge.ui.hosting import change_button, chosen_model
+from promptgauge.ui.inputs import Input, InputBoxes, add_files
 from promptgauge.ui.job import Job
 from promptgauge.ui.keys import counter_fields
 from promptgauge.ui.report import show_report, show_table
+from promptgauge.ui.session import TabState
 from promptgauge.ui.widgets import clear_errors, escape
 
 _MAX_POINTS = 600
@@ -30,6 +32,9 @@ _SAVED_COLUMNS = [
     Column("tokenizer_version", "Tokenizer", "text"),
     Column("requests", "Requests"),
 ]
+
+_documents = TabState("sample_documents", Input)
+_sampling: TabState[tuple[Job[Sampled], str] | None] = TabState("sampling", lambda: None)  # and what it is of
 
 
 def show_in_use() -> None:
@@ -78,27 +83,28 @@ def show_samples() -> None:
         f"No log yet? Bring documents like the ones you send. The provider's count endpoint is asked about "
         f"{REQUESTS} excerpts of them, and the correction is fitted on its answers."
     )
-    uploads = st.file_uploader("Sample documents", accept_multiple_files=True, key="sample_files")
+    uploads = _documents.get().files
+    boxes = InputBoxes("samples", _documents.get(), _documents.set)
+    boxes.upload("Sample documents", merge=add_files)
+    boxes.files()
     with st.container(horizontal=True):
         names = list(dict.fromkeys([_USUAL_MODEL, *(model.name for model in known_models())]))
         name = st.selectbox(
             "Model to calibrate", names, key="sample_model", accept_new_options=True, persist_state="session"
         )
         per_minute = st.number_input("Requests a minute, at most", 1, 10_000, PER_MINUTE, 50, width=220)
-    job: Job[Sampled] | None = st.session_state.get("sampling")
+    job, subject = _sampling.get() or (None, "")
     with clear_errors():
         model = chosen_model(name)
         counter = counter_fields(model)
         is_ready = bool(uploads and counter) and not (job and job.is_running())
         if st.button("Ask the provider", disabled=not is_ready, icon=":material/send:") and is_ready and counter:
-            files = [File(upload.name, upload.getvalue()) for upload in uploads]
-            st.session_state.update(
-                sampling=Job(lambda bar: fit_samples(files, model, counter, per_minute=per_minute, progress=bar)),
-                sampling_of=f"{model.name}, on {plural(len(files), 'document')}",
-            )
+            files = [File(name, content) for name, content in uploads.items()]
+            asking = Job(lambda bar: fit_samples(files, model, counter, per_minute=per_minute, progress=bar))
+            _sampling.set((asking, f"{model.name}, on {plural(len(files), 'document')}"))
             st.rerun()
     if job:
-        _show_job(job, st.session_state["sampling_of"])
+        _show_job(job, subject)
 
 
 def _show_job(job: Job[Sampled], subject: str) -> None:

@@ -108,7 +108,7 @@ def _show_figures(report: Report) -> None:
 
 def _show_chart(chart: Chart) -> None:
     figure = go.Figure([_trace(chart, series) for series in chart.series], {"barmode": "stack"})
-    if len(chart.series) == 1 and chart.figures:
+    if _has_figures_at_ends(chart):
         figure.update_traces(
             text=list(chart.figures), textposition="outside", cliponaxis=False, hoverinfo="skip", hovertemplate=None
         )
@@ -123,6 +123,11 @@ def _show_chart(chart: Chart) -> None:
         figure.update_yaxes(_AXES.get(chart.kind, {}), title=charts.label(chart.title, 45))
         height = 330
     charts.show(figure, alt=chart.title, height=height)
+
+
+def _has_figures_at_ends(chart: Chart) -> bool:
+    """Say whether the bars' ends have room for their figures, with no marks beside them and no bar that floats."""
+    return len(chart.series) == 1 and bool(chart.figures) and chart.series[0].starts is None
 
 
 def _trace(chart: Chart, series: Series) -> go.Bar | go.Scatter:
@@ -155,12 +160,12 @@ def _lay_out_rows(figure: go.Figure, chart: Chart) -> int:
     height = 35 + 34 * len(names)
     if len(bars) > 1:
         _label_stacks(figure, bars)
-    elif len(chart.series) == 1:
+    elif _has_figures_at_ends(chart):
         values = list(bars[0].points.values())
         figure.update_xaxes(range=[min(0, *values), max(values) or 1], visible=False)
         figure.update_layout(margin_t=0, margin_r=max(map(charts.pixels_for, chart.figures), default=10))
         height -= 20
-    else:  # marks would run into figures at the bars' ends
+    elif chart.figures:
         names = [f"{name}  <b>{written}</b>" for name, written in zip(names, chart.figures, strict=True)]
         figure.update_xaxes(title=chart.title)
         height += 65

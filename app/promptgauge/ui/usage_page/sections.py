@@ -1,30 +1,40 @@
 """The Usage page's tabs. Each draws its controls, asks the library for reports, and shows them."""
 
+from dataclasses import replace
 from typing import Any
 
 import streamlit as st
 
 from promptgauge.calibration import in_use_notes
 from promptgauge.catalog import DASHBOARD_MODELS, Model, known_models
+from promptgauge.core import paths
+from promptgauge.core.bounds import MAX_BYTES
 from promptgauge.core.display import usd_total
 from promptgauge.core.errors import InputError
 from promptgauge.core.paths import ROOT
-from promptgauge.reports import budgets, cost, drift, other_model, risk, shares, trend
+from promptgauge.logs.files import find_files, uploaded
+from promptgauge.reports import budgets, cost, drift, other_model, reconciling, risk, shares, trend
 from promptgauge.reports.change import change
+from promptgauge.reports.demo import demo_bill, demo_home
 from promptgauge.reports.grouping import FREE_LABEL, By, noun
+from promptgauge.reports.reconciling.compare import Reconciliation
 from promptgauge.reports.selection import select
 from promptgauge.reports.summary import summary, summary_page
 from promptgauge.store.filters import Filters, names_chosen
 from promptgauge.ui.hosting import change_button, chosen_model
+from promptgauge.ui.inputs import Input, InputBoxes, add_files
 from promptgauge.ui.report import show_report, show_table
+from promptgauge.ui.session import TabState, memo
 from promptgauge.ui.usage_page.view import CUSTOM_PERIOD, LogView, grouping, optional_grouping
-from promptgauge.ui.widgets import clear_errors, escape, headline
+from promptgauge.ui.widgets import clear_errors, escape, example_note, headline
 
 _COST_GROUPINGS = ("feature", "customer", "model", "month")
 _UNITS_LISTED = 10_000
 _FULLEST_LISTED = 200
 _MAX_LINKS = 4
 _BADGE_COLOURS = {"over": "red", "heading_over": "red", "unknown": "gray", "within": "green"}
+
+_exports = TabState("bill_exports", Input)
 
 
 def show_shares(view: LogView) -> None:
@@ -159,6 +169,40 @@ def show_drift(view: LogView) -> None:
             query |= {"period": CUSTOM_PERIOD, "since": since, **({"until": str(until)} if until else {})}
         label = escape(f"Fit a correction for {model} on the days since {since}")
         answer.page_link(ROOT / "pages" / "calibration.py", label=label, icon=":material/tune:", query_params=query)
+
+
+def show_reconcile(view: LogView) -> None:
+    """Compare the log with the provider's exports, or until there are any, the demo log with a made-up one."""
+    given = _exports.get()
+    boxes = InputBoxes("bill", given, _exports.set)
+    upload, settings = st.columns(2)
+    with upload:
+        boxes.upload("OpenAI's or Anthropic's usage or cost exports. No rows are added.", MAX_BYTES, merge=add_files)
+    with settings, st.container(horizontal=True):
+        boxes.path("Or a file or folder on this computer")
+        options: dict[str, Any] = {"key": "tolerance", "bind": "query-params", "width": 150}
+        tolerance = st.number_input("Tolerance, %", 0.0, 99.0, 100 * reconciling.TOLERANCE, 0.5, "%.1f", **options)
+    boxes.files()
+    if not given:
+        example_note("A made-up export against a made-up log. Upload yours to compare it with your log.")
+        log = LogView.of(demo_home())
+    elif view.is_demo:
+        log = LogView.of(paths.home())
+    else:  # the export decides the days and the models
+        log = replace(view, filters={**view.filters, "since": None, "until": None, "model": None})
+
+    def compare() -> list[Reconciliation]:
+        held = given.files if given else {"example.csv": demo_bill()}
+        bills = reconciling.read_bills(
+            find_files([given.path]) if given.path else [uploaded(*file) for file in held.items()]
+        )
+        with select(log.home, log.filters) as selection:
+            return [reconciling.reconcile(selection, bill) for bill in bills]
+
+    with clear_errors():
+        for found in memo("reconciled", (given, log), compare, spinner="Comparing…"):
+            for place, report in enumerate(reconciling.reconcile_reports(found, tolerance / 100)):
+                show_report(report, is_minor=place > 0)
 
 
 def report_button(view: LogView, other: Model | None = None) -> None:

@@ -10,6 +10,7 @@ from promptgauge.store import opening as store
 from promptgauge.store.dialect import CLICKHOUSE, DUCKDB
 from promptgauge.store.sql import CUT_SHORT, Answer, run_query, why_off
 from promptgauge.store.sql.starters import starters
+from promptgauge.ui.session import memo
 from promptgauge.ui.usage_page.view import LogView
 from promptgauge.ui.widgets import escape, table
 
@@ -32,7 +33,8 @@ def show_sql(view: LogView) -> None:
             persist_state="session",
         )
         st.form_submit_button("Run", type="primary", icon=":material/play_arrow:")
-    answer = _last_answer(view, query)
+    # Kept for this browser tab alone, since an answer can be large and a failure slow.
+    answer = memo("sql", (view.home, view.revision, query), lambda: _answer(view, query), spinner="Running the query…")
     if isinstance(answer, str):
         st.error(escape(answer), icon=":material/error:")
     else:
@@ -42,14 +44,9 @@ def show_sql(view: LogView) -> None:
         st.dataframe(pd.DataFrame(COLUMNS).rename(columns=str.capitalize), hide_index=True)
 
 
-def _last_answer(view: LogView, query: str) -> Answer | str:
-    """Or why there is none. Kept for this browser tab alone, since an answer can be large and a failure slow."""
-    key = (view.home, view.revision, query)
-    if st.session_state.get("sql_key") != key:
-        with st.spinner("Running the query…"):
-            try:
-                st.session_state.update(sql_answer=run_query(view.home, query), sql_key=key)
-            except InputError as error:
-                st.session_state.update(sql_answer=str(error), sql_key=key)
-    kept: Answer | str = st.session_state["sql_answer"]
-    return kept
+def _answer(view: LogView, query: str) -> Answer | str:
+    """Run a query, or say why it cannot be run."""
+    try:
+        return run_query(view.home, query)
+    except InputError as error:
+        return str(error)

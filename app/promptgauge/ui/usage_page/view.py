@@ -13,11 +13,14 @@ from promptgauge.reports.grouping import FREE_LABEL, GROUPINGS, PERIODS, noun
 from promptgauge.reports.selection import Selection, commonest, extent, label_names, select
 from promptgauge.store.filters import NAMED, Filters
 from promptgauge.store.opening import open_store
+from promptgauge.ui.session import TabState
 from promptgauge.ui.widgets import escape
 
 CUSTOM_PERIOD = "Choose dates"
 _ALL_TIME = "All time"
 _LISTED = 500  # any other name can be typed
+
+_filtered_log: TabState[Path | None] = TabState("filtered_log", lambda: None)
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -74,14 +77,14 @@ def filtered(view: LogView) -> LogView:
     whole = view.get(extent)
     offered = [label for label in NAMED if whole[f"with_{label}"]]
     # Another log's names would match nothing here, so the demo's filters go when the first import replaces it.
-    if st.session_state.setdefault("filtered_log", view.home) != view.home:
+    if _filtered_log.get() not in (None, view.home):
         _clear()
     with st.container(horizontal=True, vertical_alignment="center"):
         since, until = _period() if whole["dated"] else (None, None)
         chosen = {label: _names(view, label) for label in offered if label != "run"}
         chosen |= _more(view, [label for label in offered if label == "run"] + view.free_labels())
     # Only now, since a click that cuts this run short brings back the filters that the browser still shows.
-    st.session_state["filtered_log"] = view.home
+    _filtered_log.set(view.home)
     filters = Filters(
         since=since,
         until=until,
