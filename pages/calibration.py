@@ -8,7 +8,7 @@ from promptgauge.core import paths
 from promptgauge.reports import demo
 from promptgauge.reports.selection import extent
 from promptgauge.ui.calibration_page import show_fits, show_in_use, show_samples
-from promptgauge.ui.usage_page.view import LogView, filtered
+from promptgauge.ui.usage_page.view import CALIBRATION_PREFIX, LogView, filtered
 from promptgauge.ui.widgets import clear_errors, example_note, page_header
 
 page_header("Calibration", "Correct local counts with your provider's own.")
@@ -27,7 +27,7 @@ if from_log.open:
                 badge="Demo",
             )
             view = LogView.of(demo.demo_home())
-        view = filtered(view)
+        view = filtered(view, CALIBRATION_PREFIX)
         version_of = (lambda model: demo.TOKENIZER_VERSION) if is_demo else current_version
         fits = view.remember("fits", lambda: fit_log(view.home, view.filters, version_of=version_of))
         show_fits(fits, "log", can_apply=not is_demo)

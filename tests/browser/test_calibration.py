@@ -45,7 +45,8 @@ def test_an_alert_leads_to_a_correction_that_leaves_other_models_alone(visit):
     page = visit("usage?section=Drift&low=8.0")
     page.get_by_role("link", name="Fit a correction").click()
     expect(page.get_by_role("button", name=f"Apply to {MODEL}", exact=True)).to_be_visible()
-    assert "since=" in page.url
+    expect(page.get_by_role("combobox", name="Period")).to_have_value("Choose dates")
+    assert all(kept in page.url for kept in ("fit_since=", f"fit_model={MODEL}"))
 
 
 @pytest.mark.slow

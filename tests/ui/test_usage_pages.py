@@ -90,7 +90,7 @@ def recent(days, per_day=1, **columns):
 def test_each_customer_is_judged_by_the_budgets_for_customers():
     log = log_of([row | {"time": now(), "customer": name} for name in "aaabb" for row in recent(1)])
     log.save_budget(9000)
-    each = {"section": "Budget", "budget_by": "customer"}
+    each = {"section": "Budget", "budget_by": "Each customer"}
     assert headline(open_page("usage", **each)).startswith("Enter a budget for each customer")
     log.save_budget(500, by="customer")
     log.save_budget(1, customer="b")
@@ -115,11 +115,13 @@ def drifting(model, feature="chat"):
 
 def test_an_alerts_link_keeps_its_model_period_and_filters_and_one_correction_is_applied_alone():
     log_of(drifting("gpt-4o") + drifting("gpt-4.1") + drifting("gpt-4o", "other"))
-    links = open_page("usage", section="Drift", low="2.0", feature="chat").get("page_link")
+    tab = Tab("usage")
+    tab.set("Feature", ["chat"]).app.session_state["low"] = 2.0
+    links = tab.open_tab("section", "Drift").app.main.get("page_link")
     queries = [dict(parse_qsl(link.proto.query_string)) for link in links]
-    alike = {"feature": "chat", "period": "Choose dates", "since": str(now().date() - timedelta(days=2))}
-    assert sorted(queries, key=str) == [alike | {"model": model} for model in ("gpt-4.1", "gpt-4o")]
-    (row,) = open_page("calibration", **alike, model="gpt-4o").dataframe[0].value.to_dict("records")
+    alike = {"fit_feature": "chat", "fit_period": "Choose dates", "fit_since": str(now().date() - timedelta(days=2))}
+    assert sorted(queries, key=str) == [alike | {"fit_model": model} for model in ("gpt-4.1", "gpt-4o")]
+    (row,) = open_page("calibration", **alike, fit_model="gpt-4o").dataframe[0].value.to_dict("records")
     assert (row["Model"], row["Different requests"]) == ("gpt-4o", 40)
 
     page = open_page("calibration", **alike)

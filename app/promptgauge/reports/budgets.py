@@ -35,8 +35,8 @@ _MAX_SENTENCES = 10  # about one budget
 _MAX_UNPRICED = 0.01  # of the month's requests
 _MAX_INPUT_USD, _MAX_OUTPUT_USD = 150e-6, 600e-6
 _AT_MOST = f"""
-    sum(if({UNPRICED}, coalesce(input_tokens, estimated_tokens, 0) * {_MAX_INPUT_USD}
-        + coalesce(output_tokens, counted_output_tokens, 0) * {_MAX_OUTPUT_USD}, 0)) AS at_top_rates,
+    sum(if({UNPRICED}, coalesce(input_tokens, estimated_tokens, 0) * {_MAX_INPUT_USD:e}
+        + coalesce(output_tokens, counted_output_tokens, 0) * {_MAX_OUTPUT_USD:e}, 0)) AS at_top_rates,
     max(cost_usd / nullif({REQUESTS}, 0)) AS dearest_usd"""
 _COLUMNS = [
     Column("status", "Status", "text"),

@@ -27,6 +27,7 @@ CAUSES = {
 ALLOWED = ("timing", "unfinished", "rounding")  # these are no fault of either side
 
 _SAME_RATE = 0.002
+_MAX_NOISE = 0.02  # an amount that is rounded by more than this says nothing of its rate
 _MOST_DAYS = 0.6
 _MIN_DAYS, _MIN_RUN = 3, 5  # that must share a rate, if they are most of the days and if they are not
 _VARIED = 1.05
@@ -69,12 +70,13 @@ def split_gaps(cells: Mapping[Key, Cell], unfinished: date | None) -> dict[Key, 
     samples = defaultdict(list)
     for (day, model), cell in cells.items():
         for kind, listed in cell.listed.items():
-            if listed > 0 and (expected := cell.worth.get(kind, cell.logged.get(kind, 0))) > 0:
+            noise = cell.noise / len(cell.listed)
+            if listed * _MAX_NOISE > noise and (expected := cell.worth.get(kind, cell.logged.get(kind, 0))) > 0:
                 is_open = kind not in cell.worth and (cell.states_list or listed > expected)
-                samples[model, kind].append(_Sample(day, listed, expected, cell.noise, is_open))
+                samples[model, kind].append(_Sample(day, listed, expected, noise, is_open))
     rates = {key: _steady_rates(own) for key, own in samples.items()}
     # A model with too few days of its own has the rate that most of the bill has.
-    pooled = [sample for own in samples.values() for sample in own if sample.noise < 0.1 * sample.listed]
+    pooled = [sample for own in samples.values() for sample in own]
     usual = pooled and _shared_rate(pooled, median(sample.listed / sample.expected for sample in pooled))
     pieces = {}
     for (day, model), cell in cells.items():
@@ -106,13 +108,12 @@ def _shared_rate(samples: Sequence[_Sample], guess: float) -> float | None:
     alike = [sample for sample in samples if sample.has_rate(guess)]
     if len(alike) < _MIN_DAYS or all(sample.has_rate(1) for sample in alike):
         return None
-    sizes = [sample.expected for sample in alike]
-    is_varied = max(sizes) > _VARIED * min(sizes) and len({sample.day for sample in alike}) >= _MIN_DAYS
+    sizes, days = [sample.expected for sample in alike], sorted({sample.day for sample in alike})
+    is_varied = max(sizes) > _VARIED * min(sizes) and len(days) >= _MIN_DAYS
     is_most = len(alike) >= _MOST_DAYS * len(samples) and (is_varied or not any(each.needs_variety for each in alike))
     # A rate that held for only part of the time shows in most of the days of one stretch.
-    clear = sorted({sample.day for sample in alike if sample.noise < 0.01 * sample.listed})
-    is_run = is_varied and len(clear) >= _MIN_RUN
-    is_run = is_run and len(alike) >= _MOST_DAYS * sum(clear[0] <= sample.day <= clear[-1] for sample in samples)
+    is_run = is_varied and len(days) >= _MIN_RUN
+    is_run = is_run and len(alike) >= _MOST_DAYS * sum(days[0] <= sample.day <= days[-1] for sample in samples)
     return sum(sample.listed for sample in alike) / sum(sizes) if is_most or is_run else None
 
 
@@ -148,9 +149,9 @@ def _is_whole_calls(cell: Cell, volume: Amounts) -> bool:
         return True
     output, logged_output = volume.get("output", 0), cell.logged.get("output", 0)
     sides = ((output, logged_output), (more - output, logged - logged_output))
-    # A side that would have moved by less than the rounding is no evidence.
+    # A side that would have moved by little more than the rounding is no evidence.
     return all(
-        moved * more > cell.noise * abs(more) or abs(more) * own <= 2 * cell.noise * logged for moved, own in sides
+        moved * more > cell.noise * abs(more) or abs(more) * own <= 4 * cell.noise * logged for moved, own in sides
     )
 
 

@@ -25,7 +25,7 @@ from promptgauge.ui.hosting import change_button, chosen_model
 from promptgauge.ui.inputs import Input, InputBoxes, add_files
 from promptgauge.ui.report import show_report, show_table
 from promptgauge.ui.session import TabState, memo
-from promptgauge.ui.usage_page.view import CUSTOM_PERIOD, LogView, grouping, optional_grouping
+from promptgauge.ui.usage_page.view import CALIBRATION_PREFIX, CUSTOM_PERIOD, LogView, grouping, optional_grouping
 from promptgauge.ui.widgets import clear_errors, escape, example_note, headline
 
 _COST_GROUPINGS = ("feature", "customer", "model", "month")
@@ -157,7 +157,7 @@ def show_drift(view: LogView) -> None:
     show_report(drift.drift_report(found, in_use_notes(found.rows, view.home)), answer)
     onsets: dict[str, str] = {}
     for row in found.rows:
-        if row["alert"] and row["estimate"] == "promptgauge" and row["model"] and row["requests"]:
+        if row["runs_low"] and row["estimate"] == "promptgauge" and row["model"]:
             onsets[row["model"]] = min(row["since"], onsets.get(row["model"], row["since"]))
     chosen = names_chosen(view.filters)
     chosen |= {FREE_LABEL + label: names for label, names in chosen.pop("labels", {}).items()}
@@ -167,6 +167,7 @@ def show_drift(view: LogView) -> None:
         if (days, found.threshold) != (drift.DAYS, drift.THRESHOLD) or view.filters:
             until = view.filters.get("until")
             query |= {"period": CUSTOM_PERIOD, "since": since, **({"until": str(until)} if until else {})}
+        query = {CALIBRATION_PREFIX + name: value for name, value in query.items()}
         label = escape(f"Fit a correction for {model} on the days since {since}")
         answer.page_link(ROOT / "pages" / "calibration.py", label=label, icon=":material/tune:", query_params=query)
 

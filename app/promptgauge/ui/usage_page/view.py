@@ -17,6 +17,9 @@ from promptgauge.ui.session import TabState
 from promptgauge.ui.widgets import escape
 
 CUSTOM_PERIOD = "Choose dates"
+# Streamlit drops from a link every parameter that the page being left has a widget for. So the Calibration page,
+# which the Drift tab links to, has keys of its own.
+CALIBRATION_PREFIX = "fit_"
 _ALL_TIME = "All time"
 _LISTED = 500  # any other name can be typed
 
@@ -72,17 +75,17 @@ def _kept(key: str, _work: Callable[[], Any]) -> Any:
     return _work()
 
 
-def filtered(view: LogView) -> LogView:
-    """Draw the filters that the log has values for, and give the view that they choose."""
+def filtered(view: LogView, prefix: str = "") -> LogView:
+    """Draw the filters that the log has values for, and give the view that they choose. `prefix` begins their keys."""
     whole = view.get(extent)
     offered = [label for label in NAMED if whole[f"with_{label}"]]
     # Another log's names would match nothing here, so the demo's filters go when the first import replaces it.
     if _filtered_log.get() not in (None, view.home):
-        _clear()
+        _clear(prefix)
     with st.container(horizontal=True, vertical_alignment="center"):
-        since, until = _period() if whole["dated"] else (None, None)
-        chosen = {label: _names(view, label) for label in offered if label != "run"}
-        chosen |= _more(view, [label for label in offered if label == "run"] + view.free_labels())
+        since, until = _period(prefix) if whole["dated"] else (None, None)
+        chosen = {label: _names(view, label, prefix) for label in offered if label != "run"}
+        chosen |= _more(view, [label for label in offered if label == "run"] + view.free_labels(), prefix)
     # Only now, since a click that cuts this run short brings back the filters that the browser still shows.
     _filtered_log.set(view.home)
     filters = Filters(
@@ -137,27 +140,27 @@ def _title(name: str) -> str:
     return name if noun(name) in GROUPINGS else noun(name)
 
 
-def _clear() -> None:
-    for key in list(st.session_state):
-        if key in NAMED or str(key).startswith(FREE_LABEL):
+def _clear(prefix: str) -> None:
+    for key in map(str, list(st.session_state)):
+        if key.removeprefix(prefix) in NAMED or key.startswith(prefix + FREE_LABEL):
             st.session_state[key] = []
-    st.session_state["period"] = _ALL_TIME
+    st.session_state[f"{prefix}period"] = _ALL_TIME
 
 
-def _more(view: LogView, labels: list[str]) -> dict[str, list[str]]:
+def _more(view: LogView, labels: list[str], prefix: str) -> dict[str, list[str]]:
     """The rarer filters share a button. Their names are listed only once it is open, since a log has many runs."""
     if not labels:
         return {}
     button = st.popover("More filters", icon=":material/filter_list:", key="more_filters", on_change="rerun")
     with button:
-        chosen = {label: _names(view, label, listed=bool(button.open)) for label in labels}
+        chosen = {label: _names(view, label, prefix, listed=bool(button.open)) for label in labels}
     for label, names in chosen.items():
         if names:
             st.badge(escape(f"{noun(label)}: {', '.join(names)}"[:80]))
     return chosen
 
 
-def _period() -> tuple[date | None, date | None]:
+def _period(prefix: str) -> tuple[date | None, date | None]:
     today = now().date()
     last_month = today.replace(day=1) - timedelta(days=1)
     periods: dict[str, tuple[date | None, date | None]] = {
@@ -167,13 +170,18 @@ def _period() -> tuple[date | None, date | None]:
         "Last month": (last_month.replace(day=1), last_month),
     }
     chosen = st.selectbox(
-        "Period", [*periods, CUSTOM_PERIOD], key="period", bind="query-params", label_visibility="collapsed", width=160
+        "Period",
+        [*periods, CUSTOM_PERIOD],
+        key=f"{prefix}period",
+        bind="query-params",
+        label_visibility="collapsed",
+        width=160,
     )
     if chosen != CUSTOM_PERIOD:
         return periods[chosen]
-    since = _day("From", "since")
+    since = _day("From", f"{prefix}since")
     st.caption("to", width="content")
-    return since, _day("To", "until")
+    return since, _day("To", f"{prefix}until")
 
 
 def _day(label: str, key: str) -> date | None:
@@ -182,11 +190,11 @@ def _day(label: str, key: str) -> date | None:
     )
 
 
-def _names(view: LogView, label: str, *, listed: bool = True) -> list[str]:
+def _names(view: LogView, label: str, prefix: str, *, listed: bool = True) -> list[str]:
     return st.multiselect(
         escape(noun(label).capitalize()),
         view.get(commonest, label, _LISTED) if listed else [],
-        key=label,
+        key=prefix + label,
         bind="query-params",
         placeholder=f"All {label}s" if label in NAMED else f"Any {noun(label)}",
         accept_new_options=True,
