@@ -83,3 +83,9 @@ def test_html_holds_the_quote_its_rates_and_what_was_left_out(run, tmp_path):
 def test_html_that_cannot_be_saved_is_refused(run, file, cause):
     status, _, error = run("in", "-m", "large", "--html", file)
     assert (status, cause in error) == (2, True)
+
+
+def test_a_names_control_characters_do_not_reach_the_terminal(run, tmp_path):
+    (tmp_path / "in" / "a\x1b[2Jb\r\x9b.txt").write_text("Some words.")
+    _, out, err = run("in", "-m", "large", "--csv")
+    assert "a\ufffd[2Jb\ufffd\ufffd.txt" in out and "\x1b" not in out + err

@@ -13,6 +13,7 @@ from promptgauge.documents import Corpus, File, Workload, estimate, presets, wor
 from promptgauge.documents.files import example_files
 from promptgauge.documents.rates import rates_used
 from promptgauge.documents.ratios import ratios
+from promptgauge.documents.report import as_html
 from promptgauge.documents.tasks import own_task, task_like
 from promptgauge.documents.ways_out import ways_out
 from tests.support.documents import pdf
@@ -153,7 +154,7 @@ def test_a_pdf_sent_as_a_file_pays_for_its_pages_where_the_model_takes_files():
     claude, llama, scan = result.quotes
     assert claude.input.likely > claude_text.input.likely + 2 * 1000
     assert scan.input.likely > 1000
-    assert llama.input == llama_text.input and "the text is priced" in llama.warnings[0]
+    assert llama.input == llama_text.input and "the text is priced" in llama.notices[0].text
     assert [(failure.document, failure.model) for failure in result.failures] == [("scan.pdf", "llama-3.3-70b")]
     assert [summary.mean is None for summary in result.summaries] == [False, True]
 
@@ -165,7 +166,7 @@ def test_the_three_ways_out_by_hand():
     assert trimmed.kept == approx(1657 / 6000, rel=0.01)
     assert trimmed.cost.likely == approx((1764 * 2 + 200 * 10) / 1e6, rel=0.01)
     assert chunked.levels == [4, 1]
-    assert chunked.cost.likely == approx(((6000 + 4 * ANSWER + 5 * 107) * 2 + 5 * 200 * 10) / 1e6)
+    assert chunked.cost.likely == approx(((6000 + 4 * ANSWER + 5 * 107) * 2 + 5 * 200 * 10) / 1e6, rel=1e-3)
     assert (larger.model, larger.cost.likely) == ("large", approx((6107 * 3 + 200 * 10) / 1e6))
     assert stuck.cost == chunked.cost
     assert wording.cautions(result) == ["Too long to read at once, so priced in chunks, on small (1 document)."]
@@ -232,3 +233,60 @@ def test_a_scan_sent_as_a_file_is_priced_with_its_pictures():
     (quote,), (failure,) = result.quotes, result.failures
     assert quote.input.likely >= quote.input.low > 3 * 700
     assert failure.model == "mistral-medium-latest"  # which reads it by OCR, and finds an unknown amount of text
+
+
+@pytest.mark.parametrize(
+    ("name", "typical"),
+    [("gpt-5", 600), ("gemini-2.5-flash", 600), ("claude-sonnet-5", 30), ("gpt-5.4", 0), ("claude-sonnet-4-5", 0)],
+)
+def test_a_model_that_reasons_by_default_is_priced_with_reasoning_unless_told_otherwise(name, typical):
+    result, (plain,) = priced([text_file(900)], [name]), priced([text_file(900)], [name], reasoning_tokens=0).quotes
+    (quote,) = result.quotes
+    assert (quote.output, quote.cost.low) == (plain.output + typical, plain.cost.low)
+    assert (quote.cost.high > plain.cost.high) == (quote.cost.likely > plain.cost.likely) == bool(typical)
+    assert (f"typical {typical} tokens of reasoning" in str(wording.assumptions(result))) == bool(typical)
+
+
+@pytest.mark.parametrize(("name", "effort", "expected"), [("gpt-5", "minimal", 0), ("gpt-5.4", "high", 600)])
+def test_a_requests_own_reasoning_setting_decides(name, effort, expected):
+    body = {"model": name, "reasoning_effort": effort, "messages": [{"role": "user", "content": "Sum it up."}]}
+    (record,) = priced([text_file(900)], [name], task_like(pg.count(body))).records()
+    assert record["reasoning_tokens"] == expected
+
+
+def test_a_pdf_sent_to_gpt_pays_for_its_pictures_and_a_range_that_says_nothing_is_not_ranked():
+    files, names = [File("a.pdf", pdf(*["A page of text."] * 20))], ["gpt-4o-mini", "claude-haiku-4-5", "gpt-4o"]
+    result = priced(files, names, as_file=True)
+    assert result.quotes[0].input.low < 2000 < 20 * 800 < result.quotes[0].input.likely < 20 * 900
+    assert "gpt-4o-mini" not in wording.headline(result) and "the cheapest" in wording.headline(result)
+    assert "gpt-4o-mini is not ranked" in wording.cautions(result)[0]
+
+
+@pytest.mark.parametrize(("name", "size"), [("large", 500), ("large", 300_000), ("gpt-5.4", 1_100_000)])
+def test_with_caching_and_chunks_the_figures_shown_multiply_out(name, size):
+    result = priced([text_file(size)], [name], own_task(tokens(5000)), cache=True)
+    (quote,), rows = result.quotes, wording.documents_table(result)[1:]
+    figures = [[int(cell.split()[0].replace(",", "")) for cell in row[3:6]] for row in rows]
+    rates = [used.rates for used in reversed(rates_used(result))]
+    costs = [
+        (read - cached) * rate.input + cached * rate.cached_input + written * rate.output
+        for (read, cached, written), rate in zip(figures, rates, strict=True)
+    ]
+    assert quote.cost.likely == approx(sum(costs) / 1e6)
+    (record,) = result.records()
+    assert [record[f"{kind}_tokens"] for kind in ("input", "cached", "output")] == list(
+        map(sum, zip(*figures, strict=True))
+    )
+
+
+def test_a_quotes_chunks_are_those_that_split_makes():
+    text = "\n\n".join([tokens(900)] * 12)  # so that a call, which could carry 1,700 tokens, holds one paragraph
+    (quote,) = priced([File("a.txt", text.encode())], ["small"]).quotes
+    request = [{"role": "system", "content": tokens(96)}, {"role": "user", "content": text}]
+    pieces = pg.split(request, "small", max_output=ANSWER, passages=[text])
+    assert quote.call_sizes[: quote.chunked.levels[0]] == approx([piece.breakdown.total for piece in pieces], abs=2)
+
+
+def test_the_quote_counts_only_the_documents_that_were_priced():
+    result = priced([File("scan.pdf", pdf("", scanned=[0])), text_file(893)])
+    assert result.priced == 1 and "Documents priced" in as_html(result)

@@ -1,15 +1,18 @@
 import contextlib
 import random
+from email.message import EmailMessage
 from io import BytesIO
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
+import pptx
 import pytest
+import xlsxwriter
+from PIL import Image
 
 from promptgauge import InputError
 from promptgauge.core.pdf import Page
-from promptgauge.documents import File, files, find_files, read_document, reading
-from promptgauge.documents import word as word_reader
+from promptgauge.documents import File, files, find_files, office, read_document, reading
 from tests.support.documents import pdf, word
 
 NAMESPACES = (
@@ -33,7 +36,7 @@ def run(text):
 
 def test_a_pdf_gives_its_pages_in_order():
     document = read_document("a.PDF", pdf("First line\nGrüße", "Second page"))
-    assert document == ("First line\nGrüße\n\nSecond page", 2, ())
+    assert document == ("First line\nGrüße\n\nSecond page", 2, (), 0)
 
 
 def test_a_pdf_is_known_without_its_suffix():
@@ -43,18 +46,18 @@ def test_a_pdf_is_known_without_its_suffix():
 def test_scanned_pages_among_readable_ones_are_reported():
     document = read_document("a.pdf", pdf("Cover letter", "", "", scanned=[1, 2]))
     assert document.text.strip() == "Cover letter"
-    assert "2 of its 3 pages" in document.warnings[0]
+    assert "2 of its 3 pages" in document.notices[0].text
 
 
 @pytest.mark.parametrize("options", [{"picture": (120, 60)}, {"invisible": True}], ids=["logo", "recognised text"])
 def test_a_short_page_with_a_picture_need_not_be_a_scan(options):
-    assert read_document("a.pdf", pdf("Total: 40 EUR", scanned=[0], **options)) == ("Total: 40 EUR", 1, ())
+    assert read_document("a.pdf", pdf("Total: 40 EUR", scanned=[0], **options)) == ("Total: 40 EUR", 1, (), 0)
 
 
 def test_a_word_files_scans_are_reported_and_its_logos_are_not():
-    (warning,) = read_document("a.docx", word("A letter. " * 100, 6, 1)).warnings
-    assert "1 page-sized picture" in warning
-    assert read_document("a.docx", word("Total: 40 EUR", 1)) == ("Total: 40 EUR", None, ())
+    (warning,) = read_document("a.docx", word("A letter. " * 100, 6, 1)).notices
+    assert "1 page-sized picture" in warning.text
+    assert read_document("a.docx", word("Total: 40 EUR", 1)) == ("Total: 40 EUR", None, (), 0)
 
 
 def test_a_forms_values_are_part_of_its_text():
@@ -67,8 +70,8 @@ def test_a_word_divided_between_a_pdfs_lines_is_whole():
 
 
 def test_a_pdf_whose_letters_are_unknown_is_reported():
-    (warning,) = read_document("a.pdf", pdf("\x03\x04\x05 \x06\x07\x10\x11")).warnings
-    assert "garbled" in warning
+    (warning,) = read_document("a.pdf", pdf("\x03\x04\x05 \x06\x07\x10\x11")).notices
+    assert "garbled" in warning.text
 
 
 @pytest.mark.parametrize(
@@ -82,7 +85,7 @@ def test_a_pdf_whose_letters_are_unknown_is_reported():
 )
 def test_scripts_that_leave_a_pdf_badly_are_reported(monkeypatch, text, doubted):
     monkeypatch.setattr(reading, "read_pages", lambda data: [Page(text, 612, 792, False)])
-    assert ["stray spaces" in warning for warning in read_document("a.pdf", b"%PDF-").warnings] == [True] * doubted
+    assert ["stray spaces" in each.text for each in read_document("a.pdf", pdf("")).notices] == [True] * doubted
 
 
 def test_a_word_table_stays_between_its_paragraphs():
@@ -145,7 +148,7 @@ def test_text_is_the_same_however_it_was_saved(name, encoding):
         ("app.html", b"<script>draw()</script>", "no text"),
         ("blank.txt", b" \n", "no text"),
         ("program", b"\x7fELF\x02\x01\x01\0\0\0", "not a text file"),
-        ("mail.msg", b"\xd0\xcf\x11\xe0\xa1\xb1\0\0", "not (a )?text"),
+        ("mail.msg", b"\xd0\xcf\x11\xe0\xa1\xb1\0\0", ".eml"),
         ("sheet.xlsx", b"PK", "CSV"),
         ("old.doc", b"\xd0\xcf\x11\xe0", ".docx"),
     ],
@@ -157,7 +160,7 @@ def test_a_file_that_gives_no_text_says_why(name, data, cause):
 
 
 def test_files_past_the_limits_are_refused(monkeypatch, tmp_path):
-    monkeypatch.setattr(word_reader, "MAX_UNPACKED", 2**20)
+    monkeypatch.setattr(office, "MAX_UNPACKED", 2**20)
     with pytest.raises(InputError, match="unpacks to more than 1 MB"):
         read_document("a.docx", word_xml(document=run("a" * 2**21)))
     with (tmp_path / "huge.txt").open("wb") as huge:
@@ -216,10 +219,14 @@ def test_uploads_are_kept_once_and_within_a_limit(monkeypatch):
         files.with_uploads([first, second], [File("c.txt", b"3")])
 
 
-@pytest.mark.parametrize("name", ["a.pdf", "a.docx", "a.html", "a.txt"])
+@pytest.mark.parametrize("name", ["a.pdf", "a.docx", "a.html", "a.txt", "a.eml"])
 def test_a_mangled_file_gives_text_or_an_input_error(name):
     page = b"<!doctype html><table><tr><td>a &amp; &#x41;<![CDATA[b]]><![if x]><pre>c</pre><script>d</script>"
     clean = {"a.pdf": pdf("Hello", "World"), "a.docx": word_xml(document=f"<w:p>{run('Hello')}</w:p>")}.get(name, page)
+    if name == "a.eml":
+        (message := mail()).add_alternative("<p>Hello", subtype="html")
+        message.set_boundary("edge")
+        clean = message.as_bytes()
     chance = random.Random(6)
     for _ in range(400):
         data = bytearray(clean)
@@ -228,3 +235,100 @@ def test_a_mangled_file_gives_text_or_an_input_error(name):
             data[at : at + chance.choice([0, 1, 1, 1, 9])] = [chance.randrange(chance.choice([16, 128, 256]))]
         with contextlib.suppress(InputError):
             assert read_document(name, bytes(data)).text.strip()
+
+
+FOOTER = "This copy was made for the recipient named in the order, who may not pass it on to others, page {} of 9"
+
+
+def notes(document):
+    return " ".join(map(str, document.notices))
+
+
+@pytest.mark.parametrize(("pages", "blank_lines"), [(3, 20), (1, 0)], ids=["repeated", "in the margin"])
+def test_a_long_footer_does_not_make_a_scan_readable(pages, blank_lines):
+    texts = ["\n" * blank_lines + "\n".join([FOOTER.format(page)] * 3) for page in range(pages)]
+    with pytest.raises(InputError, match="is a scan"):
+        read_document("a.pdf", pdf(*texts, scanned=range(pages)))
+    assert not read_document("a.pdf", pdf(*texts)).notices
+
+
+def test_figures_on_a_letterhead_are_no_scan():
+    pages = ["\n".join(f"Paid {page}{row}.03.2026 {row * 731}.50 EUR" for row in range(30)) for page in range(3)]
+    assert not read_document("a.pdf", pdf(*pages, scanned=range(3))).notices
+
+
+def test_files_that_are_merged_into_a_word_file_are_read_in_place_or_named():
+    chunks = "".join(f'<w:altChunk xmlns:r="urn:r" r:id="{name}"/>' for name in "abcde")
+    saved = BytesIO(word_xml(document=f"<w:p>{run('Before')}</w:p>{chunks}<w:p>{run('After')}</w:p>"))
+    mht = b"MIME-Version: 1.0\nContent-Type: text/html\nContent-Transfer-Encoding: quoted-printable\n\n<p>Caf=C3=A9"
+    parts = {"a.dat": b"<html><p>Terms &amp; fees", "b.mht": mht, "c.docx": word("Annex"), "d.rtf": b"{\\rtf1 Lost}"}
+    with ZipFile(saved, "a") as archive:
+        links = "".join(f'<Relationship Id="{name[0]}" Target="/word/{name}"/>' for name in parts)
+        archive.writestr("word/_rels/document.xml.rels", f"<Relationships>{links}</Relationships>")
+        for name, data in {**parts, "charts/chart1.xml": b""}.items():
+            archive.writestr(f"word/{name}", data)
+    document = read_document("a.docx", saved.getvalue())
+    assert document.text == "Before\nTerms & fees\nCafé\nAnnex\n\nAfter"
+    assert all(words in notes(document) for words in ("d.rtf", "is missing", "1 chart"))
+
+
+def mail(charset="utf-8", body="Grüße, the parcel is crushed."):
+    message = EmailMessage()
+    message["From"], message["Subject"], message["Received"] = "ana@example.com", "Größe", "from a relay"
+    message.set_content(body, charset=charset, cte="base64")
+    return message
+
+
+@pytest.mark.parametrize("name", ["a.eml", "a.txt"])
+def test_an_e_mail_is_its_words_and_its_readable_attachments(name):
+    message = mail("latin-1")
+    message.add_alternative("<p>Grüße, the parcel is <b>crushed</b>.", subtype="html")
+    message.add_attachment(bytes(50_000), "image", "jpeg", filename="parcel.jpg")
+    message.add_attachment(pdf("Order 41"), "application", "pdf", filename="order.pdf")
+    message.add_attachment(mail(body="Sent on."))
+    document, head = read_document(name, message.as_bytes()), "From: ana@example.com\nSubject: Größe"
+    assert document.text == f"{head}\n\nGrüße, the parcel is crushed.\n\norder.pdf\nOrder 41\n\n{head}\n\nSent on."
+    assert "parcel.jpg, which is inside it, is not priced" in notes(document) and "order.pdf" in notes(document)
+
+
+@pytest.mark.parametrize(("charset", "body"), [("iso-2022-jp", "契約書"), ("koi8-r", "Привет"), ("gb2312", "合同")])
+def test_an_e_mail_is_read_in_the_encoding_that_it_declares(charset, body):
+    assert read_document("a.eml", mail(charset, body).as_bytes()).text.endswith(body)
+
+
+def test_a_code_page_that_was_guessed_is_named():
+    assert "not Unicode" in notes(read_document("a.txt", "Die Größe der Wohnung beträgt 80 m².".encode("cp1252")))
+
+
+def test_slides_give_their_text_tables_and_notes_and_name_their_pictures():
+    deck = pptx.Presentation()
+    slide = deck.slides.add_slide(deck.slide_layouts[1])
+    slide.shapes.title.text, slide.notes_slide.notes_text_frame.text = "Plan", "Speak slowly"
+    slide.shapes.add_group_shape().shapes.add_textbox(0, 0, 9, 9).text = "Grouped"
+    table = slide.shapes.add_table(1, 2, 0, 0, 9, 9).table
+    table.cell(0, 0).text, table.cell(0, 1).text = "Tea", "4.50"
+    Image.new("L", (8, 8)).save(picture := BytesIO(), "PNG")
+    slide.shapes.add_picture(picture, 0, 0)
+    deck.save(saved := BytesIO())
+    document = read_document("a.pptx", saved.getvalue())
+    assert (document.text, notes(document)) == (
+        "Plan\nGrouped\nTea\t4.50\nSpeak slowly",
+        "Not read, so not priced: 1 picture.",
+    )
+
+
+def test_a_workbook_gives_its_visible_sheets_and_one_too_large_is_refused():
+    def saved(stray=None):
+        book = xlsxwriter.Workbook(file := BytesIO())
+        sheet, hidden = book.add_worksheet("Prices"), book.add_worksheet("Old")
+        sheet.write_row("A1", ["Tea", 4.5, 12])
+        sheet.write(stray or "A3", "Total")
+        hidden.write("A1", "Secret")
+        hidden.hide()
+        book.close()
+        return file.getvalue()
+
+    document = read_document("a.xlsx", saved())
+    assert document.text == "Prices\nTea\t4.5\t12\nTotal" and "hidden sheet Old" in notes(document)
+    with pytest.raises(InputError, match="out to XFD1048576"):
+        read_document("a.xlsx", saved("XFD1048576"))

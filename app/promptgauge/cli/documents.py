@@ -9,7 +9,7 @@ import typer
 from promptgauge.catalog import DEFAULT_MODELS, resolve
 from promptgauge.catalog.calibration import load_calibration
 from promptgauge.cli.options import AsJson, read_input
-from promptgauge.cli.output import BAD_INPUT, OVER, print_json, print_table, print_text, progress, say
+from promptgauge.cli.output import BAD_INPUT, OVER, print_json, print_table, print_text, printable, progress, say
 from promptgauge.core.display import percent
 from promptgauge.core.errors import InputError
 from promptgauge.core.spreadsheet import to_csv
@@ -38,7 +38,12 @@ def documents(
         str | None, typer.Option(metavar="FILE", help="A request, whose passages give way to the document.")
     ] = None,
     answer_words: Annotated[int | None, typer.Option(min=0, metavar="N", help="The answer's length.")] = None,
-    reasoning: Annotated[int, typer.Option(min=0, metavar="N", help="Tokens of reasoning for each answer.")] = 0,
+    reasoning: Annotated[
+        int | None,
+        typer.Option(
+            min=0, metavar="N", help="Tokens of reasoning for each answer. Defaults to each model's typical amount."
+        ),
+    ] = None,
     per_month: Annotated[int, typer.Option(min=0, metavar="N", help="Documents a month.")] = Workload.per_month,
     batch: Annotated[bool, typer.Option("--batch", help="Use batch prices.")] = False,
     cache: Annotated[bool, typer.Option("--cache", help="Cache what comes before the document.")] = False,
@@ -49,8 +54,8 @@ def documents(
 ) -> None:
     """What each document costs on each model, and what a month of them will cost.
 
-    Reads PDF, DOCX, HTML and plain text of any kind. A file that cannot be read is named, the rest are priced,
-    and the exit status is 2.
+    Reads PDF, Word, slides, workbooks, e-mail, HTML and plain text of any kind. A file that cannot be read is
+    named, the rest are priced, and the exit status is 2.
 
     Example: promptgauge documents contracts/ -m gpt-5.4 -m claude-sonnet-5 --per-month 20000 --batch
     """
@@ -68,7 +73,8 @@ def documents(
         print_json(result.records())
     elif as_csv:
         records = result.records()
-        sys.stdout.buffer.write(to_csv(list(records[0]), [list(record.values()) for record in records]))
+        rows = [[printable(cell) if isinstance(cell, str) else cell for cell in each.values()] for each in records]
+        sys.stdout.buffer.write(to_csv(list(records[0]), rows))
     elif result.quotes:
         _print_report(result)
     for note in [*wording.cautions(result), *wording.assumptions(result)]:

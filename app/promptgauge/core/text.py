@@ -1,5 +1,6 @@
 """Bytes to text, and text that every encoder accepts."""
 
+import codecs
 import json
 import logging
 from contextlib import suppress
@@ -11,13 +12,27 @@ from promptgauge.core.notices import Notice
 
 # Each further code page is a further way to misread a short file.
 _CODE_PAGES = {"cp1252": "Western", "cp1251": "Cyrillic", "cp932": "Japanese"}
+_SUPERSETS = {
+    "iso8859-1": "cp1252",
+    "shift_jis": "cp932",
+    "gb2312": "gb18030",
+    "euc_kr": "cp949",
+}  # as browsers read them
 
 
-def decode(data: bytes, notices: list[Notice] | None = None) -> str:
-    """Read a file's text. A code page is a guess, so it is named in `notices`, or else in a logged warning."""
-    if b"\0" not in data[:2]:  # which is how UTF-16 starts when it has no mark
+def decode(data: bytes, notices: list[Notice] | None = None, declared: str | None = None) -> str:
+    """Read a file's text. A code page is a guess, so it is named in `notices`, or else in a logged warning.
+
+    `declared` is the encoding that the file itself names, as a web page or an e-mail does.
+    """
+    # UTF-8 goes before what is declared, which an editor that saves the file again leaves as it was.
+    # UTF-16 with no mark starts with a zero, and ISO 2022 is valid ASCII, so neither is taken for it.
+    if b"\0" not in data[:2] and not (declared and "2022" in declared):
         with suppress(UnicodeDecodeError):
             return data.decode("utf-8-sig")  # not left to the library, which takes a short "€5" for Japanese
+    if declared and not data.startswith((b"\xff\xfe", b"\xfe\xff")):
+        with suppress(ValueError, LookupError):
+            return data.decode(_SUPERSETS.get(codecs.lookup(declared).name, declared))
     from charset_normalizer import from_bytes
 
     unmarked = ["utf_16_le", "utf_16_be"] if b"\0" in data else _CODE_PAGES

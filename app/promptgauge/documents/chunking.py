@@ -4,14 +4,17 @@ from math import ceil, floor
 from typing import NamedTuple
 
 from promptgauge.core.ranges import Range, added
+from promptgauge.documents.measure import Count
 from promptgauge.documents.quoting import CallPricer
+from promptgauge.fitting.chunks import Chunker
+from promptgauge.fitting.fitter import MARGIN
 
-MARGIN = 0.02  # of the room, as a fit leaves. Importing it from there would slow every worker's start
+_BITS = 200  # to a chunk, where there is no paragraph edge to divide at
 
 
 class Chunked(NamedTuple):
     levels: list[int]  # the calls at each level: the chunks first, and one merge last
-    sizes: list[int]  # the input tokens of one call at each level
+    requests: list[Range[int]]  # the input tokens of each call
     cost: Range[float] | None
 
     @property
@@ -28,26 +31,30 @@ def capacity(pricer: CallPricer, output: int) -> int:
     return max(floor(limits.room * (1 - MARGIN)) - (empty.high or empty.likely), 0)
 
 
-def in_chunks(pricer: CallPricer, alone: Range[int], answer: int) -> Chunked | None:
-    """Price a document in chunks.
+def in_chunks(pricer: CallPricer, counted: Count, answer: int) -> Chunked | None:
+    """Price a document in the chunks that `split` would make of it.
 
     Every call pays for the task's prompt and for a whole answer. None if a call cannot hold two answers.
     """
-    output = answer + pricer.workload.reasoning_tokens
-    room = capacity(pricer, output)
+    room = capacity(pricer, answer + pricer.reasoning.likely)
     if room < 2 * max(answer, 1):
         return None
-    carried = pricer.carried(alone)
-    levels = [max(ceil((carried.high or 0) / room), 1)]
-    requests = [_one_of(levels[0], pricer, carried)]
+    carried = pricer.carried(counted.alone)
+    shares = _shares(counted.paragraphs or (1,), max(carried.high or 0, 1), room)
+    requests, levels = [pricer.carrying(carried, share) for share in shares], [len(shares)]
     while levels[-1] > 1:
-        summaries = levels[-1] * answer
-        levels.append(ceil(levels[-1] / (room // max(answer, 1))))
-        requests.append(_one_of(levels[-1], pricer, Range(summaries, summaries, summaries)))
-    costs = [pricer.cost(request, output) for request in requests]
-    known = [cost.times(calls) for cost, calls in zip(costs, levels, strict=True) if cost]
-    return Chunked(levels, [request.likely for request in requests], added(known) if known else None)
+        merges = Chunker([max(answer, 1)] * levels[-1]).all(room)
+        requests += [pricer.carrying(Range(answer, answer, answer), len(merge)) for merge in merges]
+        levels.append(len(merges))
+    costs = [cost for request in requests if (cost := pricer.cost(request, answer))]
+    return Chunked(levels, requests, added(costs) if costs else None)
 
 
-def _one_of(calls: int, pricer: CallPricer, carried: Range[int]) -> Range[int]:
-    return pricer.carrying(carried, lambda tokens: ceil(tokens / calls))
+def _shares(paragraphs: tuple[int, ...], tokens: int, room: int) -> list[float]:
+    """Give each chunk's share of a document that may come to `tokens`."""
+    scale, sizes = tokens / max(sum(paragraphs), 1), []
+    for size in (paragraph * scale for paragraph in paragraphs):
+        bits = 1 if size <= room else ceil(min(size / room * _BITS, size))
+        sizes += [size / bits] * bits
+    chunker = Chunker(sizes)
+    return [chunker.tokens(chunk) / tokens for chunk in chunker.all(room)]

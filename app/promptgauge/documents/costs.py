@@ -8,12 +8,15 @@ from typing import Any, NamedTuple
 from promptgauge.catalog import Model
 from promptgauge.catalog.calibration import Calibration
 from promptgauge.catalog.limits import Verdict
+from promptgauge.core.notices import Notice
 from promptgauge.core.parts import Method, least_sure
 from promptgauge.core.ranges import Range, added
 from promptgauge.documents.chunking import Chunked, in_chunks
 from promptgauge.documents.measure import Count, Measured, Profile
 from promptgauge.documents.quoting import CallPricer, Workload
 from promptgauge.documents.tasks import Task
+
+_VAGUE = 5  # times the likely cost. A range that reaches higher says too little to rank a model by
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,7 +27,7 @@ class Quote:
     profile: Profile
     counted: Count
     pricer: CallPricer = field(repr=False)
-    input: Range[int]
+    input: Range[int]  # of one request with the whole document
     answer: int
     output: int  # the answer and the reasoning
     verdict: Verdict
@@ -48,9 +51,28 @@ class Quote:
         return None if self.verdict == "over" else 1
 
     @property
-    def warnings(self) -> list[str]:
+    def call_sizes(self) -> list[int]:
+        """The likely input tokens of each call."""
+        return [request.likely for request in self.chunked.requests] if self.chunked else [self.input.likely]
+
+    @property
+    def billed(self) -> "Billed":
+        """The tokens of all its calls together, which come to its cost."""
+        return self.billed_for(self.chunked.requests if self.chunked else [self.input])
+
+    def billed_for(self, requests: list[Range[int]]) -> "Billed":
+        return Billed(added(requests), self.pricer.cached * len(requests), self.output * len(requests))
+
+    @property
+    def notices(self) -> list[Notice]:
         """Those of this document, without those that the model gives for any."""
-        return [warning for warning in self.counted.warnings if warning not in self.pricer.warnings]
+        return [notice for notice in self.counted.notices if notice not in self.pricer.notices]
+
+
+class Billed(NamedTuple):
+    input: Range[int]
+    cached: int  # of the input
+    output: int
 
 
 class Failure(NamedTuple):
@@ -68,12 +90,18 @@ class Summary:
     over: int  # how many documents do not fit
     mean_input: float
     p95_input: float
+    mean_cached: float
     mean_output: float
     mean: Range[float] | None = None
     p95: Range[float] | None = None
     total: Range[float] | None = None
     month: Range[float] | None = None
     output_share: float = 0  # of the cost
+
+    @property
+    def is_ranked(self) -> bool:
+        """Whether its cost is known well enough to be called the cheapest or the dearest."""
+        return self.mean is not None and self.mean.high is not None and self.mean.high <= self.mean.likely * _VAGUE
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,7 +113,12 @@ class Quotation:
     pricers: list[CallPricer]
     quotes: list[Quote]
     failures: list[Failure]
-    summaries: list[Summary]  # cheapest first
+    summaries: list[Summary]  # cheapest first, then those that are not ranked
+
+    @property
+    def priced(self) -> int:
+        """How many documents have a cost on some model."""
+        return len({quote.document for quote in self.quotes if quote.cost})
 
     def records(self) -> list[dict[str, Any]]:
         """Give a row for each document and model. What is not known is None."""
@@ -128,7 +161,9 @@ def estimate(
     readable = sum(document.profile is not None for document in documents)
     by_model = ([each for each in quotes if each.pricer is pricer] for pricer in pricers)
     summaries = [_summary(own, readable, workload) for own in by_model if own]
-    summaries.sort(key=lambda summary: (summary.mean is None, summary.mean and summary.mean.likely))
+    summaries.sort(
+        key=lambda summary: (summary.mean is None, not summary.is_ranked, summary.mean and summary.mean.likely)
+    )
     return Quotation(
         task=task,
         workload=workload,
@@ -145,13 +180,13 @@ def quote(document: str, profile: Profile, counted: Count, pricer: CallPricer) -
     """Price one document on one model, in chunks if it is over the limit."""
     request = pricer.request(counted.alone)
     answer = pricer.answer_tokens(profile, counted)
-    output = answer + pricer.workload.reasoning_tokens
+    output = answer + pricer.reasoning.likely
     verdict, reason = pricer.limits(output).judge(request)
     if verdict == "over":
-        chunked = in_chunks(pricer, counted.alone, answer)
+        chunked = in_chunks(pricer, counted, answer)
         cost = chunked.cost if chunked else None
     else:
-        chunked, cost = None, pricer.cost(request, output)
+        chunked, cost = None, pricer.cost(request, answer)
     return Quote(
         document=document,
         profile=profile,
@@ -184,16 +219,17 @@ def _summary(quotes: list[Quote], readable: int, workload: Workload) -> Summary:
         model=quotes[0].model,
         method=least_sure(*(each.method for each in quotes)),
         over=sum(each.verdict == "over" for each in quotes),
-        mean_input=fmean(each.input.likely for each in quotes),
-        p95_input=_p95([each.input.likely for each in quotes]),
-        mean_output=fmean(each.output for each in quotes),
+        mean_input=fmean(each.billed.input.likely for each in quotes),
+        mean_cached=fmean(each.billed.cached for each in quotes),
+        p95_input=_p95([each.billed.input.likely for each in quotes]),
+        mean_output=fmean(each.billed.output for each in quotes),
         **money,
     )
 
 
 def _output_cost(each: Quote) -> float:
     """Price the output at the base rate. What a long-context rate adds is put down to the document."""
-    cost = each.pricer.cost(Range(0, 0, 0), each.output)
+    cost = each.pricer.cost(Range(0, 0, 0), each.answer)
     return cost.likely * (each.chunked.calls if each.chunked else 1) if cost else 0
 
 
@@ -202,12 +238,14 @@ def _p95(values: Sequence[float]) -> float:
 
 
 def _figures(each: Quote | None) -> dict[str, Any]:
-    cost = each and each.cost
+    cost, billed = each and each.cost, each and each.billed
     return {
-        "input_tokens": each and each.input.likely,
-        "input_low": each and each.input.low,
-        "input_high": each and each.input.high,
-        "output_tokens": each and each.output,
+        "input_tokens": billed and billed.input.likely,
+        "input_low": billed and billed.input.low,
+        "input_high": billed and billed.input.high,
+        "cached_tokens": billed and billed.cached,
+        "output_tokens": billed and billed.output,
+        "reasoning_tokens": each and each.pricer.reasoning.likely * len(each.call_sizes),
         "method": each and each.method,
         "verdict": each and each.verdict,
         "calls": each and each.calls,
@@ -218,5 +256,5 @@ def _figures(each: Quote | None) -> dict[str, Any]:
         "pages": each and each.profile.pages,
         "words": each and each.profile.words,
         "language": each and each.profile.language,
-        "warning": " ".join(each.warnings) or None if each else None,
+        "warning": " ".join(map(str, each.notices)) or None if each else None,
     }

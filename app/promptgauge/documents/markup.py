@@ -4,8 +4,13 @@ html-text is not used: it divides words at inline tags, flattens tables and code
 """
 
 import re
+from collections import Counter
 
 from lxml import etree
+
+from promptgauge.core.notices import Notice
+from promptgauge.core.text import decode, well_formed
+from promptgauge.documents.office import unread
 
 _UNSEEN = frozenset({"script", "style", "template", "noscript", "svg", "xml"})
 _LINES = re.compile(
@@ -13,15 +18,19 @@ _LINES = re.compile(
     "|li|main|nav|[ou]l|option|p|pre|section|summary|table|title|tr"
 )
 _SPACE = re.compile(r"[ \t\n\r\f]+")
+_DECLARED = re.compile(rb"""<(?:meta[^<>]*?charset|\?xml[^<>]*?encoding)\s*=\s*["']?([\w-]+)""", re.I)
+_UNREAD = {"iframe": "frame", "frame": "frame", "embed": "embedded file", "object": "embedded file", "img": "picture"}
 
 
-def html_text(data: bytes) -> str:
+def html_text(data: bytes, notices: list[Notice], charset: str | None = None) -> str:
     """Read a page's text. A block or a table row is a line, and a tab divides cells."""
-    # lxml follows the page's declaration, but takes UTF-8 that declares nothing for Latin-1.
-    is_utf8 = data.decode(errors="ignore").encode() == data
-    parser = etree.HTMLParser(target=_PageText(), encoding="utf-8" if is_utf8 else None, huge_tree=True)
-    parser.feed(data)
-    return str(parser.close())
+    declared = _DECLARED.search(data, 0, 65_536)
+    text = decode(data, notices, charset or (declared[1].decode() if declared else None))
+    parser = etree.HTMLParser(target=(page := _PageText()), encoding="utf-8", huge_tree=True)
+    parser.feed(well_formed(text).encode() or b" ")
+    text = str(parser.close())
+    notices += unread(page.unread)
+    return text
 
 
 class _PageText:
@@ -30,10 +39,13 @@ class _PageText:
     def __init__(self) -> None:
         self._lines: list[str] = []
         self._cells: list[list[str]] = [[]]  # of the current line; the first holds what is outside any cell
+        self.unread = Counter[str]()
         self._unseen = 0
         self._preformatted = False
 
     def start(self, tag: str, attributes: object) -> None:
+        if tag in _UNREAD and not self._unseen:
+            self.unread[_UNREAD[tag]] += 1
         if tag in ("td", "th"):
             self._cells.append([])
         self._edge(tag, opens=True)

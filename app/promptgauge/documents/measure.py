@@ -5,6 +5,7 @@ or volume has to read it again.
 """
 
 import base64
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,16 +14,20 @@ from typing import Any, NamedTuple
 from promptgauge.catalog import Model
 from promptgauge.catalog.calibration import Calibration
 from promptgauge.core.errors import InputError
+from promptgauge.core.notices import Notice
 from promptgauge.core.parts import Method
 from promptgauge.core.ranges import Range
 from promptgauge.counting import Breakdown, count
 from promptgauge.documents.files import File
 from promptgauge.documents.reading import DocumentText, ScannedError, read_document
+from promptgauge.fitting.chunks import units
+from promptgauge.framing.media.rules import rule_for
 from promptgauge.vocab import load_vocabulary
 from promptgauge.vocab.content import ContentKind, describe
 
 # Thai, Lao, Burmese, Khmer, Japanese and Chinese put no spaces between words.
 _UNSPACED = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]+")
+_PAGE_PICTURE = 800  # tokens: what OpenAI's recorded counts add for a page whose picture they hold
 
 
 class Count(NamedTuple):
@@ -30,7 +35,8 @@ class Count(NamedTuple):
     text_tokens: int
     method: Method
     as_file: bool
-    warnings: tuple[str, ...]
+    notices: tuple[Notice, ...]
+    paragraphs: tuple[int, ...] = ()  # the tokens of each, if the document may have to go in chunks
 
 
 class Profile(NamedTuple):
@@ -77,7 +83,7 @@ def _read(name: str, data: bytes, pdf_as_file: bool) -> DocumentText:
         return read_document(name, data)
     except ScannedError as scan:
         if pdf_as_file:
-            return DocumentText("", scan.pages)
+            return DocumentText("", scan.pages, scans=scan.pages)
         raise
 
 
@@ -87,15 +93,23 @@ def _attachment(data: bytes) -> list[dict[str, Any]]:
 
 def _count(document: DocumentText, attached: Any, model: Model, calibration: Calibration | None) -> Count:
     counted = count_alone(attached or document.text, model, calibration)
-    warnings = counted.warnings if attached else [*counted.warnings, *document.warnings]
+    notices = counted.notices if attached else [*counted.notices, *document.notices]
     if attached and counted.high is None:
         if not document.text:
             raise InputError(f"The PDF is a scan, and what {model.name} bills for a PDF file is not known.")
         counted, attached = count_alone(document.text, model, calibration), None
-        warnings = [f"What {model.name} bills for a PDF file is not known, so the text is priced.", *document.warnings]
-    text_tokens = load_vocabulary(model.vocabulary).count(document.text)
-    alone = Range(counted.total, counted.low, counted.high)
-    return Count(alone, text_tokens, counted.method, bool(attached), tuple(warnings))
+        unknown = Notice(f"What {model.name} bills for a PDF file is not known, so the text is priced.", "cost")
+        notices = [unknown, *document.notices]
+    vocabulary = load_vocabulary(model.vocabulary)
+    text_tokens, likely = vocabulary.count(document.text), counted.total
+    if attached and (rule_for("pdf", model) or {}).get("page_images") == "sometimes":
+        # A count leaves out the pictures that the provider often omits. A budget has to expect them, as documented.
+        likely = min(likely + _PAGE_PICTURE * ((document.pages or 0) - document.scans), counted.high or likely)
+    paragraphs: tuple[int, ...] = ()
+    if not attached and counted.room is not None and text_tokens > counted.room / 4:
+        paragraphs = tuple(size for _, size in units(document.text, (0, len(document.text)), math.inf, vocabulary))
+    alone = Range(likely, counted.low, counted.high)
+    return Count(alone, text_tokens, counted.method, bool(attached), tuple(notices), paragraphs)
 
 
 def _profile(document: DocumentText) -> Profile:

@@ -1,17 +1,20 @@
 """What one call to a model costs, with a task around whatever it carries."""
 
-from collections.abc import Callable
+import tomllib
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
-from functools import lru_cache
-from typing import NamedTuple
+from fnmatch import fnmatchcase
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
 
 from promptgauge.caching.rules import rules_for
 from promptgauge.catalog import Model, prices
 from promptgauge.catalog.calibration import Calibration
 from promptgauge.catalog.limits import Limits, limits_of
 from promptgauge.core.errors import InputError
+from promptgauge.core.paths import DATA
 from promptgauge.core.ranges import Range
+from promptgauge.core.request import Request
 from promptgauge.core.response import Usage
 from promptgauge.counting import count
 from promptgauge.documents.measure import Count, Profile, count_alone
@@ -28,14 +31,14 @@ _LARGEST_FIGURE = 10**9
 @dataclass(frozen=True, kw_only=True)
 class Workload:
     answer_words: int = 250
-    reasoning_tokens: int = 0
+    reasoning_tokens: int | None = None  # None for each model's typical amount
     per_month: int = 1_000
     batch: bool = False
     cache: bool = False
 
     def __post_init__(self) -> None:
         for name in ("answer_words", "reasoning_tokens", "per_month"):
-            if not 0 <= (value := getattr(self, name)) <= _LARGEST_FIGURE:
+            if not 0 <= (value := getattr(self, name) or 0) <= _LARGEST_FIGURE:
                 raise InputError(f"{name} should be from 0 to {_LARGEST_FIGURE:,}, not {value}.")
 
 
@@ -55,7 +58,9 @@ class CallPricer:
         self.day = datetime.now(UTC).date()
         bare = count_alone(STAND_IN, model, calibration)
         around = count(task.request, model, max_output=0, passages=[], calibration=calibration)
-        self.method, self.warnings = around.method, around.warnings
+        self.method, self.notices = around.method, around.notices
+        given = workload.reasoning_tokens
+        self.reasoning = typical_reasoning(model, task.request) if given is None else Range(given, given, given)
         self.prefix = max(around.total - bare.total, 0)  # the tokens before the document's message
         self.frame = bare.total - 1  # and those that any message comes with
         rules = rules_for(model)
@@ -76,10 +81,10 @@ class CallPricer:
         high = alone.high or alone.likely
         return Range(*(max(tokens - self.frame, 0) for tokens in (alone.likely, alone.low, high)))
 
-    def carrying(self, carried: Range[int], share: Callable[[int], int]) -> Range[int]:
+    def carrying(self, carried: Range[int], share: float) -> Range[int]:
         """Count the request that carries a share of a document."""
         figures = (carried.likely, carried.low, carried.high or 0)
-        return self.request(Range(*(self.frame + share(tokens) for tokens in figures)))
+        return self.request(Range(*(self.frame + round(tokens * share) for tokens in figures)))
 
     def answer_tokens(self, profile: Profile, counted: Count) -> int:
         """Count the answer, taken to be prose in the document's language that says as much as the English words."""
@@ -93,13 +98,21 @@ class CallPricer:
     def limits(self, output: int) -> Limits:
         return limits_of(self.model, max_output=output)
 
-    def cost(self, request: Range[int], output: int) -> Range[float] | None:
-        cached = self.prefix if self.workload.cache and self.prefix >= self.cached_from else 0
-        if (likely := self._price(request.likely, cached, output)) is None:
+    @property
+    def cached(self) -> int:
+        """The tokens of each call that are read from the cache."""
+        return self.prefix if self.workload.cache and self.prefix >= self.cached_from else 0
+
+    def cost(self, request: Range[int], answer: int) -> Range[float] | None:
+        """Price one call, with the model's reasoning."""
+        cached, reasoning = self.cached, self.reasoning
+        if (likely := self._price(request.likely, cached, answer + reasoning.likely)) is None:
             return None
-        low = self._price(request.low, cached, output) or likely
+        low = self._price(request.low, cached, answer + reasoning.low) or likely
         surely_cached = cached if cached >= self.surely_cached_from else 0
-        high = None if request.high is None else self._price(request.high, surely_cached, output)
+        high = (
+            None if request.high is None else self._price(request.high, surely_cached, answer + (reasoning.high or 0))
+        )
         return Range(float(likely.usd), float(low.usd), None if high is None else float(high.usd))
 
     def rates(self, tokens: int) -> MillionRates | None:
@@ -118,6 +131,25 @@ class CallPricer:
 
     def _price(self, tokens: int, cached: int, output: int) -> prices.Cost | None:
         return _price(self.model, tokens, cached, output, self.workload.batch, self.day)
+
+
+def typical_reasoning(model: Model, request: Request) -> Range[int]:
+    """Give the tokens of reasoning to expect with each answer: by the request's own settings, or else the model's."""
+    amounts = _reasoning_amounts()
+    matching = (name for name, row in amounts.items() if any(fnmatchcase(model.id, each) for each in row["models"]))
+    name = next(matching, "none")
+    if request.thinking == "disabled" or request.effort in ("none", "minimal"):
+        name = "none"
+    elif (request.thinking or request.effort) and (name != "none" or request.model in (model.name, model.id)):
+        name = "usual"
+    most = request.thinking_budget if (request.thinking_budget or 0) > 0 else None
+    likely, high = (min(amounts[name][key], most or amounts[name][key]) for key in ("likely", "high"))
+    return Range(likely, 0, high)
+
+
+@cache
+def _reasoning_amounts() -> dict[str, dict[str, Any]]:
+    return tomllib.loads((DATA / "reasoning.toml").read_text(encoding="utf-8"))
 
 
 @lru_cache(maxsize=2**16)  # a change of volume prices nothing again

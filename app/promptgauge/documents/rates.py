@@ -4,7 +4,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from promptgauge.core.display import token_range
-from promptgauge.documents.costs import Quotation, Quote
+from promptgauge.documents.costs import Quotation
 from promptgauge.documents.quoting import MillionRates
 
 
@@ -19,7 +19,7 @@ def rates_used(quotation: Quotation) -> list[RatesUsed]:
     found = []
     for summary in quotation.summaries:
         quotes = [each for each in quotation.quotes if each.model == summary.model]
-        sizes = sorted({size for each in quotes for size in _call_sizes(each)})
+        sizes = sorted({size for each in quotes for size in each.call_sizes})
         rates_at = quotes[0].pricer.rates
         if rates := rates_at(sizes[0]):
             if rates == rates_at(sizes[-1]):
@@ -30,7 +30,3 @@ def rates_used(quotation: Quotation) -> list[RatesUsed]:
                 calls = f"Calls of {token_range(alike[0], alike[-1])} input tokens"
                 found.append(RatesUsed(summary.model, calls, tier or rates))
     return found
-
-
-def _call_sizes(each: Quote) -> list[int]:
-    return each.chunked.sizes if each.chunked else [each.input.likely]

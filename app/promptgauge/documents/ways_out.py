@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from functools import cache
-from math import floor
 from typing import NamedTuple
 
 from promptgauge.catalog import known_models
@@ -37,7 +36,7 @@ def ways_out(quotation: Quotation) -> list[WaysOut]:
         WaysOut(
             stuck,
             _trimmed(stuck),
-            in_chunks(stuck.pricer, stuck.counted.alone, stuck.answer),
+            in_chunks(stuck.pricer, stuck.counted, stuck.answer),
             _cheapest(fitting[stuck.document]) or _on_first_that_fits(stuck, siblings(stuck.pricer)),
         )
         for stuck in quotation.quotes
@@ -50,8 +49,8 @@ def _trimmed(stuck: Quote) -> Trimmed | None:
     if not (room := capacity(pricer, stuck.output)):
         return None
     kept = min(room / max((alone.high or alone.likely) - pricer.frame, 1), 1)
-    sent = pricer.carrying(pricer.carried(alone), lambda tokens: floor(tokens * kept))
-    return Trimmed(kept, pricer.cost(sent, stuck.output))
+    sent = pricer.carrying(pricer.carried(alone), kept)
+    return Trimmed(kept, pricer.cost(sent, stuck.answer))
 
 
 def _cheapest(quotes: list[Quote]) -> Quote | None:

@@ -1,13 +1,14 @@
 """A quotation in plain sentences, for the page and the command alike."""
 
+from collections import defaultdict
 from collections.abc import Callable
 
 from promptgauge.catalog.prices import NO_PRICE_CURE
 from promptgauge.core.display import number, plural, token_range, usd, usd_range, usd_total
-from promptgauge.core.ranges import Range
+from promptgauge.core.ranges import Range, added
 from promptgauge.counting.wording import method_beside_range
 from promptgauge.documents.chunking import Chunked
-from promptgauge.documents.costs import Quotation, Quote, Summary
+from promptgauge.documents.costs import Billed, Quotation, Quote, Summary
 from promptgauge.documents.quoting import CallPricer
 from promptgauge.documents.rates import RatesUsed
 from promptgauge.documents.ways_out import WaysOut
@@ -24,6 +25,7 @@ def headline(quotation: Quotation) -> str:
     priced = [summary for summary in quotation.summaries if summary.mean]
     if not priced:
         return "These documents could not be priced." if quotation.summaries else "No document could be read."
+    priced = [summary for summary in priced if summary.is_ranked] or priced[:1]
     cheapest, dearest = priced[0], priced[-1]
     volume = f"At {number(quotation.workload.per_month)} a month, that is"
     if cheapest.mean == dearest.mean:
@@ -64,12 +66,29 @@ def totals_table(quotation: Quotation) -> list[list[str]]:
 
 
 def documents_table(quotation: Quotation) -> list[list[str]]:
-    """Write a header, then each document on each model."""
-    rows = [
-        [each.document, each.model, fit(each), _tokens(each.input), number(each.output), with_range(each.cost)]
-        for each in quotation.quotes
+    """Write a header, then each document on each model. Chunks that are billed at different rates have a row each."""
+    rows = [["Document", "Model", "Fits", "Input tokens", "Of them cached", "Output tokens", "Cost"]]
+    for each in quotation.quotes:
+        for fits, billed, cost in _by_rate(each):
+            tokens = [_tokens(billed.input), number(billed.cached), number(billed.output)]
+            rows.append([each.document, each.model, fits, *tokens, with_range(cost)])
+    return rows if quotation.workload.cache else [[*row[:4], *row[5:]] for row in rows]
+
+
+def _by_rate(each: Quote) -> list[tuple[str, Billed, Range[float] | None]]:
+    tiers: defaultdict[object, list[Range[int]]] = defaultdict(list)
+    for request in each.chunked.requests if each.chunked else ():
+        tiers[each.pricer.rates(request.likely)].append(request)
+    if len(tiers) < 2:
+        return [(fit(each), each.billed, each.cost)]
+    return [
+        (
+            f"No: {len(own):,} of {plural(len(each.call_sizes), 'call')}",
+            each.billed_for(own),
+            added(cost for request in own if (cost := each.pricer.cost(request, each.answer))),
+        )
+        for own in tiers.values()
     ]
-    return [["Document", "Model", "Fits", "Input tokens", "Output tokens", "Cost"], *rows]
 
 
 def rates_table(quotation: Quotation, found: list[RatesUsed]) -> list[list[str]]:
@@ -85,10 +104,18 @@ def rates_table(quotation: Quotation, found: list[RatesUsed]) -> list[list[str]]
 
 def about_rates(quotation: Quotation) -> str:
     """Say how to check a cost against the rates."""
+    cached = "its cached tokens at the cached rate, its other" if quotation.workload.cache else "its"
     return (
         f"{'Batch rates' if quotation.workload.batch else 'Rates'} are in dollars for a million tokens. A call costs "
-        "its input tokens at the input rate, plus its output tokens at the output rate."
+        f"{cached} input tokens at the input rate, plus its output tokens at the output rate. A document's tokens are "
+        "those of all its calls, and its output includes reasoning."
     )
+
+
+def reasoning(quotation: Quotation) -> str:
+    """Say in a few words how much reasoning each answer is taken to have."""
+    amounts = [pricer.reasoning.likely for pricer in quotation.pricers] or [0]
+    return token_range(min(amounts), max(amounts))
 
 
 def cautions(quotation: Quotation) -> list[str]:
@@ -105,6 +132,10 @@ def cautions(quotation: Quotation) -> list[str]:
             notes.append(f"{summary.model} has no total, because it cannot take every document.")
         elif summary.over:
             too_long.append(f"{summary.model} ({plural(summary.over, 'document')})")
+    for summary in quotation.summaries:
+        if summary.mean and not summary.is_ranked:
+            month = usd_range(summary.month, usd_total) if summary.month else ""
+            notes.append(f"{summary.model} is not ranked, because its range says too little: {month} a month.")
     if too_long:
         notes.append(f"Too long to read at once, so priced in chunks, on {', '.join(too_long)}.")
     return notes
@@ -120,7 +151,7 @@ def failures(quotation: Quotation) -> list[tuple[str, str]]:
 
 def warnings(quotation: Quotation) -> list[tuple[str, str]]:
     """List each document whose price needs a word."""
-    return list(dict.fromkeys((each.document, warning) for each in quotation.quotes for warning in each.warnings))
+    return list(dict.fromkeys((each.document, str(notice)) for each in quotation.quotes for notice in each.notices))
 
 
 def fit(each: Quote) -> str:
@@ -137,9 +168,11 @@ def assumptions(quotation: Quotation) -> list[str]:
     listings = {pricer.model.name: listing for pricer in pricers if (listing := pricer.listing())}
     if assumed := [name for name, listing in listings.items() if listing.assumed_batch]:
         notes.append(f"No batch price is listed for {', '.join(assumed)}, so the usual half price is assumed.")
+    if quotation.workload.reasoning_tokens is None:
+        notes += _typical_reasoning(pricers)
     if quotation.workload.cache:
         notes += _caching(pricers)
-    return notes + list(dict.fromkeys(warning for pricer in pricers for warning in pricer.warnings))
+    return notes + list(dict.fromkeys(str(notice) for pricer in pricers for notice in pricer.notices))
 
 
 def describe_ways(ways: WaysOut) -> list[tuple[str, str, Range[float] | None]]:
@@ -184,6 +217,18 @@ def _share(share: float) -> str:
 def _calls(chunked: Chunked) -> str:
     chunks, merges = plural(chunked.levels[0], "chunk"), plural(chunked.calls - chunked.levels[0], "merge")
     return f"{plural(chunked.calls, 'call')} on {plural(len(chunked.levels), 'level')}: {chunks}, then {merges}."
+
+
+def _typical_reasoning(pricers: list[CallPricer]) -> list[str]:
+    names: defaultdict[Range[int], list[str]] = defaultdict(list)
+    for pricer in pricers:
+        if pricer.reasoning.likely:
+            names[pricer.reasoning].append(pricer.model.name)
+    return [
+        f"Each answer on {', '.join(models)} is taken to need a typical {amount.likely:,} tokens of reasoning, and the "
+        f"range allows for {token_range(amount.low, amount.high)}."
+        for amount, models in names.items()
+    ]
 
 
 def _caching(pricers: list[CallPricer]) -> list[str]:

@@ -47,7 +47,7 @@ _shown = TabState("documents", Documents)
 def files() -> list[File]:
     """Draw the uploader, the folder's box and the list of files, and return the files."""
     shown = _shown.get()
-    about = f"PDF, Word (.docx), HTML, Markdown, CSV or any other plain text. Up to {MAX_FILES:,} files."
+    about = f"PDF, Word, slides, workbooks, e-mail (.eml), HTML or any plain text. Up to {MAX_FILES:,} files."
     uploader = InputBoxes("documents", shown.uploads, shown.use_uploads)
     uploader.upload("Drop in files or a folder", MAX_BYTES, merge=_with_uploads, help=about)
     InputBoxes("folder", shown.folder, shown.use_folder).path("Or a folder on this computer", "~/contracts")
@@ -119,11 +119,12 @@ def plan(chosen: Task | None) -> tuple[Workload, bool]:
             "Reasoning tokens for each answer",
             0,
             10**6,
-            0,
+            None,
             500,
+            placeholder="Typical for each model",
             key="reasoning",
             persist_state="session",
-            help="Many models think before they answer, and bill that too. For those, allow 1,000 (some 750 words).",
+            help="Many models think before they answer, and bill that too. A number here applies to every model.",
         )
     return Workload(
         answer_words=words, reasoning_tokens=reasoning, per_month=per_month, batch=batch, cache=cache

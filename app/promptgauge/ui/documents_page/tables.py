@@ -80,7 +80,7 @@ def by_document(estimate: Quotation) -> None:
 def by_model(estimate: Quotation) -> None:
     st.subheader("All together", anchor=False)
     st.caption(
-        "Tokens are for the average document. Nineteen documents in twenty cost no more than the p95. "
+        "Tokens are for all the calls of the average document. Nineteen documents in twenty cost no more than the p95. "
         "Grey figures are the likely range."
     )
     shown = [
@@ -88,6 +88,7 @@ def by_model(estimate: Quotation) -> None:
             "Model": escape(each.model),
             "Count": method_beside_range(each.method),
             "Tokens read": number(each.mean_input),
+            **({"Of them cached": number(each.mean_cached)} if estimate.workload.cache else {}),
             "Tokens written": number(each.mean_output),
             **{title: _money(money, usd) for title, money in (("Mean", each.mean), ("p95", each.p95))},
             "These documents": _money(each.total, usd_total),
@@ -183,7 +184,9 @@ def _notice(box: Callable[..., object], title: str, causes: list[tuple[str, str]
 def _cell(each: Quote | None) -> str:
     if each is None:
         return ":gray[not priced]"
-    tokens = f"{'≈' + _NO_BREAK if each.method == 'estimated' else ''}{number(each.input.likely)}{_NO_BREAK}tokens"
+    billed = each.billed
+    tokens = f"{'≈' + _NO_BREAK if each.method == 'estimated' else ''}{number(billed.input.likely)}{_NO_BREAK}tokens"
+    tokens += f" ({number(billed.cached)}{_NO_BREAK}cached)" if billed.cached else ""
     fit = f"red[too long: {plural(each.chunked.calls, 'call')}]" if each.chunked else _FITS[each.verdict]
     cost = usd(each.cost.likely if each.cost else None)
     return f"**{escape(cost)}**{_range(each.cost)}  \n:small[:gray[{tokens},] :{fit}]"
@@ -207,7 +210,8 @@ def _dollars(name: str, money: Range[float] | None) -> dict[str, float | None]:
 
 def _summary_record(summary: Summary) -> dict[str, Any]:
     record = {
-        name: getattr(summary, name) for name in ("model", "method", "over", "mean_input", "p95_input", "mean_output")
+        name: getattr(summary, name)
+        for name in ("model", "method", "over", "mean_input", "p95_input", "mean_cached", "mean_output")
     }
     for name in ("mean", "p95", "total", "month"):
         record |= _dollars(name, getattr(summary, name))
