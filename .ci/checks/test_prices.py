@@ -105,7 +105,8 @@ def test_every_first_party_body_agrees_with_genai_prices_or_shows_it_wrong(recor
 
 
 def test_no_first_party_usage_field_is_unclassified(recorded):
-    assert {path for row in recorded if row["host"] in MAKERS for path in read_response(row["usage"]).unread} == set()
+    bodies = [{"model": row["model"], "usage": row["usage"]} for row in recorded if row["host"] in MAKERS]
+    assert {path for body in bodies for path in read_response(body).unread} == set()
 
 
 @pytest.mark.parametrize(

@@ -120,3 +120,16 @@ def test_usage_beside_its_request_is_settled_by_the_requests_model():
     usage = {"prompt_tokens": 30, "completion_tokens": 10, "total_tokens": 100}
     [call] = gather(files_of([{"request": {"model": "gemini-2.5-pro"}, "usage": usage}])).exchanges
     assert (call.response.usage.output_tokens, call.response.unread) == (70, ())
+
+
+def test_a_parent_that_may_be_a_sum_is_pointed_out():
+    assert "counted twice" in read([*langfuse(0, *SUMS), *langfuse(1, *CALLS[0])])[1][0]
+
+
+def test_a_har_files_call_is_known_by_its_usage_at_any_address():
+    assert read(json.loads(json.dumps(LOGS["HAR"][0]).replace("v1/messages", "ask"))) == (approx(USD), [])
+
+
+def test_a_damaged_file_among_others_is_named():
+    log = gather(files_of({"a": jsonl(each(response)).encode(), "b": b"\x1f\x8b broken"}))
+    assert (len(log.exchanges), log.problems[0][:32]) == (2, "b: The file cannot be read to it")

@@ -12,7 +12,6 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
 
 from promptgauge.apis.responses.bodies import usage_facts
 from promptgauge.apis.responses.captured import stored_response
@@ -156,6 +155,7 @@ class CallTree:
         self._parents: dict[str, str] = {}
         self._usage: dict[str, Usage] = {}
         self._below: dict[str, Usage] | None = None
+        self._doubtful = 0
 
     @classmethod
     def of(cls, sample: list[Json]) -> "CallTree | None":
@@ -176,7 +176,32 @@ class CallTree:
         if usage and (usage.input_tokens or usage.output_tokens):
             self._usage[str(own_id)] = usage
 
-    def usage_below(self, record: Json) -> Usage | None:
+    def without_children(self, exchange: Exchange, record: Json) -> Exchange | LeftOut:
+        """Leave out a call that repeats those below it. One that is known to be a sum keeps what they do not hold."""
+        below = self._usage_below(record)
+        if below is None:
+            return exchange
+        usage = usage_of(exchange)
+        rest = usage.without(below)
+        is_sum = exchange.response is not None and exchange.requests != 1
+        is_same = (usage.input_tokens, usage.output_tokens) == (below.input_tokens, below.output_tokens)
+        if is_same or (is_sum and not (rest.input_tokens or rest.output_tokens)):
+            return LeftOut("repeating the usage of the records below")
+        if exchange.response and is_sum:
+            exchange.response = replace(exchange.response, usage=rest, stated_cost_usd=None)
+        elif rest.input_tokens and rest.output_tokens:
+            self._doubtful += 1
+        return exchange
+
+    def notices(self) -> list[Notice]:
+        """Point out the calls that were kept, though they may be sums."""
+        text = (
+            f"Kept {plural(self._doubtful, 'call')} with more usage than the calls below. "
+            "If such a call includes those, they are counted twice."
+        )
+        return [Notice(text, "cost")] if self._doubtful else []
+
+    def _usage_below(self, record: Json) -> Usage | None:
         """Sum the nearest records below this one that have usage. None if there are none. Add all records first."""
         if self._below is None:
             self._below = {}
@@ -185,7 +210,7 @@ class CallTree:
                     self._below[above] = total_usage([self._below.get(above, Usage()), usage])
         return self._below.get(str(record.get(self._id_key)))
 
-    def _with_usage_above(self, own_id: str) -> Any:
+    def _with_usage_above(self, own_id: str) -> str | None:
         passed, above = {own_id}, self._parents.get(own_id)
         while above is not None and above not in self._usage and above not in passed:
             passed.add(above)
@@ -196,18 +221,3 @@ class CallTree:
 def usage_of(exchange: Exchange) -> Usage:
     """Give a call's usage, from its response or its table's row."""
     return (exchange.response or stored_response(dict(exchange.stated))).usage
-
-
-def without_children(exchange: Exchange, below: Usage | None) -> Exchange | LeftOut:
-    """Leave out a record that repeats those below it. One that is known to be a sum keeps what they do not hold."""
-    if below is None:
-        return exchange
-    usage = usage_of(exchange)
-    rest = usage.without(below)
-    is_sum = exchange.response is not None and exchange.requests != 1
-    is_same = (usage.input_tokens, usage.output_tokens) == (below.input_tokens, below.output_tokens)
-    if is_same or (is_sum and not (rest.input_tokens or rest.output_tokens)):
-        return LeftOut("repeating the usage of the records below")
-    if exchange.response and is_sum:
-        exchange.response = replace(exchange.response, usage=rest, stated_cost_usd=None)
-    return exchange

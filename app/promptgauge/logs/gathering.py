@@ -19,7 +19,7 @@ from promptgauge.core.schema import TYPES
 from promptgauge.core.times import read_time
 from promptgauge.core.values import checked
 from promptgauge.logs.base import NAMED_LABELS, Record, known, object_in
-from promptgauge.logs.files import LogFile, find_files, uploaded
+from promptgauge.logs.files import Damaged, LogFile, find_files, uploaded
 from promptgauge.logs.formats import has_id
 from promptgauge.logs.reading import Reading, batch_inputs
 from promptgauge.logs.records import as_record
@@ -57,7 +57,10 @@ def gather(files: Sequence[LogFile]) -> ExchangeLog:
     for file in files:
         try:
             reading = Reading(replace(file), inputs)  # a copy, so that a workbook that it opens is let go
-        except InputError:
+        except InputError as error:
+            if isinstance(error, Damaged) and len(files) > 1:  # one alone may be a request in another language
+                log.problems.append(f"{file.name}: {error}")
+                continue
             reading = None
         if reading is None or not reading.has_calls:
             log.others.append(file)

@@ -37,16 +37,24 @@ class HttpArchive(LogFormat):
 
 
 def _exchange(entry: Json) -> Exchange | None:
-    sent = object_in(entry.get("request"))
+    sent, received = object_in(entry.get("request")), object_in(entry.get("response"))
     url = str(sent.get("url"))
-    if sent.get("method") != "POST" or not is_model_path(urlsplit(url).path):
+    if sent.get("method") == "GET":
         return None
-    body = object_in(_text(object_in(sent.get("postData"))))
-    if body and body.keys().isdisjoint({"messages", "input", "contents", "prompt"}):
-        return None  # another service with a like address
+    is_listed = sent.get("method") == "POST" and is_model_path(urlsplit(url).path)
+    try:
+        body, response = object_in(_text(object_in(sent.get("postData")))), _response(received)
+    except (ValueError, zlib.error):
+        if is_listed:
+            raise
+        return None
+    if not (response.model and response.usage.reported()):  # which shows a call at any address
+        is_other_service = body and body.keys().isdisjoint({"messages", "input", "contents", "prompt"})
+        if is_other_service or not is_listed:
+            return None
     return Exchange(
         body=body or None,
-        response=_response(object_in(entry.get("response"))),
+        response=response,
         model=text_in(body, "model") or model_in_url(url),
         time=time_in(entry, "startedDateTime"),
     )

@@ -16,7 +16,7 @@ from promptgauge.core.notices import Notice
 from promptgauge.core.request import Json
 from promptgauge.logs.base import Found, LeftOut
 from promptgauge.logs.batches import BatchInput, batch_request, model_of_result, result_key
-from promptgauge.logs.checks import CallTree, CostCheck, usage_of, without_children
+from promptgauge.logs.checks import CallTree, CostCheck, usage_of
 from promptgauge.logs.exchanges import Exchanges, is_bare_request
 from promptgauge.logs.files import SHEETS, Damaged, LogFile
 from promptgauge.logs.formats import RecordReader, format_of, is_transcript
@@ -95,7 +95,7 @@ class Reading:
         costs, tree = CostCheck(self.file.options.fill.get("model")), self._tree()
         for found in self._found(progress):
             if tree and type(found) is Exchange:
-                found = without_children(found, tree.usage_below(self._record))
+                found = tree.without_children(found, self._record)
             if type(found) is Exchange:
                 report.rows += 1
                 costs.add(found)
@@ -107,7 +107,7 @@ class Reading:
                 report.notices.append(found)
             else:
                 self._set_aside(str(found))
-        report.notices += costs.notices()
+        report.notices += costs.notices() + (tree.notices() if tree else [])
         report.notices += [Notice(f"Left out {plural(n, 'record')} {why}.") for why, n in self._left_out.items()]
 
     def refuse(self, error: InputError) -> None:

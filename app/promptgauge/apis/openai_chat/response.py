@@ -72,6 +72,7 @@ def read_usage(usage: Json) -> Facts:
     facts = read_figures(usage, USAGE)
     if facts.get("input_audio_seconds"):  # Mistral bills audio by its length, and its prompt leaves those tokens out
         facts.pop("input_audio_tokens", None)
+    if "input_audio_seconds" in facts:  # though its total has them
         facts.pop("total", None)
     if "output_citation_tokens" in facts:  # Perplexity, whose completion holds neither
         add_to(facts, "output_tokens", "reasoning_tokens", "output_citation_tokens")
