@@ -119,6 +119,8 @@ def test_each_pasted_form_holds_the_same_conversation(form):
         f"{PROSE}{CALL}\n{PROSE}",
         f"{PROSE}{FORMS['javascript call']}\n{PROSE}",
         f"{PROSE}{FORMS['curl']}\n{PROSE}",
+        f"# It's\n```js\nconst a = `b\n```\n{PROSE}```js\n{FORMS['javascript call']}\n```\n{PROSE}```\nend\n```",
+        "const size = {input: 3};\nstream(size)",
         f"Title: a guide\n{PROSE}```\n{FORMS['yaml']}```\n{PROSE}",
     ],
     ids=lambda text: text[:20],

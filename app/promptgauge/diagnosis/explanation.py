@@ -38,12 +38,12 @@ def explain_rejection(
 ) -> Explanation:
     """Say what a rejection means and what cures it. The provider's figures stand beside a count's, or a model's."""
     model = breakdown.basis.model if breakdown else model
-    total, is_rate = breakdown and breakdown.total, rejection.kind == "rate"
+    total, is_rate = breakdown.total if breakdown else None, rejection.kind == "rate"
     title, cure = _WORDS[rejection.kind]
     if is_rate and rejection.limit and (rejection.input_tokens or total or 0) > rejection.limit:
         cure = "A larger model is no cure, nor is waiting: trim the request to below the limit, or ask for more."
     if rejection.kind in ("rate", "output_cap"):
-        limit_name, listed = ("Rate limit", None) if is_rate else ("Output cap", model and model.output_cap)
+        limit_name, listed = ("Rate limit", None) if is_rate else ("Output cap", model.output_cap if model else None)
     elif model is None:
         limit_name, listed = "Limit", None
     else:
@@ -55,7 +55,7 @@ def explain_rejection(
     figures = (
         (input_name, rejection.input_tokens, total),
         (limit_name, rejection.limit, listed),
-        ("Output reserve", rejection.max_output, breakdown and breakdown.basis.request.max_output),
+        ("Output reserve", rejection.max_output, breakdown.basis.request.max_output if breakdown else None),
     )
     given = [Figure(name, theirs, ours) for name, theirs, ours in figures if theirs is not None]
     return Explanation(

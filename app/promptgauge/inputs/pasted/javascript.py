@@ -105,6 +105,7 @@ class _Code:
         """Find the opening braces of objects that are passed to an SDK or, failing that, hold a list of messages."""
         sent, spread, built = set(), set(), set()
         words, named = self._words, self._named_arguments()
+        members = {(word.strip("'\""), start) for word, start in zip(words, self._openers, strict=True)}
         for at, (word, start) in enumerate(zip(words, self._openers, strict=True)):
             key = word.strip("'\"")
             if key not in (*CONVERSATION, "...") or start < 0 or words[start] != "{":
@@ -117,7 +118,7 @@ class _Code:
                 spread |= {start} if is_sent else set()
             elif is_sent:
                 sent.add(start)
-            elif self.tokens[start].start_byte in named or (
+            elif (self.tokens[start].start_byte in named and ("model", start) in members) or (
                 key in ("messages", "contents") and words[at + 1 : at + 3] == [":", "["]
             ):
                 built.add(start)

@@ -14,6 +14,8 @@ MAX_SURROUNDINGS = 600  # characters of log prefix or remark around a request; m
 Span = tuple[int, int]
 
 _FENCE = re.compile(r"^(?:```|~~~)", re.M)
+# In a document, a parser also finds strings between two apostrophes or fences. Those don't stand where a value does.
+_BEFORE_A_VALUE = re.compile(r"(?:[=(,:+\[]\s*[rfb]{0,2}|<<.*\n|(?:echo|\s-[\w-]+) +)\Z")
 _LINE_OF_CODE = re.compile(r"[;,(){}\[\]\\`]$|^(?://|/?\*|#|@|import |from |export |const |let |def |class |\S+ ?=)")
 
 
@@ -84,7 +86,8 @@ def _code_between(text: str, start: int, end: int, strings: Sequence[Span]) -> s
     """Cut out a stretch with its strings emptied, since what they hold is neither code nor remark."""
     pieces = []
     for opens, closes in sorted(strings):
-        if start <= opens and closes <= end:
+        is_value = closes - opens > len("``") and _BEFORE_A_VALUE.search(text, max(opens - 80, 0), opens)
+        if is_value and start <= opens and closes <= end:
             pieces.append(text[start:opens])
             start = closes
     return "''".join([*pieces, text[start:end]])

@@ -41,10 +41,16 @@ class Script:
         """Parse from `start`, since an apostrophe in a remark before it would open a string."""
         self._text = text
         code = " " * start + _PROMPT.sub(lambda prompt: " " * len(prompt[0]), text[start:])
-        self._nodes = list(syntax.walk(syntax.parse(code, "bash")))
+        nodes = list(syntax.walk(syntax.parse(code, "bash")))
         self._depth = self._characters = 0
-        self.strings = [node.byte_range for node in self._nodes if node.type in _STRINGS]
-        self._commands = [node for node in self._nodes if node.type == "command"]
+        self.strings = [node.byte_range for node in nodes if node.type in _STRINGS]
+        self._commands = [node for node in nodes if node.type == "command"]
+        self._setters: dict[str, list[Node]] = {}
+        for node in nodes:
+            if node.type == "variable_assignment":
+                self._setters.setdefault(self.source(node.children[0]), []).append(node)
+            elif node.type == "command" and text.startswith("read ", node.start_byte):
+                self._setters.setdefault(self.source(node).split()[-1], []).append(node)
 
     def commands(self, name: str) -> Iterator[list["Node"]]:
         """Yield the words of each command of this name.
@@ -151,20 +157,15 @@ class Script:
     def _variable(self, source: str, before: int) -> Word:
         source = source.strip()
         name = source.strip("${}")
-        setters = [node for node in self._nodes if node.end_byte <= before and self._sets(node, name)]
+        setters = [node for node in self._setters.get(name, []) if node.end_byte <= before]
         # Set more than once, it may be in a branch or a loop.
         if len(setters) == 1 and setters[0].type == "command":
             return self.input_of(setters[0]) or [Variable(source)]
         if len(setters) == 1 and setters[0].children[1].type == "=":
             value = setters[0].child_by_field_name("value")
-            pieces = self.word(value) if value else [""]
+            pieces: Word = self.word(value) if value else [""]
             return [Variable(source)] if [type(piece) for piece in pieces if piece] == [Variable] else pieces
         return [Variable(source)]
-
-    def _sets(self, node: "Node", name: str) -> bool:
-        if node.type == "command":
-            return self._text.startswith("read ", node.start_byte) and self.source(node).endswith(f" {name}")
-        return node.type == "variable_assignment" and self.source(node.children[0]) == name
 
     def _document(self, redirect: "Node") -> Word | None:
         parts = {child.type: child for child in redirect.children}
