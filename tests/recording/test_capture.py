@@ -8,9 +8,10 @@ import pytest
 import promptgauge as pg
 from promptgauge.apis.responses.reading import read_response
 from promptgauge.recording import background, worker
+from promptgauge.recording.capture import LEFT_OUT, known_fields
 from promptgauge.recording.process import this_process
 from tests.streaming import streams
-from tests.streaming.sdks import CLAUDE, STREAMS, client_for
+from tests.streaming.sdks import CHAT, CLAUDE, RESPONSE, STREAMS, client_for
 from tests.support.exchanges import MESSAGE_USD, REQUEST, completion, message, stored
 from tests.support.loopback import Reply, loopback
 
@@ -44,14 +45,9 @@ def test_a_stream_is_captured_with_its_usage(tmp_path):
     assert line["response"]["usage"] == {"input_tokens": 25, "output_tokens": 40}
 
 
-def test_credentials_are_left_out_and_a_schema_that_names_them_is_not(tmp_path):
-    tool = {"name": "call", "input_schema": {"type": "object", "properties": {"headers": {"type": "string"}}}}
-    mcp = {
-        "type": "url",
-        "name": "m",
-        "url": "https://u:hunter2@mcp.test/sse?k=hunter2",
-        "authorization_token": "hunter2",
-    }
+def test_a_real_call_leaves_no_credential_and_keeps_a_schema_that_names_one(tmp_path):
+    tool = {"name": "call", "input_schema": {"type": "object", "properties": {"password": {"type": "string"}}}}
+    mcp = {"type": "url", "name": "m", "url": "https://mcp.test/s/hunter2/sse", "authorization_token": "hunter2"}
     with loopback(lambda call: Reply({"error": {"message": "The key hunter2 is wrong."}}, 401)) as server:
         client = pg.logged(client_for("anthropic", server).with_options(api_key="hunter2"), capture=tmp_path / "run")
         with pytest.raises(Exception, match="hunter2"):
@@ -60,11 +56,48 @@ def test_credentials_are_left_out_and_a_schema_that_names_them_is_not(tmp_path):
                 tools=[tool],
                 mcp_servers=[mcp],
                 extra_headers={"x-a": "hunter2"},
-                extra_body={"api_key": "hunter2"},
+                extra_body={"api_key": "hunter2", "temperature": 0.5, "service_tier": "auto"},
             )
     [line] = captured(tmp_path / "run")
+    hidden = {"type": "url", "name": "m", "url": LEFT_OUT, "authorization_token": LEFT_OUT}
     assert "hunter2" not in json.dumps(line)
-    assert (line["request"]["tools"], line["request"]["mcp_servers"][0]["url"]) == ([tool], "https://mcp.test/sse")
+    assert line["request"] == server.calls[0].body | {"mcp_servers": [hidden], "api_key": LEFT_OUT}
+
+
+SECRETS = {"x-api-key": "hunter2", "token": "hunter2", "password": "hunter2", "novel": {"name": "hunter2"}}
+SERVER = {"name": "m", "url": "https://hunter2.mcp.test/hunter2", "headers": {"name": "hunter2"}}
+GEMINI = {"model": "gemini-2.5-flash", "contents": [{"role": "user", "parts": [{"text": "Hello"}]}]}
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        CLAUDE | SECRETS | {"metadata": SECRETS, "fallback_credit_token": "hunter2", "mcp_servers": [SERVER]},
+        CHAT | {"extra_body": SECRETS, "base_url": "https://hunter2@host", "fallbacks": [{"model": "a", **SECRETS}]},
+        CHAT | {"plugins": [{"id": "web", **SECRETS}], "messages": [{"role": "user", "content": "Hello", **SECRETS}]},
+        RESPONSE | {"tools": [{"type": "mcp", "server_label": "m", "server_url": SERVER["url"], **SECRETS}]},
+        GEMINI | {"tools": [{"mcpServers": [SERVER]}, {"exaAiSearch": {"apiKey": "hunter2"}}]},
+        GEMINI | {"config": {"httpOptions": {"headers": SECRETS, "baseUrl": "https://host/hunter2"}}},
+        {
+            "model": GEMINI["model"],
+            "input": "Hi",
+            "tools": [{"type": "mcp_server", **SERVER}],
+            "webhook_config": SECRETS,
+        },
+    ],
+)
+def test_only_known_fields_keep_their_text_and_the_count_is_the_same(body):
+    kept, sent = pg.count(known_fields(body)), pg.count(body)
+    assert "hunter2" not in json.dumps(known_fields(body))
+    assert (kept.total, kept.low, kept.high) == (sent.total, sent.low, sent.high)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Has no modes.")
+def test_a_file_that_others_could_read_is_made_private_before_a_prompt_goes_in(tmp_path):
+    (path := tmp_path / "run.jsonl").touch()
+    path.chmod(0o664)
+    background.submit(pg.UsageLog(), REQUEST, completion(), capture=path)
+    assert path.stat().st_mode & 0o777 == 0o600
 
 
 def test_a_file_that_cannot_be_written_costs_no_row(tmp_path, caplog):

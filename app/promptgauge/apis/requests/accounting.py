@@ -40,10 +40,11 @@ class Fields:
     ) -> None:
         self.inside, self.opens = dict(inside or {}), dict(opens or {})
         self.settled = frozenset(f"{read} {ignored}".split()) - self.inside.keys() - self.opens.keys()
+        self.read = self.settled.intersection(read.split())
 
     def __or__(self, more: "Fields") -> "Fields":
-        settled = " ".join(self.settled | more.settled)
-        return Fields(settled, inside=self.inside | more.inside, opens=self.opens | more.opens)
+        read, settled = " ".join(self.read | more.read), " ".join(self.settled | more.settled)
+        return Fields(read, ignored=settled, inside=self.inside | more.inside, opens=self.opens | more.opens)
 
 
 def _type_of(item: Json) -> str:

@@ -1,7 +1,6 @@
-"""Requests and responses as promptgauge saves them."""
+"""Responses as promptgauge saves them."""
 
 import json
-import re
 from dataclasses import replace
 from typing import Any
 
@@ -16,14 +15,6 @@ OBJECT = "promptgauge.response"
 
 _TEXTS = ("id", "model", "provider", "service_tier", "region", "stop_reason", "error", "cache_miss_reason")
 _OWN_NAMES = {name: name for name in USAGE_UNITS}
-# MCP servers, search tools and gateways take credentials in the body.
-_SECRET = re.compile(
-    r"authorization(_?token)?|(extra_?)?headers|auth_?config|\w*api_?key(_?string)?|\w*secret\w*|\w*credentials?"
-    r"|(access|auth|bearer|\w*session)_?token|\w*access_key_id",
-    re.IGNORECASE,
-)
-_USERS_OWN = ("properties", "$defs", "input", "args", "arguments", "response", "json")  # schemas, calls and results
-_URL_SECRETS = re.compile(r"(?<=//)[^/@]*@|\?.*")
 
 
 def write_response(response: Response) -> Json:
@@ -102,20 +93,6 @@ def write_iterations(iterations: tuple[Iteration, ...]) -> list[Json]:
 def read_iterations(saved: Any) -> tuple[Iteration, ...]:
     """Read what `write_iterations` wrote. Raises InputError for a figure that is not a count."""
     return tuple(Iteration(string(it, "kind"), string(it, "model") or None, _usage(it)) for it in each(saved))
-
-
-def without_secrets(value: Any, within: str = "") -> Any:
-    """Copy a request of plain JSON values, leaving out its credentials."""
-    if isinstance(value, list):
-        return [without_secrets(item, f"{within}[]") for item in value]
-    if not isinstance(value, dict) or within in _USERS_OWN:
-        return value
-    kept = {key: without_secrets(item, key) for key, item in value.items() if not _SECRET.fullmatch(key)}
-    is_server = "mcp" in f"{within} {value.get('type')}".lower()
-    for key in ("url", "server_url"):
-        if is_server and isinstance(kept.get(key), str):
-            kept[key] = _URL_SECRETS.sub("", kept[key])
-    return kept
 
 
 def _usage(figures: Json) -> Usage:
