@@ -60,6 +60,8 @@ def measure(maker: Any, model: str, create: Callable[[Any], Any], log: pg.UsageL
         lambda: list(create(plain)(**request, stream=True)),
         lambda: list(create(logged)(**request, stream=True)),
     )
+    fitting = pg.logged(logged, fit=True)
+    compare(f"{name}, with fit=True", lambda: create(plain)(**request), lambda: create(fitting)(**request))
     compare(
         f"{name}, with a label of its own",
         lambda: create(plain)(**request),

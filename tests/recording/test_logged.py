@@ -10,6 +10,7 @@ import sys
 import threading
 
 import anthropic
+import httpx2
 import openai
 import pydantic
 import pytest
@@ -287,8 +288,68 @@ def test_a_background_response_is_logged_once_when_it_is_retrieved(log, caplog, 
         run("openai", server, log, is_async, lambda client: client.responses.create(**RESPONSE, background=True))
         assert rows(log, "unreported, cost_usd") == [(True, None)]
         for _ in range(4):
-            run("openai", server, log, is_async, lambda client: client.responses.retrieve("resp_1"))
+            fetch = lambda client: pg.logged(client, customer=None).responses.retrieve("r")  # noqa: E731
+            run("openai", server, log, is_async, fetch)
     assert rows(log, "feature, unreported, cost_usd, history_tokens > 0") == [
         ("openai", False, pytest.approx(0.0035), True)
+    ]
+    assert caplog.text == ""
+
+
+def answering(address, body):
+    """A client for a real address, whose calls never leave memory."""
+    transport = httpx2.MockTransport(lambda request: httpx2.Response(200, json=body))
+    return openai.OpenAI(api_key="k", base_url=address, http_client=httpx2.Client(transport=transport))
+
+
+@pytest.mark.parametrize(
+    ("address", "model", "given", "expected"),
+    [
+        ("http://localhost:8000/v1", "llama-3.3-70b-versatile", None, ("self_hosted", None, False)),
+        ("https://llm.corp.test/v1", "meta-llama/Llama-3.3-70B-Instruct", None, ("self_hosted", None, False)),
+        ("http://localhost:4000", "llama-3.3-70b-versatile", "groq", ("groq", None, True)),
+        ("http://localhost:4000", "groq/llama-3.3-70b-versatile", None, ("groq", None, True)),
+        ("http://localhost:4000", "gpt-4o", None, ("openai", None, True)),
+        ("https://api.groq.com/openai/v1", "llama-3.3-70b-versatile", None, ("groq", None, True)),
+        ("https://eu.api.openai.com/v1", "gpt-5.4", None, ("openai", "eu", True)),
+    ],
+)
+def test_the_address_says_who_served_the_call(log, address, model, given, expected):
+    plain = answering("https://api.openai.com/v1", {"model": model, "usage": {"prompt_tokens": 9}})
+    client = pg.logged(plain, log, provider=given).with_options(base_url=address)
+    client.chat.completions.create(**CHAT | {"model": model})
+    assert rows(log, "provider, region, cost_usd IS NOT NULL") == [expected]
+
+
+def test_an_unknown_model_is_warned_of_once(log, caplog):
+    client = pg.logged(answering("http://localhost", {"usage": {"prompt_tokens": 9}}), log)
+    for _ in range(3):
+        client.chat.completions.create(**CHAT | {"model": "our-finetune"})
+    assert rows(log, "input_tokens, history_tokens") == [(9, None)] * 3
+    [warning] = caplog.messages
+    assert "'our-finetune' is unknown" in warning and "models.toml" in warning
+
+
+@pytest.mark.parametrize("call_id", ["unknown", ""])
+def test_calls_that_share_a_poor_id_are_one_row_each_with_their_counts(log, call_id):
+    client = pg.logged(answering("http://localhost", {"id": call_id, "usage": {"prompt_tokens": 9}}), log)
+    for _ in range(3):
+        CALLS["openai"](client)
+    assert rows(log, "input_tokens, history_tokens") == [(9, 6)] * 3
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_embeddings_are_logged_and_never_fitted(log, caplog, is_async):
+    model, usage = "text-embedding-3-small", {"prompt_tokens": 1000, "total_tokens": 1000}
+    ways = [
+        lambda client: pg.logged(client, fit={"limit": 2}).embeddings.create(model=model, input=["One two", "three"]),
+        lambda client: client.embeddings.with_raw_response.create(model=model, input="One two three"),
+        lambda client: client.embeddings.create(model=model, input=[[5, 6], [7]]),
+    ]
+    with loopback(lambda call: {"model": model, "data": [{"embedding": [0.5, 1]}], "usage": usage}) as server:
+        answers = [run("openai", server, log, is_async, way) for way in ways]
+    assert answers[0].data[0].embedding == [0.5, 1]
+    assert rows(log, "cost_usd, unreported, estimated_tokens") == [
+        (pytest.approx(0.00002), False, tokens) for tokens in (3, 3, None)
     ]
     assert caplog.text == ""

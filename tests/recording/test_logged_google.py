@@ -123,3 +123,23 @@ def test_an_interaction_is_logged(way):
         else:
             client.interactions.get(INTERACTION["id"])
     assert logged_rows("id, feature, output_tokens, cost_usd") == [(INTERACTION["id"], "agent", 100, USD)]
+
+
+def test_embeddings_are_logged_with_what_usage_there_is(caplog):
+    def embedded(call):
+        if ":predict" in call.path:
+            return {
+                "predictions": [{"embeddings": {"values": [0.5], "statistics": {"token_count": n}}} for n in (2, 1)]
+            }
+        return {"embeddings": [{"values": [0.5]}] * 2}
+
+    with loopback(embedded) as server:
+        vertex = genai.Client(vertexai=True, api_key="k", http_options={"base_url": server.url})
+        for plain, model in ((vertex, "text-embedding-005"), (plain_client(server), "gemini-embedding-001")):
+            got = pg.logged(plain).models.embed_content(model=model, contents=["One two", "three"])
+            assert got.embeddings[1].values == [0.5]
+    assert logged_rows("input_tokens, unreported, estimated_tokens") == [
+        (3, False, 3),
+        (None, True, 3),
+    ]
+    assert caplog.text == ""

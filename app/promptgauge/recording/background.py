@@ -3,7 +3,7 @@
 Both are whole lines with one id, which the store makes one row. So however a process ends, it can lose only counts.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -17,8 +17,9 @@ from promptgauge.core.response import Response
 from promptgauge.core.schema import Row
 from promptgauge.core.values import checked, now
 from promptgauge.recording import capture as capturing
+from promptgauge.recording import rows
 from promptgauge.recording.process import this_process
-from promptgauge.recording.recorder import Recorder, counted, outcome, read_or_warn, warning, write
+from promptgauge.recording.recorder import CountColumns, Recorder, counted, outcome, read_or_warn, warning, write
 from promptgauge.streaming import replay
 
 
@@ -69,10 +70,11 @@ def submit(
     error: BaseException | None = None,
     capture: Path | None = None,
     is_fetched: bool = False,
-    count: Callable[[Any], Row] | None = None,
+    address: str = "",
+    count: CountColumns | None = None,
     **given: Any,
-) -> None:
-    """Write a call's usage now, and its counts soon. Never raises.
+) -> Response | None:
+    """Write a call's usage now, and its counts soon. Gives the response as it was read, and never raises.
 
     Args:
         request: As for `Recorder.record`, or a `snapshot` taken when it was sent.
@@ -80,6 +82,7 @@ def submit(
         error: What broke the response off.
         capture: An exchange log to write the whole call to as well.
         is_fetched: The response is an earlier call's, and is logged only if that ran in the background and has ended.
+        address: Where the call went, which says who served it if nothing else does.
         count: Gives the request's columns, in place of the usual count.
         given: Columns, such as feature, customer, run, provider and time.
     """
@@ -87,12 +90,14 @@ def submit(
         sent = snapshot(request)
         read, cut_short = _read(response, error)
         if is_fetched and (read.is_pending or read.is_background is False or not read.id):
-            return
+            return read
         if not (is_fetched or given.get("time")):
             given["time"] = now()
         if isinstance(response, Streamed):
             given |= {"streamed": True, "unreported": True if cut_short else None}
         row = outcome(sent.request, read, given)
+        if address:
+            row = rows.host_columns(address, row) | row
         write(log, row)
         if capture:
             with warning("The exchange is not captured"):
@@ -100,6 +105,8 @@ def submit(
         if sent.request is not None or cut_short:
             job = partial(_add_counts, log, row, sent.request, None if passages is None else [*passages], count)
             this_process().count_later(partial(job, cut_short), sent.characters + len(cut_short))
+        return read
+    return None
 
 
 @contextmanager
@@ -134,7 +141,7 @@ def _add_counts(
     row: Row,
     request: Any,
     passages: Sequence[str] | None,
-    count: Callable[[Any], Row] | None,
+    count: CountColumns | None,
     stream: bytes | bytearray,
 ) -> None:
     counts = counted(log, request, row.get("model"), passages, count)

@@ -24,6 +24,8 @@ from promptgauge.recording.sending import routes
 _logger = logging.getLogger("promptgauge")
 _OWN_COLUMNS = ("feature", "customer", "document", "run")
 
+CountColumns = Callable[[Any], Row]  # gives a request's columns, where the usual count would not
+
 
 class Recorder:
     """Writes calls to the usage log in `home`, by default the state folder. Threads and processes may share it.
@@ -93,7 +95,7 @@ def read_or_warn(answer: Any) -> Response:
     """Read what came back, with a warning if its usage is missing or unreadable."""
     with warning("The response could not be read, so its usage is not logged"):
         response = read_response(answer)
-        if not (response.usage.reported() or response.error or response.is_pending):
+        if not (response is answer or response.usage.reported() or response.error or response.is_pending):
             _logger.warning("No usage was found in this %s, so the call has no cost.", type(answer).__name__)
         return response
     return Response()
@@ -133,7 +135,7 @@ def counted(
     request: Any,
     model: str | None,
     passages: Sequence[str] | None,
-    count: Callable[[Any], Row] | None = None,
+    count: CountColumns | None = None,
 ) -> Row:
     """Give the columns of a request that `model` answered, by `count` if that is given."""
     if request is None or not lifecycle.is_safe():

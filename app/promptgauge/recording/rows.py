@@ -1,14 +1,17 @@
 """From a request and what came back to the columns of a row. No text of either is kept."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from promptgauge.apis.responses.bodies import ERROR_CHARACTERS
 from promptgauge.apis.responses.captured import billed_columns
 from promptgauge.apis.responses.captured import stored_response as stored_response
 from promptgauge.apis.responses.reading import read_response
+from promptgauge.catalog import names
 from promptgauge.catalog.calibration import Calibration
-from promptgauge.catalog.logged_names import known_model, model_name
+from promptgauge.catalog.logged_names import known_model, model_name, provider_at
+from promptgauge.catalog.price_lists import SELF_HOSTED
 from promptgauge.core.parts import Part
 from promptgauge.core.schema import Row
 from promptgauge.counting import Breakdown, count
@@ -18,6 +21,8 @@ from promptgauge.inputs import read_request
 from promptgauge.inputs.rejections import read_rejection
 
 _WITH_RESULTS = ("history", "passages")
+
+host_at = lru_cache(maxsize=256)(provider_at)
 
 
 def response_columns(response: Any, requested: str | None = None) -> Row:
@@ -49,6 +54,21 @@ def name_columns(requested: Any, answered: Any) -> Row:
     return {"model": name, "requested_model": requested} if is_other else {"model": name}
 
 
+def host_columns(address: str, row: Row) -> Row:
+    """Say who served a row's call, and where, by the address that it went to.
+
+    At no known seller's address, a closed model is behind a gateway and has its maker's price. Any other is taken to
+    run there, unless its name shows a host, since a public host's rate would be a guess.
+    """
+    provider, region = host_at(address)
+    if provider is None and "provider" not in row:
+        logged = [row[column] for column in ("model", "requested_model") if column in row]
+        is_closed = any(model and not model.open_weights for model in map(known_model, logged))
+        if logged and not is_closed and not any(names.split(name).host for name in logged):
+            provider = SELF_HOSTED
+    return {name: value for name, value in (("provider", provider), ("region", region)) if value}
+
+
 def request_columns(
     request: Any,
     model: str | None = None,
@@ -58,17 +78,29 @@ def request_columns(
 ) -> Row:
     """Our count of a request or a fit's result, for the `model` that answered. Raises InputError if unreadable."""
     if hasattr(request, "breakdown"):
-        names = name_columns(request.breakdown.model, model)
-        return {**names, **_count_columns(request.breakdown), "dropped_passages": request.dropped_passages}
+        named = name_columns(request.breakdown.model, model)
+        return {**named, **count_columns(request.breakdown), **cut_columns(request)}
     request = read_request(request)
-    names = name_columns(request.model, model)
-    known = known_model(names["model"])
+    named = name_columns(request.model, model)
+    known = known_model(named["model"])
     if known is None:
-        return {**names, "message_count": len(request.messages), "max_output": request.max_output}
-    return {**names, **_count_columns(count(request, known, passages=passages, calibration=calibration))}
+        return {**named, "message_count": len(request.messages), "max_output": request.max_output}
+    return {**named, **count_columns(count(request, known, passages=passages, calibration=calibration))}
 
 
-def _count_columns(breakdown: Breakdown) -> Row:
+def cut_columns(fitted: Any) -> Row:
+    """Give the columns that say what a fit cut."""
+    return {"dropped_passages": fitted.dropped_passages, "passage_coverage": fitted.coverage}
+
+
+def uncut_columns(breakdown: Breakdown) -> Row:
+    """Give the columns of a request that was to be fitted, and went whole."""
+    columns = count_columns(breakdown)
+    return columns | {"dropped_passages": 0, "passage_coverage": 1 if columns["passages_tokens"] else None}
+
+
+def count_columns(breakdown: Breakdown) -> Row:
+    """Give the columns of our count, and of the limits that it was judged against."""
     basis = breakdown.basis
     content = dominant_content(basis.local_parts)
     return {

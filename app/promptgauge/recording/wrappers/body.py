@@ -1,5 +1,6 @@
 """Keeping a copy of an HTTP response's body while the caller reads it."""
 
+import re
 import weakref
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import aclosing, closing, contextmanager
@@ -8,6 +9,9 @@ from typing import Any
 from promptgauge.recording.process import this_process
 
 Done = Callable[[bytearray, BaseException | None], None]
+
+# The first whole event that is more than the Responses API's announcement of an answer.
+_FIRST_RESULT = re.compile(rb'(?m)^data:(?![^\n]*"response\.(?:created|in_progress)")[^\n]*\n')
 
 
 def tap(response: Any, done: Done) -> None:
@@ -46,6 +50,54 @@ def tap(response: Any, done: Done) -> None:
 
     response.iter_bytes, response.aiter_bytes = tapped_iter_bytes, tapped_aiter_bytes
     response.close, response.aclose = tapped_close, tapped_aclose
+
+
+def may_refuse(response: Any) -> bool:
+    """Say whether an unread response may hold an error, as a stream's first events can under status 200."""
+    if response is None:
+        return False
+    return bool(response.status_code >= 400 or response.headers.get("content-type", "").startswith("text/event-stream"))
+
+
+def peek(response: Any) -> bytes:
+    """Read a response as far as its first result. Its reader still gets all of it, and any error in its place."""
+    chunks, start, failure = response.iter_bytes(), b"", None
+    try:
+        while not _FIRST_RESULT.search(start) and (chunk := next(chunks, None)) is not None:
+            start += chunk
+    except Exception as error:
+        failure = error
+
+    def iter_bytes(*_: Any, **__: Any) -> Iterator[bytes]:
+        with closing(chunks):
+            yield start
+            if failure:
+                raise failure
+            yield from chunks
+
+    response.iter_bytes = iter_bytes
+    return start
+
+
+async def peek_async(response: Any) -> bytes:
+    """As `peek`."""
+    chunks, start, failure = response.aiter_bytes(), b"", None
+    try:
+        while not _FIRST_RESULT.search(start) and (chunk := await anext(chunks, None)) is not None:
+            start += chunk
+    except Exception as error:
+        failure = error
+
+    async def aiter_bytes(*_: Any, **__: Any) -> AsyncIterator[bytes]:
+        async with aclosing(chunks):
+            yield start
+            if failure:
+                raise failure
+            async for chunk in chunks:
+                yield chunk
+
+    response.aiter_bytes = aiter_bytes
+    return start
 
 
 class _Copy:

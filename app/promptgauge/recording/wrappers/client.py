@@ -3,19 +3,21 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from promptgauge.core.errors import InputError
-
-if TYPE_CHECKING:
-    from promptgauge.recording.recorder import Recorder
+from promptgauge.recording import rows
+from promptgauge.recording.recorder import Recorder, warning
+from promptgauge.recording.wrappers import google, stainless
+from promptgauge.recording.wrappers.call import LogSettings
+from promptgauge.recording.wrappers.fitter import fit_keywords
 
 Client = TypeVar("Client")
 
 
 def logged(
     client: Client,
-    log: "Recorder | None" = None,
+    log: Recorder | None = None,
     *,
     feature: str | None = None,
     customer: str | None = None,
@@ -26,21 +28,20 @@ def logged(
     passages: Sequence[str] | None = None,
     provider: str | None = None,
     capture: str | os.PathLike[str] | None = None,
+    fit: bool | Mapping[str, Any] | None = None,
 ) -> Client:
-    """Copy an Anthropic, OpenAI or google-genai client, so that its calls to a model are logged in the background.
+    """Copy an Anthropic, OpenAI or google-genai client, so that its calls to a model are logged.
 
     The copy shares the client's connections. Given a client that is already logged, it keeps that one's log and labels
     and adds these, which is how to label one call: `logged(client, customer="acme").messages.create(...)`.
 
     Args:
         capture: A file to append each whole request to, prompt text included, with its response's usage.
+        fit: True, or `fit`'s keywords, to fit each request before it is sent. One that is rejected for its length is
+            fitted to the error's figures and sent once more. A request that cannot be fitted raises InputError.
 
     The other arguments are those of `UsageLog.record`.
     """
-    from promptgauge.recording.recorder import Recorder
-    from promptgauge.recording.wrappers import google, stainless
-    from promptgauge.recording.wrappers.call import LogSettings
-
     sdk = next((sdk for sdk in (stainless, google) if sdk.recognises(client)), None)
     if sdk is None:
         raise InputError(
@@ -68,5 +69,8 @@ def logged(
         before.columns | {name: value for name, value in given.items() if value is not None},
         before.passages if passages is None else passages,
         before.capture if capture is None else Path(capture).expanduser().absolute(),
+        before.fit if fit is None else fit_keywords(fit),
     )
+    with warning("The client's host is not known"):
+        rows.host_at(sdk.address(client))  # its first use loads the price list, for which no call should wait
     return cast(Client, sdk.logged_copy(client, settings))
