@@ -79,7 +79,8 @@ def test_an_opendocument_sheet_is_read():
 
 
 def test_a_sheet_too_large_to_load_is_refused(book):
-    book.active["XFD1048576"] = "stray"
+    for row in range(900, 5000, 900):
+        book.active[f"XFD{row}"] = "stray"
     with pytest.raises(pg.InputError, match="50 million cells"):
         table_of(saved(book))
 

@@ -156,6 +156,8 @@ class Reading:
         return self._table_rows(self.table, progress) if self.table else self._log_records(progress)
 
     def _table_rows(self, table: reader.Table, progress: Callable[[float], None]) -> Iterator[Found]:
+        if self.file.workbook and self.file.workbook.question:
+            raise InputError(self.file.workbook.question)
         for record in self._records(progress):
             try:
                 row = table.row(record)
@@ -164,6 +166,7 @@ class Reading:
                 raise Ambiguous(f"Line {self.line}: {error}. Use {CURES[error.option]}.", error.option) from None
             except (InputError, RecursionError) as error:
                 yield InputError(str(error))
+        yield from table.closing_notices()
 
     def _log_records(self, progress: Callable[[float], None]) -> Iterator[Found]:
         requests = self._batch_requests()

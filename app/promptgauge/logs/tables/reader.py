@@ -6,12 +6,14 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from itertools import product
 from typing import Any
 
 from promptgauge.apis.responses.captured import billed_columns
 from promptgauge.apis.responses.reading import read_response
 from promptgauge.apis.responses.reported import UNSETTLED, settle_total
+from promptgauge.core.display import plural
 from promptgauge.core.errors import InputError
 from promptgauge.core.identity import is_placeholder
 from promptgauge.core.notices import Notice
@@ -24,6 +26,7 @@ from promptgauge.logs.files import ReadOptions
 from promptgauge.logs.tables import totals
 from promptgauge.logs.tables.cells import CURES, Ambiguous, Cells, is_nothing
 from promptgauge.logs.tables.columns import KINDS, LABEL, USAGE_FIELDS, kind_of, match_columns, match_labels
+from promptgauge.logs.tables.sums import PivotLabels, Sums, find_sums, is_one_request, says_total
 
 TITLE = "table"
 SAMPLE_RECORDS = 1000
@@ -35,6 +38,8 @@ _TOTAL_TOKENS = re.compile(
 _EXPORTED = frozenset({"id", "stored_at", "tokenizer_version", "price_source", "input_tokens"})
 _NAMING = frozenset({"model", "time", "id", "feature", "customer", "document"})
 _LONGEST_KEY_NAME = 32
+_OPTIONAL = ("logged_cost_usd", "app_estimate")  # a cost does not rest on these
+_REMARK = LeftOut("holding only a title or a note")
 _OWN_TOTAL = LeftOut("holding the table's own total")
 
 
@@ -42,11 +47,14 @@ class Table:
     """`sample` is the table's first records, from which its columns are matched."""
 
     def __init__(self, sample: list[Json], options: ReadOptions, all_records: Callable[[], Iterator[Json]]) -> None:
-        self.sample = [flattened(record) for record in sample]
+        self._first_records = [flattened(record) for record in sample]
+        self._pivot = PivotLabels(self._first_records)
+        self.sample = list(self._pivot.all_filled(self._first_records))
         self.header = list(dict.fromkeys(heading for record in self.sample for heading in record))[:_MAX_COLUMNS]
         self.is_export = _EXPORTED.issubset(self.header)  # of this log, whose rows need no guessing
         self._options = options
-        self._sums = totals.RunningSums()
+        self._all_records = all_records
+        self._restart()
         self._cells = Cells(options, lambda kind: _survey(kind, self.columns, map(flattened, all_records())))
         self._lenient = Cells(replace(options, dates=None, decimal="point"), lambda kind: iter(["13/1/2026"]))
         self._filled = Counter(heading for record in self.sample for heading in record)
@@ -103,16 +111,37 @@ class Table:
     def preview(self, most: int) -> list[Row]:
         """The first sound rows, as they would be imported."""
         found: list[Row] = []
-        self._sums = totals.RunningSums()
-        for record in self.sample[:100]:
+        for record in self._first_records[:100]:
             with suppress(InputError):
                 if not isinstance(row := self.row(record), LeftOut):
                     found.append(row)
+        self._restart()
         return found[:most]
+
+    def closing_notices(self) -> list[Notice]:
+        """Say what was met in the rows."""
+        notices = [
+            Notice(f"Left blank {plural(cells, 'cell')} of “{heading[:60]}” that could not be read.")
+            for heading, cells in self._odd_cells.items()
+        ]
+        if self._doubtful_sums:
+            notices.append(
+                Notice(
+                    "1 row has exactly the tokens of two beside it, and is counted. Remove it if it is a total.", "cost"
+                )
+            )
+        return notices
+
+    def _restart(self) -> None:
+        self._place = -1  # of the record that is being read
+        self._pivot.restart()
+        self._odd_cells: Counter[str] = Counter()
+        self._doubtful_sums = False
 
     def row(self, record: Json) -> Row | LeftOut:
         """The row is checked already. Raises Ambiguous for the whole table, and any other InputError for the row."""
-        record = flattened(record)
+        record = self._pivot.filled(flattened(record))
+        self._place += 1
         if not record.keys() <= self._seen and len(self.header) < _MAX_COLUMNS:  # JSON may bring a column late
             self.header += [heading for heading in record if heading not in self._seen]
             self.sample.append(record)
@@ -129,6 +158,11 @@ class Table:
             except (ValueError, OverflowError, TypeError):
                 if name == "time" and self._says_total(record[heading]):
                     return _OWN_TOTAL
+                if name in _OPTIONAL:
+                    self._odd_cells[heading] += 1
+                    continue
+                if _is_remark(record):
+                    return _REMARK
                 wanted = self._cells.readers[kind_of(name)][1]
                 raise InputError(f"{heading[:60]} should be {wanted}.") from None
         if self.is_export:
@@ -140,9 +174,11 @@ class Table:
             self._account_for(row, record)
         if _cached(row) > row.get("input_tokens", math.inf):
             raise InputError("More input is cached than there is input. Does the input column leave out the cache?")
-        if "model" not in row and self._is_total(row, record):
-            return _OWN_TOTAL
-        self._sums.add(row)
+        if not is_one_request(row):
+            if row.keys().isdisjoint({"input_tokens", "output_tokens", "time", "model"}) and _is_remark(record):
+                return _REMARK
+            if self._is_total(row, record):
+                return _OWN_TOTAL
         return self._completed(row, record)
 
     def _match(self) -> None:
@@ -216,8 +252,13 @@ class Table:
         if self.is_export:
             return
         cells = Cells(self._options, lambda kind: _survey(kind, self.columns, self.sample))
-        sample = [record for record in self.sample if not self._says_total(_opening(record))] or self.sample
-        glimpsed = [self._glimpse(cells, record) for record in sample]
+        every = [self._glimpse(cells, record) for record in self.sample]
+        self._sample_sums = find_sums(every)
+        plain = [n for n, row in enumerate(every) if not (row["says_total"] or n in self._sample_sums.certain)]
+        places = plain or range(len(every))
+        sample, glimpsed = [self.sample[n] for n in places], [every[n] for n in places]
+        self._usual_names = [name for name in _NAMING if sum(name in row for row in glimpsed) * 2 > len(glimpsed)]
+        self._sample_input = sum(every[n].get("input_tokens", 0) for n in plain)
         if "input_tokens" in self.columns and "uncached_input_tokens" not in self.columns:
             self._settle_cache(glimpsed)
         kind = self._options.rows or totals.what_rows_are(sample, glimpsed, self.columns)
@@ -232,7 +273,8 @@ class Table:
             name: _glance(cells if kind_of(name) == "BIGINT" else self._lenient, kind_of(name), record.get(heading))
             for name, heading in self.columns.items()
         }
-        return known(row | {"id": row.get("id") if _is_id(row.get("id") or "") else None})
+        is_labelled = any(map(self._says_total, (_opening(record), record.get(self._time))))
+        return known(row | {"id": row.get("id") if _is_id(row.get("id") or "") else None, "says_total": is_labelled})
 
     def _settle_cache(self, glimpsed: list[Row]) -> None:
         """More cache than input shows that the input leaves it out, but only if that is the rule in this table."""
@@ -262,22 +304,32 @@ class Table:
 
     @staticmethod
     def _says_total(cell: Any) -> bool:
-        return type(cell) is str and totals.says_total(cell)
+        return type(cell) is str and says_total(cell)
 
     def _is_total(self, row: Row, record: Json) -> bool:
         """A customer may be called Total, and a total may have no label, so the figures have their say."""
-        if _NAMING.isdisjoint(row):
-            is_nameless = not _NAMING.isdisjoint(self.columns)
-            return (is_nameless and self._sums.close_with(row)) or self._says_total(_opening(record))
-        if not self._says_total(_opening(record)):
-            return False
-        if "time" in row and not self._model:
-            return str(_opening(record)).strip().lower() in ("total", "subtotal") and self._sums.close_with(row)
-        if self._sums.close_with(row) or ("time" not in row and bool(self._model or self._time)):
+        is_labelled = self._says_total(_opening(record))
+        names = [row.get(name) for name in self._usual_names]
+        may_be_sum = is_labelled or None in names or any(map(self._says_total, names))
+        sums = self._all_sums if may_be_sum or self._sample_sums.certain else self._sample_sums
+        self._doubtful_sums |= self._place in sums.doubtful
+        if self._place in sums.certain:
             return True
-        if self._model or self._sums.are_within(row):
+        if not is_labelled or "model" in row or ("time" in row and not self._model):
+            return False
+        if _NAMING.isdisjoint(row) or ("time" not in row and (self._model or self._time)):
+            return True
+        if self._model or row.get("input_tokens", 0) >= max(self._sample_input, 1):
             raise InputError("This row may be a total, though it is not the sum of the rows above it.")
         return False
+
+    @cached_property
+    def _all_sums(self) -> Sums:
+        """A long table is read once more for these, but only if something in it looks like a sum."""
+        if len(self._first_records) < SAMPLE_RECORDS:
+            return self._sample_sums
+        records = self._pivot.all_filled(map(flattened, self._all_records()))
+        return find_sums(self._glimpse(self._cells, record) for record in records)
 
     def _combine(self, row: Row) -> None:
         """Turn the fields that are no columns of `usage` into those that are."""
@@ -369,6 +421,14 @@ def _is_id(text: str) -> bool:
 
 def _opening(record: Json) -> Any:
     return next((cell for cell in record.values() if not is_nothing(cell)), None)
+
+
+def _is_remark(record: Json) -> bool:
+    """Whether a row has one text at most, as a title or a note does."""
+    filled = [cell for cell in record.values() if not is_nothing(cell)]
+    return len(record) > 2 and (
+        not filled or (len(filled) == 1 and isinstance(filled[0], str) and not filled[0][:1].isdigit())
+    )
 
 
 def _long_or_total(size: int) -> str:

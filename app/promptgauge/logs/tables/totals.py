@@ -1,24 +1,21 @@
-"""Totals in a table: a sheet whose every row sums many requests, and a row that sums the rows above it."""
+"""Whether each of a table's rows is one request or the total of many."""
 
 import re
 from collections import Counter
-from datetime import time
-from functools import lru_cache
 from typing import Literal
 
 from promptgauge.catalog.logged_names import known_model
 from promptgauge.core.request import Json
 from promptgauge.core.schema import Row
 from promptgauge.logs.tables.cells import is_month
+from promptgauge.logs.tables.sums import SUM_OF, is_one_request
 
 LARGEST_WINDOW = 2_100_000
 LONG_REQUEST = 200_000  # from here on, a single request may cost more for each token
 
 _OF_A_PERIOD = frozenset({"usage_date_utc", "starting_at"})  # as Anthropic's console and API name it
 _PERIOD = re.compile(r"month|monat|mois|week|quarter|period", re.IGNORECASE)
-_SUM_OF = re.compile(r"sum(me)?[ (_]", re.IGNORECASE)
 _FIGURE = re.compile(r"[\d\s.,'$€£%+-]*")
-_TOTAL = re.compile(r"(.+ |sub)?(totals?|sum|summe|gesamt(summe|ergebnis)?)( ?:| \(.*\))?", re.IGNORECASE)
 
 
 def what_rows_are(sample: list[Json], rows: list[Row], columns: dict[str, str]) -> Literal["requests", "totals"] | None:
@@ -26,10 +23,10 @@ def what_rows_are(sample: list[Json], rows: list[Row], columns: dict[str, str]) 
     counts = [row["requests"] for row in rows if "requests" in row]
     if counts:
         return "requests" if set(counts) == {1} else "totals"
-    is_summed = _SUM_OF.match(columns.get("input_tokens", "")) or not _OF_A_PERIOD.isdisjoint(sample[0])
+    is_summed = SUM_OF.match(columns.get("input_tokens", "")) or not _OF_A_PERIOD.isdisjoint(sample[0])
     if is_summed or _most([size_of(row) > LARGEST_WINDOW for row in rows]):
         return "totals"
-    if _most(["id" in row or "clock" in row or ("time" in row and row["time"].time() != time.min) for row in rows]):
+    if _most(list(map(is_one_request, rows))):
         return "requests"
     if _most(list(map(_exceeds_its_window, rows))):
         return "totals"
@@ -44,35 +41,6 @@ def what_rows_are(sample: list[Json], rows: list[Row], columns: dict[str, str]) 
 
 def size_of(row: Row) -> int:
     return int(row.get("input_tokens") or row.get("uncached_input_tokens") or 0)
-
-
-@lru_cache(maxsize=256)
-def says_total(cell: str) -> bool:
-    return len(cell) < 100 and bool(_TOTAL.fullmatch(cell.strip()))
-
-
-class RunningSums:
-    """The tokens of the rows so far, and of those since the last subtotal."""
-
-    def __init__(self) -> None:
-        self._input = self._output = 0
-        self._at_subtotal = (0, 0)
-
-    def add(self, row: Row) -> None:
-        self._input += row.get("input_tokens", 0)
-        self._output += row.get("output_tokens", 0)
-
-    def close_with(self, row: Row) -> bool:
-        """Say whether `row` is their total or subtotal. If so, the next subtotal starts here."""
-        whole = (self._input, self._output)
-        part = (self._input - self._at_subtotal[0], self._output - self._at_subtotal[1])
-        is_sum = any(whole) and (row.get("input_tokens", 0), row.get("output_tokens", 0)) in (whole, part)
-        if is_sum:
-            self._at_subtotal = whole
-        return is_sum
-
-    def are_within(self, row: Row) -> bool:
-        return 0 < self._input <= row.get("input_tokens", 0)
 
 
 def _exceeds_its_window(row: Row) -> bool:

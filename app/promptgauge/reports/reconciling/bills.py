@@ -22,7 +22,7 @@ from promptgauge.logs.files import LogFile, ReadOptions
 from promptgauge.logs.records import read_records
 from promptgauge.logs.tables.cells import Cells, is_nothing
 from promptgauge.logs.tables.reader import Table
-from promptgauge.logs.tables.totals import says_total
+from promptgauge.logs.tables.sums import says_total
 from promptgauge.reports.periods import DAY, Period
 from promptgauge.store.filters import midnight
 
