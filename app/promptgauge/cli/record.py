@@ -111,7 +111,7 @@ def _print_runs(recording: Recording, log: Path | bytes) -> None:
         file = recording.save_rejected(last.exchange.request.body, str(last.failure))
         print_text(f"\n{plural(len(rejected), 'call')} went over a limit. The last:\n")
         try:
-            count_request(str(file), error=last.failure)
+            count_request(str(file))
         except InputError as error:
             print_text(str(error))
         except typer.Exit:

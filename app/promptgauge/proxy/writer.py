@@ -17,6 +17,7 @@ from promptgauge.proxy.calls import WireCall
 from promptgauge.recording import background
 from promptgauge.recording.capture import capture
 from promptgauge.recording.recorder import Recorder, outcome, warning
+from promptgauge.recording.rows import host_columns
 
 MAX_WAITING_BYTES = 1 << 29
 
@@ -84,11 +85,12 @@ def _write(call: WireCall, out: Path, feature: str, recorder: Recorder) -> None:
     if (call.status or 0) >= 400 and not read_rejection(response.error or ""):  # its words may quote a key
         _logger.warning("A call was answered with status %d.", call.status)
     row = outcome(request, response, {"time": call.time, "feature": feature or None})
+    row = host_columns(call.address, row) | row
     with warning(f"A call is not in {out}"):
         capture(out, request, response, row)
     if feature:
         given = {name: row.get(name) for name in ("id", "time", "feature")}
-        background.submit(recorder, request, response, streamed=call.is_stream, **given)
+        background.submit(recorder, request, response, address=call.address, streamed=call.is_stream, **given)
 
 
 def _main(out: str, feature: str) -> None:

@@ -450,4 +450,6 @@ def _usage(usage: Json) -> Json:
         columns = known(billed_columns(read_response(usage)))
     except InputError:  # its cells are then read one by one, and the bad one named
         return {}
-    return {} if columns.pop("unreported") else {name: columns[name] for name in TYPES if name in columns}
+    if columns.pop("unreported") or "unread_usage" in columns:  # each field must then find a column, or be named
+        return {}
+    return {name: columns[name] for name in TYPES if name in columns}
