@@ -90,3 +90,10 @@ def test_a_request_that_fits_is_one_piece_and_one_that_cannot_be_split_says_why(
     for overlap in (-1, "some", 900):
         with pytest.raises(pg.InputError, match="overlap"):
             pg.split(request, limit=1000, overlap=overlap)
+
+
+def test_a_short_document_that_a_fit_would_spare_is_split():
+    pieces = pg.split(
+        "<document>" + "賃料は毎月一日に支払う。\n\n" * 100 + "</document>\nSum it up.", "gpt-4o", limit=500
+    )
+    assert len(pieces) > 1 and sum(texts(piece.request).count("賃料") for piece in pieces) == 100

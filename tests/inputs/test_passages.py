@@ -144,7 +144,8 @@ def test_the_same_text_is_judged_anew_in_another_role():
 
 def test_an_agents_instructions_and_formats_are_not_passages():
     skills = "".join(f"- skill{n}: Use this skill whenever the work calls for tool number {n}.\n" for n in range(60))
-    system = "Write each note to a file in this format:\n\n```\n" + "name: what it is called\n" * 12 + "```"
+    form = "```\n---\n" + "name: <what-it-is-called>\n" * 12 + "---\n```"
+    system = f"Each note is one file:\n\n{form}\n\nNotes outlast the conversation, and others read them.\n" * 3
     messages = [{"role": "system", "content": system}]
     messages += [{"role": "user", "content": f"<system-reminder>\n{skills}</system-reminder>"}]
     assert pg.count(messages, "gpt-4o").components["passages"] == 0

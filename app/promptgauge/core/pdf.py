@@ -74,7 +74,8 @@ def _read(page: "PdfPage") -> tuple[Page, str]:
             _, bottom, _, top = page.get_bbox()
             margin = (top - bottom) * _MARGIN
             body = "\n".join([text_page.get_text_bounded(bottom=bottom + margin, top=top - margin), *typed])
-        return Page(text, *page.get_size(), is_scan=False), body
+        width, height = page.get_size()
+        return Page(text, width, height, is_scan=False), body
 
 
 def _with_scans(document: "PdfDocument", read: list[tuple[Page, str]]) -> list[Page]:

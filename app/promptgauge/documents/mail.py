@@ -6,6 +6,7 @@ from email import message_from_bytes, policy
 from email.errors import MessageError
 from email.message import EmailMessage
 from mimetypes import guess_extension
+from typing import Any, cast
 
 from promptgauge.core.errors import InputError
 from promptgauge.core.notices import Notice
@@ -46,8 +47,9 @@ def _message(message: EmailMessage, notices: list[Notice], read_part: ReadPart) 
 
 
 def _content(part: EmailMessage, notices: list[Notice], read_part: ReadPart) -> Iterator[str]:
-    kind, inner = part.get_content_type(), part.get_payload()
-    if isinstance(inner, list):
+    kind = part.get_content_type()
+    if part.is_multipart():
+        inner = cast(list[Any], part.get_payload())
         if kind == "multipart/alternative":  # the same words in several forms, the plainest first
             texts = [each for each in inner if each.get_content_type() == "text/plain" and each.get_payload().strip()]
             last = inner[-1:]

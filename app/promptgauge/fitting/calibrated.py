@@ -21,7 +21,7 @@ def counting_with(calibration: CalibrationChoice, **options: Any) -> Callable[..
 
     One that is passed applies as it is. A saved one never lowers a count, since nobody asked to take that risk.
     """
-    plain = partial(count, **options)
+    plain: Callable[..., Breakdown] = partial(count, **options)
     if calibration is False:
         return plain
     if calibration is not None and not isinstance(calibration, os.PathLike):

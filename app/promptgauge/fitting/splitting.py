@@ -133,7 +133,8 @@ class _Material:
         spare = (available - sum(part.tokens for part in inventory.parts) + sum(sizes.values())) / 2
         repeated, largest = set(), max(sizes.values(), default=0)
         for own in sorted(sizes, key=lambda own: (not own.stays, sizes[own])):
-            if own.stays or (sizes[own] * MUCH_LARGER < largest and sizes[own] <= spare):
+            signs = own.stays, sizes[own] * MUCH_LARGER < largest, sizes[own] <= spare
+            if sum(signs) >= 2:  # a short passage that is all the material is divided, which loses nothing
                 repeated.add(own)
                 spare -= sizes[own]
         self.passages = [each for each in self._all if lists[each] not in repeated]

@@ -9,6 +9,7 @@ from itertools import chain
 
 from promptgauge.inputs.passages.edges import guarded
 from promptgauge.inputs.passages.stretches import (
+    MIN_DOCUMENT,
     MIN_PASSAGE,
     NUMBER_LABEL,
     Passage,
@@ -46,6 +47,7 @@ _FENCE = re.compile(r"(```+|\"\"\"|'''|\n~~~+)(?:[\w+#-]{0,20}[ \t\r]*\n)?")
 _RULE = re.compile(r"[ \t]*+(?:-{3,80}|={3,80}|#{3,80}|\*{3,80})(?: ?(?:BEGIN|START|END)[^\n]{0,60})?[ \t\r]*(?=\n|$)")
 _MENTION = re.compile(rf"\b(?:{_MANY}|{_ONE})\b")  # in lower case
 _PATTERN = re.compile(r"example|\bformat\b|template")  # what the answer should look like, which is no material
+_SLOT = re.compile(r"\{\{[^{}\n]+\}\}|: <[\w ,|-]+>")  # to be filled in
 _MIN_FENCED = 200
 
 # These start with a newline, which a regular expression finds far faster than the start of a line.
@@ -219,16 +221,19 @@ def _fenced(text: str, in_system: bool) -> Iterator[list[Passage]]:
         if text.startswith((")", ".", ",", " "), position) or (end := text.find(fence[1], position)) < 0:
             continue
         # In a system prompt a fence usually holds an example or an output format.
-        if end - position >= _MIN_FENCED and (not in_system or _is_introduced(text, fence.start())):
+        is_form = end - position < MIN_DOCUMENT and _SLOT.search(text, position, end)
+        if end - position >= _MIN_FENCED and (not in_system or (_is_introduced(text, fence.start()) and not is_form)):
             yield whole(text, position, end, "Inside a fence or triple quotes")
         position = end + len(fence[1])
 
 
 def _ruled(text: str, sections: _Sections) -> Iterator[list[Passage]]:
     rules = chain(filter(None, [_RULE.match(text)]), _LATER_RULE.finditer(text))
+    fences = [found.start() for found in re.finditer("```+", text)]
     end = 0
     for opening in rules:
-        if opening.start() < end or not _is_introduced(text, opening.end()):
+        is_fenced = bisect_left(fences, opening.start()) % 2
+        if opening.start() < end or is_fenced or not _is_introduced(text, opening.end()):
             continue
         closing = next(rules, None)
         start, end = opening.end(), closing.start() if closing else len(text)

@@ -92,6 +92,7 @@ def choose_options(model: Model) -> dict[str, Any]:
     )
     chosen: dict[str, Any] = {"margin": margin, "history_share": share, "order": order, "strict": strict}
     chosen |= {"step": _STEPS[step], "keep_results": keep_results, "counter": shown.confirmed.get(model.name)}
+    chosen["calibration"] = None  # the saved one, where it raises the count, as in the library
     return {**state.count_options(model), **from_error, **shown.limits, **chosen}
 
 

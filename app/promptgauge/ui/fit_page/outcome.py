@@ -10,6 +10,7 @@ import streamlit as st
 
 from promptgauge.catalog import Model
 from promptgauge.core.display import COMPONENT_TITLES, token_range
+from promptgauge.core.notices import of_kind
 from promptgauge.core.parts import COMPONENTS
 from promptgauge.core.text import well_formed
 from promptgauge.counting.wording import method
@@ -48,7 +49,10 @@ def show_outcome(result: Fit) -> None:
             open_comparison(original, result.request, ("The request as it came", "The fitted request"), after.model)
         badge = ":green-badge[:material/check: Fits]" if result.guaranteed else ":orange-badge[No guarantee]"
         st.markdown(f"{badge} :gray[{token_range(after.low, after.high)} tokens, {method(after)}]")
-    notes = [f"Available is {arithmetic(after, result.available)}.", *result.warnings]
+    for alert in of_kind(after.notices, "alert"):
+        st.warning(escape(str(alert)), icon=":material/warning:")
+    others = [str(notice) for notice in after.notices if notice.kind != "alert"]
+    notes = [f"Available is {arithmetic(after, result.available)}.", *others]
     st.caption("  \n".join(f":material/info: {escape(note)}" for note in notes))
 
 
@@ -92,8 +96,6 @@ def snippet(model: Model, options: dict[str, Any]) -> str:
     defaults = signature(fit).parameters
     keywords = {name: repr(value) for name, value in options.items() if value not in (defaults[name].default, {})}
     is_confirmed = keywords.pop("counter", None) is not None
-    if "calibration" in keywords:
-        keywords["calibration"] = "pg.load_calibration()"
     arguments = ["request", f"model={model.name!r}", *(f"{name}={value}" for name, value in keywords.items())]
     lines = [
         "from pathlib import Path\n\nimport promptgauge as pg\n",
