@@ -63,8 +63,8 @@ def fill(rows: int) -> None:
     To save time, the rows are written in their stored order, into parts that don't overlap, as merging would leave
     them. The columns that the demo leaves NULL are added afterwards.
     """
-    with store.connect() as clickhouse:
-        store.insert(clickhouse, demo.generate())
+    store.add_rows(None, demo.generate())
+    with store.open_store() as clickhouse:
         [known] = clickhouse.rows(f"SELECT {', '.join(f'count({name}) AS {name}' for name in TYPES)} FROM usage")
         kinds = {row["name"]: row["type"] for row in clickhouse.rows("DESCRIBE usage_versions")}
         filled, empty = ([name for name in TYPES if bool(known[name]) is wanted] for wanted in (True, False))
@@ -80,6 +80,7 @@ def fill(rows: int) -> None:
             "run": "concat(toString(copy), '/', run)",
             "cost_usd": "cost_usd * (0.9 + intHash64(place) % 2001 / 10000)",
         }
+        varied["row_key"] = varied["id"]
         for statement in (
             "CREATE TABLE first ENGINE = Memory AS SELECT *, row_number() OVER (ORDER BY time) - 1 AS n FROM usage",
             "TRUNCATE TABLE usage_versions",
@@ -100,7 +101,7 @@ def fill(rows: int) -> None:
 
 
 def by_hand(queries: list[str]) -> list[Any]:
-    with store.connect() as clickhouse:
+    with store.open_store() as clickhouse:
         return [clickhouse.rows(query) for query in queries]
 
 
@@ -122,13 +123,13 @@ def p95s_off(shares: list[dict[str, Any]]) -> int:
 def add_rows(rows: int) -> float:
     """Give the seconds to match, price and store a batch of the latest day, as a collector does."""
     batch = demo.generate(seed=time.time_ns() % 2**32).slice(0, rows)
-    with store.connect() as clickhouse:
+    with store.open_store() as clickhouse:
         latest = clickhouse.value("SELECT max(time) FROM usage_versions").replace(tzinfo=None)
-        batch = batch.set_column(batch.column_names.index("time"), "time", pa.repeat(latest, rows))
-        store.insert(clickhouse, batch.slice(0, 1).set_column(0, "id", pa.array(["loads the prices"])))
-        start = time.process_time()
-        store.insert(clickhouse, batch)
-        return time.process_time() - start
+    batch = batch.set_column(batch.column_names.index("time"), "time", pa.repeat(latest, rows))
+    store.add_rows(None, batch.slice(0, 1).set_column(0, "id", pa.array(["loads the prices"])))
+    start = time.process_time()
+    store.add_rows(None, batch)
+    return time.process_time() - start
 
 
 def _measured(work: Callable[..., Any], *arguments: Any) -> Measured:

@@ -54,13 +54,14 @@ FIRST_COST_VIEW = [
 def fill(home: Path, rows: int) -> None:
     """Copies of the demo log, varied so that counts, customers and documents don't repeat as copies would."""
     varied = ", ".join(f"{name}_tokens + hash(id, copy, '{name}') % 500 AS {name}_tokens" for name in COMPONENTS)
-    with store.connect(home) as connection:
-        store.insert(connection, first := demo.generate())
+    store.add_rows(home, first := demo.generate())
+    with store.locked(home) as path, duckdb.connect(path) as connection:
         connection.execute("CREATE TEMP TABLE first AS FROM usage")
         connection.execute(
             f"""INSERT INTO usage
                 SELECT first.* REPLACE (
-                    id || '-' || copy AS id, 'customer-' || hash(id, copy) % 2000 AS customer,
+                    id || '-' || copy AS id, id || '-' || copy AS row_key,
+                    'customer-' || hash(id, copy) % 2000 AS customer,
                     copy || '/' || document AS document, copy || '/' || run AS run, {varied}
                 )
                 FROM range({rows // first.num_rows}) AS copies(copy), first LIMIT {rows - first.num_rows}"""

@@ -35,7 +35,7 @@ def take(shared, home):
 def test_a_sheet_gives_the_right_rows_and_adds_nothing_again(take, names, figures, right):
     for name in names.split():
         take(name)
-    assert [take(name).id for name in names.split()] == [None] * len(names.split())
+    assert not any(take(name).has_changes for name in names.split())
     assert stored(figures) == [right]
 
 

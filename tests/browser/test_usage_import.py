@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from tests.support.dashboard import open_list, settle, type_into
 from tests.support.exchanges import REQUEST, completion, stored
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.slow]
 
 MARKUP = "![a](/pixel.png)"
 
@@ -61,7 +61,9 @@ def test_a_spreadsheets_table_is_matched_asked_about_imported_and_undone(page):
     expect(page.get_by_text("Past imports")).to_be_hidden()  # the panel has made room for the figures
     open_panel(page)
     page.get_by_role("button", name="Undo").click()
+    expect(page.get_by_text("This removes 2 rows, which cost $0.50.")).to_be_visible()
     page.get_by_role("button", name="Remove the rows of import 1").click()
+    expect(page.get_by_text("Undid import 1. Removed 2 rows, which cost $0.50.")).to_be_visible()
     expect(page.get_by_text("these figures are generated")).to_be_visible()
     assert stored("count(*)") == [(0,)]
 
@@ -99,24 +101,24 @@ def test_an_import_outlives_a_click_and_a_reload_and_is_not_hidden_by_the_demos_
     settle(page)
     with FileLock(home / "usage.lock"):  # holds the import up
         start.click()
-        page.wait_for_timeout(1000)
+        expect(page.get_by_text("This goes on if you click elsewhere")).to_be_visible()
         page.get_by_role("tab", name="Risk").click()
     expect(page.get_by_text("Added 2 rows.")).to_be_visible()
     settle(page)
     assert page.get_by_text("No request matches these filters").count() == 0
 
     open_panel(page)
-    upload(page, {"later.csv": totals(100, 100, 10)}).click()
-    expect(page.get_by_text("Nothing is added yet. This overlaps import 1.")).to_be_visible()
+    upload(page, {"later.csv": totals(90, 100, 10)}).click()
+    expect(page.get_by_text("Nothing is added yet. later.csv has other totals")).to_be_visible()
     assert stored("sum(requests)") == [(140,)]
     page.reload()
     settle(page)
     with FileLock(home / "usage.lock"):
-        page.get_by_role("button", name="Go on with the import").click()
+        page.get_by_role("button", name="Replace the earlier rows").click()
         expect(page.get_by_text("This goes on if you click elsewhere")).to_be_visible()
         page.reload()
-    expect(page.get_by_text("Added 2 rows; 1 earlier total replaced")).to_be_visible()
-    assert stored("sum(requests)") == [(210,)]
+    expect(page.get_by_text("Added 3 rows; 2 earlier totals replaced")).to_be_visible()
+    assert stored("sum(requests)") == [(200,)]
 
 
 def test_a_long_list_in_a_sql_answer_downloads_whole(visit):

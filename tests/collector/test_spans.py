@@ -20,7 +20,7 @@ def answered(response_id):
 
 
 def take_in(home):
-    with store.connect(home):
+    with store.open_store(home):
         pass
 
 

@@ -14,9 +14,10 @@ def take(home):
             content = "".join(f"{json.dumps(record)}\n" for record in content)
         return content.encode() if isinstance(content, str) else content
 
-    def take(files, **options):
+    def take(files, answers=None, **options):
         files = files if isinstance(files, dict) else {"usage": files}
         chosen = importing.ImportOptions(**options)
-        return importing.import_sources(home, [importing.uploaded(n, as_bytes(c), chosen) for n, c in files.items()])
+        sources = [importing.uploaded(name, as_bytes(content), chosen) for name, content in files.items()]
+        return importing.import_sources(home, sources, answers=answers)
 
     return take

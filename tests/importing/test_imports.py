@@ -9,9 +9,8 @@ import pytest
 import promptgauge as pg
 from promptgauge import importing
 from promptgauge.cli.main import main
-from promptgauge.importing import run
+from promptgauge.importing import keys
 from promptgauge.logs import reading
-from promptgauge.store import opening as store
 from tests.support.exchanges import REQUEST, completion, message, stored
 
 HEADER = "date,model,input tokens,output tokens\n"
@@ -61,13 +60,13 @@ def test_a_gzip_that_is_cut_short_gives_its_start_and_later_the_rest(take):
     "write", [table, lambda *sizes: [{"request": REQUEST, "usage": {"prompt_tokens": size}} for size in sizes]]
 )
 def test_equal_records_are_kept_and_a_grown_file_adds_only_what_is_new(take, home, monkeypatch, write):
-    monkeypatch.setattr(run, "_ROWS_AS_OBJECTS", 2)
+    monkeypatch.setattr(keys, "_ROWS_AS_OBJECTS", 2)
     assert take(write(1, 1, 2, 1)).added == 4
     again = take(write(1, 1, 2, 1))
-    assert (again.id, again.summary) == (None, "Added 0 rows; 4 repeated or already in the log.")
+    assert again.summary == "Added 0 rows; 4 repeated or already in the log."
     assert take(write(1, 1, 2, 1, 1, 3)).added == 2
     assert sizes() == [1, 1, 1, 1, 2, 3]
-    assert len(importing.past_imports(home)) == 2
+    assert len(importing.past_imports(home)) == 3
 
 
 def test_a_table_is_not_counted_twice_by_reading_it_another_way(take, home):
@@ -95,16 +94,10 @@ def test_all_bad_rows_are_counted_though_not_all_are_kept(take):
     assert (report.added, report.bad, len(report.bad_rows)) == (1, 1200, reading.MAX_BAD_ROWS)
 
 
-def test_a_step_that_does_not_fit_the_memory_limit_is_stored_without_it(take, monkeypatch):
-    monkeypatch.setattr(store, "_MEMORY_BYTES", 1_000_000)
-    assert take(table(1, 2)).summary == "Added 2 rows."
-    assert sizes() == [1, 2]
-
-
 def test_undo_removes_only_its_own_rows(take, home):
     pg.UsageLog().record(None, {"prompt_tokens": 9})
     first, second = take(table(1, 2)), take(table(3))
-    assert importing.undo(home, first.id) == 2
+    assert importing.undo(home, first.id).removed == 2
     assert (sizes(), [past.id for past in importing.past_imports(home)]) == ([3, 9], [second.id])
     with pytest.raises(pg.InputError, match="no import 1"):
         importing.undo(home, first.id)
@@ -116,7 +109,7 @@ def test_undo_brings_back_the_version_that_was_replaced(take, home, order, outpu
     pg.UsageLog().record(None, message(output_tokens=2), feature="chat")
     reports = [take([message(output_tokens=output)]) for output in (40, 80)]
     for place, output in zip(order, outputs, strict=True):
-        assert importing.undo(home, reports[place].id) == 0
+        assert importing.undo(home, reports[place].id).removed == 0
         assert stored("output_tokens, feature") == [(output, "chat")]
 
 
@@ -139,7 +132,8 @@ def test_the_commands_import_list_and_undo(command, tmp_path):
     assert [(past["id"], past["name"]) for past in json.loads(command("imports", "--json")[1])] == [(1, "may.csv")]
     assert "may.csv" in command("imports")[1]
     assert [row["line"] for row in json.loads(command("imports", 1, "--json")[1])] == [3]
-    assert command("undo", 1)[:2] == (0, "Removed 1 row.")
+    assert command("undo", 1, "--dry-run")[1].startswith("This removes 1 row, which cost $")
+    assert command("undo", 1)[1].startswith("Removed 1 row, which cost $")
 
 
 def test_the_command_exits_2_for_what_it_cannot_read(command, tmp_path):

@@ -1,11 +1,14 @@
 """Sheets whose rows are totals, and the rows that total a sheet."""
 
 from datetime import datetime
+from pathlib import Path
 
 import pytest
 from pytest import approx
 
+import promptgauge as pg
 from promptgauge import importing
+from tests.cli.conftest import run  # noqa: F401
 from tests.support.exchanges import stored
 
 
@@ -26,9 +29,9 @@ def test_a_later_total_replaces_the_earlier_until_it_is_undone(take, home):
     take(days(100, 1))
     second = take(days(100, 70, 10))
     assert second.summary == "Added 2 rows; 1 earlier total replaced; 1 repeated or already in the log."
-    assert "1 earlier total for the same period and labels will be replaced" in second.overlap
     third = take(days(100, 90, 10, 5))
-    assert take(days(100, 1)).id is None
+    again = take(days(100, 1))
+    assert (again.summary, again.choices) == ("Added 0 rows; 2 repeated or already in the log.", ())
     importing.undo(home, second.id)
     assert requests() == [100, 90, 10, 5]
     importing.undo(home, third.id)
@@ -44,10 +47,51 @@ def test_totals_with_other_labels_or_in_one_file_stand_side_by_side(take):
 
 
 def test_a_folder_of_successive_downloads_keeps_the_last_and_imports_again(take):
-    files = {"1 March": days(40), "2 March": days(100, 10)}
+    files = {"usage (1).csv": days(100, 10), "usage.csv": days(40)}
     take(files)
-    assert take(files).id is None
+    assert take(files).summary == "Added 0 rows; 3 repeated or already in the log."
     assert requests() == [100, 10]
+
+
+@pytest.mark.parametrize("together", [False, True])
+def test_two_accounts_totals_are_asked_about_and_then_labelled_or_replaced(run, tmp_path, together):  # noqa: F811
+    eu, us = (str(tmp_path / name) for name in ("eu.csv", "us.csv"))
+    Path(eu).write_text(days(10, 10))
+    Path(us).write_text(days(30, 30, 30))
+    for files in [[eu, us]] if together else [[eu], [us]]:
+        status, _, said = run("usage", "import", *files)
+    assert (status, "--replace" in said, "--label" in said) == (2, True, True)
+    assert requests() == ([] if together else [10, 10])
+    assert run("usage", "import", eu)[0] == run("usage", "import", us, "--label", "account=us")[0] == 0
+    assert sum(requests()) == 110
+    Path(us).write_text(days(20, 30, 30))
+    assert run("usage", "import", us, "--label", "account=us")[0] == 2
+    assert run("usage", "import", us, "--label", "account=us", "--replace")[0] == 0
+    assert sum(requests()) == 100
+    assert run("usage", "import", us, "--label", "account")[0] == 2
+
+
+@pytest.mark.parametrize("other", [(100, 20), (100, 70, 5), (100, 90, 20, 5), (200, 200, 200), (100, 70, 9, 9)])
+def test_an_older_or_another_export_changes_nothing(take, other):
+    take(days(100, 70, 10))
+    assert (take(days(*other)).choices, requests()) == (("replace", "label"), [100, 70, 10])
+
+
+def test_totals_that_are_broken_down_in_another_way_replace_only_when_told(either_store, take, home):
+    take(days(5, 7))
+    by_customer = "date,model,customer,requests,input tokens\n2026-03-01,gpt-4o,a,2,2000\n2026-03-01,gpt-4o,b,3,3000\n"
+    assert take(by_customer).choices == ("replace", "label")
+    report = take(by_customer, importing.Answers(replace=True))
+    assert (report.summary, requests()) == ("Added 2 rows; 1 earlier total replaced.", [2, 3, 7])
+    assert importing.undo(home, report.id)[::2] == (2, 1)
+    assert requests() == [5, 7]
+
+
+@pytest.mark.parametrize(("period", "is_refused"), [("2026-03-05", True), ("2026-03", True), ("2026-03-06", False)])
+def test_totals_are_not_added_on_top_of_their_calls(take, period, is_refused):
+    pg.UsageLog().record(None, {"prompt_tokens": 9}, model="gpt-4o-2024-08-06", time="2026-03-05T10:00:00")
+    report = take(f"date,model,requests,input tokens\n{period},gpt-4o,4,4000\n")
+    assert ("usage reconcile" in (report.overlap or ""), sum(requests())) == (is_refused, 1 if is_refused else 5)
 
 
 def test_a_months_totals_are_priced_at_its_ordinary_rates(take):

@@ -11,8 +11,8 @@ from filelock import FileLock
 import promptgauge as pg
 from promptgauge import importing
 from promptgauge.recording import inbox
+from promptgauge.store import intake
 from promptgauge.store import opening as store
-from promptgauge.store.duckdb import taking_in
 from tests.support.exchanges import REQUEST, completion, stored
 
 
@@ -48,8 +48,8 @@ def test_a_long_lived_writers_files_do_not_pile_up(home, monkeypatch, bound):
     assert left_in(home).count(".jsonl") == 5
     assert stored("count(*)") == [(5,)]
     assert left_in(home) == [".jsonl", ".lock"]
-    with store.connect(home) as connection:
-        assert connection.execute("SELECT count(*) FROM inbox_files").fetchall() == [(1,)]
+    with store.open_store(home) as opened:
+        assert len(opened.read("inbox_files", "true")) == 1
 
 
 def test_a_writer_whose_file_was_taken_away_starts_another(home):
@@ -69,7 +69,7 @@ def test_half_a_line_waits_for_its_end(file):
 
 
 def test_a_backlog_is_taken_in_in_steps(file, monkeypatch):
-    monkeypatch.setattr(taking_in, "BYTES_AT_ONCE", 200)
+    monkeypatch.setattr(intake, "_BYTES_AT_ONCE", 200)
     file.write_text("".join(map(line, range(10))))
     assert stored("input_tokens") == [(number,) for number in range(10)]
 

@@ -44,16 +44,16 @@ def test_on_its_own_model_every_kind_of_row_costs_what_it_did():
 
 def test_the_tokenizers_effect_is_apart_from_the_prices_and_the_log_is_unchanged():
     log = log_of([used(100_000, output_tokens=10_000)])
-    with store.connect(log.home) as connection:
-        before = store.revision(connection)
+    with store.open_store(log.home) as connection:
+        before = connection.revision()
     (row,) = log.cost(as_model=OPUS)
     growth = row["as_input_tokens"] / 100_000
     assert 1.28 < growth < 1.4
     assert (row["cost_usd"], row["as_price_effect_usd"]) == pytest.approx((0.45, 0.30))
     assert row["as_tokenizer_effect_usd"] == pytest.approx(0.75 * (growth - 1), rel=0.001)
     assert row["as_low_usd"] < row["as_cost_usd"] == pytest.approx(0.75 * growth, rel=0.001)
-    with store.connect(log.home) as connection:
-        assert store.revision(connection) == before
+    with store.open_store(log.home) as connection:
+        assert connection.revision() == before
 
 
 def test_the_language_and_the_kind_of_content_decide_the_ratio():

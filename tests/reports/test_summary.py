@@ -3,6 +3,8 @@ import pytest
 
 import promptgauge as pg
 from promptgauge.store import opening as store
+from promptgauge.store.protocol import Change
+from promptgauge.store.tables import with_column
 from tests.support.usage_rows import daily, log_of, parts
 
 MARKUP = '<img src="pixel.png"></svg>&amp;'
@@ -55,12 +57,9 @@ def test_any_log_has_a_page(rows, tmp_path):
 
 
 def test_every_total_says_how_many_requests_have_a_cost_note(log):
-    with (
-        store.connect(log.home) as opened,
-        store.editing(opened, lambda: {"usage": "true"}) as duck,
-        store.change(duck),
-    ):
-        duck.execute("UPDATE usage SET cost_note = 'No rate for video' WHERE customer = 'rival'")
+    with store.open_store(log.home) as opened:
+        rows = opened.read("usage", "customer = 'rival'")
+        opened.write(Change("usage", rows, with_column(rows, "cost_note", "No rate for video")))
     assert [row["with_cost_note"] for row in log.cost(by="customer")] == [40, 0]
     assert log.cost(budget=5)[0]["month_with_cost_note"] == 40
     log.save_budget(5)

@@ -55,17 +55,18 @@ def test_version_1_opens_whole_and_its_files_add_nothing_again(home, earlier):
         before = connection.execute(f"SELECT {names} FROM usage ORDER BY ALL").fetchall()
     # Costs are worked out again, which may change their last digit.
     assert stored(names) == [tuple(pytest.approx(it) if isinstance(it, float) else it for it in row) for row in before]
-    with store.connect(home) as connection:
-        assert (connection.table("usage").columns, connection.sql("FROM mine").fetchall()) == (list(TYPES), [(1,)])
+    with store.open_store(home) as file:
+        assert (file.read("usage", "false").column_names, file.query("FROM mine")) == (list(TYPES), [{"n": 1}])
 
     report = import_file(home, FORMS / "imports" / "files")
     assert [file.error for file in report.files] == [None] * 6
-    assert (report.id, report.repeated) == (None, len(before))
+    assert (report.added, report.updated + report.repeated) == (0, len(before))
+    assert importing.undo(home, report.id).removed == 0
 
-    later = b"date,model,api_key,session,requests,input_tokens\n2026-09-04,o3,shop,s1,90,90000\n"
-    assert importing.import_sources(home, [importing.uploaded("later", later)]).replaced == 1
-    assert [past.id for past in importing.past_imports(home)] == [7, 6, 5, 4, 3, 2, 1]
-    assert (importing.undo(home, 7), importing.undo(home, 1)) == (0, 3)
+    later = [importing.uploaded("later", b"date,model,api_key,requests,input_tokens\n2026-09-04,o3,shop,90,90000\n")]
+    assert importing.import_sources(home, later, answers=importing.Answers(replace=True)).replaced == 1
+    assert [past.id for past in importing.past_imports(home)] == [8, 6, 5, 4, 3, 2, 1]
+    assert (importing.undo(home, 8).restored, importing.undo(home, 1).removed) == (1, 3)
 
 
 @posix
@@ -107,7 +108,7 @@ def test_a_damaged_database_says_how_to_recover_and_is_left_alone(home, earlier,
 
 
 def test_what_can_be_read_of_a_damaged_database_is_imported(home, tmp_path, monkeypatch):
-    monkeypatch.setattr(database, "_ROW_GROUP", 2048)
+    monkeypatch.setattr(database, "ROWS_AT_ONCE", 2048)
     path = tmp_path / "usage.damaged"
     rows = pa.table({"id": [f"first-{n:020}" for n in range(2048)] + [os.urandom(2000).hex() for _ in range(200)]})
     with duckdb.connect() as connection:

@@ -19,7 +19,7 @@ from promptgauge.core.values import checked
 from promptgauge.recording import rows
 from promptgauge.store import opening as store
 from promptgauge.store import pricing
-from promptgauge.store.duckdb.tables import to_arrow
+from promptgauge.store.tables import to_arrow
 from tests.catalog.test_price_updates import download, price_list
 from tests.streaming import streams
 from tests.streaming.sdks import client_for
@@ -116,8 +116,8 @@ def test_recorded_then_repriced_then_exported(tmp_path):
     for body in BODIES:
         log.record(None, body)
     assert_stored_alike()
-    with store.connect(log.home) as connection:
-        connection.execute("UPDATE usage SET cost_usd = 9, cost_note = 'stale'; UPDATE about SET prices = 'older'")
+    with store.open_store(log.home) as file:
+        file.connection.execute("UPDATE usage SET cost_usd = 9, cost_note = 'stale'; UPDATE about SET prices = 'older'")
     assert_stored_alike()
     import_files(tmp_path / "copy", log.export(tmp_path / "export"))
     assert_stored_alike(tmp_path / "copy")
@@ -195,8 +195,8 @@ def test_bedrocks_region_is_in_the_name_that_was_requested(region, usd):
     asked, body = f"{region}.anthropic.claude-sonnet-4-5-20250929-v1:0", claude("claude-sonnet-4-5-20250929")
     pg.UsageLog().record({"model": asked, "messages": QUESTION}, body)
     assert float(prices.price(read_response(body), asked).usd) == approx(usd)
-    with store.connect(pg.UsageLog().home) as connection:
-        connection.execute("UPDATE about SET prices = 'older'")
+    with store.open_store(pg.UsageLog().home) as file:
+        file.connection.execute("UPDATE about SET prices = 'older'")
     assert stored("provider, model, requested_model, cost_usd") == [("aws", body["model"], asked, approx(usd))]
 
 
@@ -242,7 +242,8 @@ def test_the_query_and_the_function_agree_on_any_usage(home, calls):
     arriving = to_arrow(
         [checked(rows.response_columns(call) | {"id": f"{n:02}", "requests": 1}) for n, call in enumerate(calls)]
     )
-    with store.connect(home) as connection:
+    with store.open_store(home) as file:
+        connection = file.connection
         connection.register("calls_made", arriving)
         connection.execute("CREATE TEMP TABLE batch_of AS FROM usage LIMIT 0")
         connection.execute("INSERT INTO batch_of BY NAME FROM calls_made")

@@ -28,8 +28,8 @@ for number in itertools.count():
 COMMAND = """
 import sys
 from promptgauge.cli.main import main
-from promptgauge.importing import run
-run.ROWS_AT_ONCE = run._ROWS_AS_OBJECTS = 500
+from promptgauge.importing import keys, run
+run.ROWS_AT_ONCE = keys._ROWS_AS_OBJECTS = 500
 main(["usage", *sys.argv[1:]])
 """
 # A write that crosses this limit is cut short and the next one fails, as on a full disk.
@@ -135,9 +135,7 @@ def test_killed_writers_lose_no_finished_record(home):
     assert list((home / "inbox").glob("*.jsonl")) == []
 
 
-@pytest.mark.parametrize(
-    "step", ["duckdb.database._create", "duckdb.taking_in.merge", "opening._keep", "duckdb.taking_in._remove"]
-)
+@pytest.mark.parametrize("step", ["duckdb.database._create", "merging.add", "intake._keep", "intake._remove"])
 def test_a_reader_killed_while_taking_in_loses_and_repeats_nothing(home, step):
     run("import promptgauge as pg\nfor number in range(50): pg.UsageLog().record(None, {'prompt_tokens': number})")
     module, function = step.rsplit(".", 1)
@@ -147,21 +145,22 @@ def test_a_reader_killed_while_taking_in_loses_and_repeats_nothing(home, step):
 
 
 def test_an_import_killed_within_a_transaction_keeps_whole_steps_and_can_be_undone(home, table):
-    killed = run(dying_in("promptgauge.importing.history", "merge", 3) + COMMAND, "import", table)
+    # This is when the third step's rows are written, and the count of them is not.
+    killed = run(dying_in("promptgauge.store.duckdb.store", "DuckDB._run", 3) + COMMAND, "import", table)
     assert killed.returncode == -signal.SIGKILL
     [past] = importing.past_imports(home)
     assert (past.title, past.added, stored("count(*)")) == ("usage.csv (unfinished)", 1000, [(1000,)])
-    assert importing.undo(home, past.id) == 1000
+    assert importing.undo(home, past.id).removed == 1000
     assert stored("count(*)") == [(0,)]
 
 
 def test_an_import_killed_at_any_moment_is_completed_by_importing_again(home, table):
-    announce = "from promptgauge.importing import history\nreal = history.merge\n"
-    announce += "history.merge = lambda *args: print(flush=True) or real(*args)\n"
+    announce = "from promptgauge.importing import history\nreal = history.add\n"
+    announce += "history.add = lambda *args: print(flush=True) or real(*args)\n"
     chance = random.Random(0)
     for steps in range(1, 5):
-        with started(announce + COMMAND, "import", table) as importing:
-            assert [importing.stdout.readline() for _ in range(steps)] == ["\n"] * steps
+        with started(announce + COMMAND, "import", table) as process:
+            assert [process.stdout.readline() for _ in range(steps)] == ["\n"] * steps
             time.sleep(chance.random() / 3)
         assert stored("count(*)") == [(sum(past.added for past in importing.past_imports(home)),)]
     assert run(COMMAND, "import", table).returncode == 0

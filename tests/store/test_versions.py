@@ -44,7 +44,8 @@ def test_a_database_opens_takes_rows_knows_its_imports_and_undoes_them(home):
     assert [row.line for row in importing.bad_rows(home, past.id)] == [3]
     # Ids that are derived from a row must stay the same too.
     assert importing.import_sources(home, importing.find_sources([FORMS / "imported.csv"])).repeated == 1
-    assert importing.undo(home, past.id) == 1
+    assert importing.undo(home, past.id).removed == 0  # the later import brought it too
+    assert importing.undo(home, past.id + 1).removed == 1
     pg.UsageLog().record(None, completion(2))
     assert stored("count(*)") == [(2,)]
 

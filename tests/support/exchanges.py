@@ -53,7 +53,10 @@ def message(number=1, **usage):
 
 def stored(columns, home=None):
     """These columns of every row, as sorted tuples."""
-    from promptgauge.store import opening as store
+    from promptgauge.store.opening import open_store
+    from promptgauge.store.tables import scratch
 
-    with store.connect(pg.UsageLog(home).home) as opened, store.editing(opened, lambda: {"usage": "true"}) as duck:
-        return duck.execute(f"SELECT {columns} FROM usage ORDER BY ALL").fetchall()
+    with open_store(pg.UsageLog(home).home) as store, scratch() as duck:
+        duck.register("stored", store.read("usage", "true"))
+        usage = "SELECT * REPLACE (if(cardinality(labels) = 0, NULL, labels) AS labels) FROM stored"
+        return duck.execute(f"SELECT {columns} FROM ({usage}) ORDER BY ALL").fetchall()

@@ -17,8 +17,7 @@ def log_of(rows, home=None):
     log = pg.UsageLog(home)
     rows = [{"id": f"row-{next(_ids)}", **row} for row in rows]
     names = dict.fromkeys(name for row in rows for name in row)
-    with store.connect(log.home) as connection:
-        store.insert(connection, pa.table({name: [row.get(name) for row in rows] for name in names}))
+    store.add_rows(log.home, pa.table({name: [row.get(name) for row in rows] for name in names}))
     return log
 
 

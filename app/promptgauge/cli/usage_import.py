@@ -1,5 +1,7 @@
 """`promptgauge usage import`, `imports` and `undo`."""
 
+import re
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -12,11 +14,17 @@ from promptgauge.core.display import number, plural
 from promptgauge.core.errors import InputError
 
 if TYPE_CHECKING:
-    from promptgauge.importing import FileReport, ImportReport, Overlap
+    from promptgauge.importing import ImportReport
+    from promptgauge.logs.reading import FileReport
 
 app = typer.Typer()
 
 _BAD_ROWS_SHOWN = 20
+_FILES_DESCRIBED = 3
+_CHOICES = {
+    "replace": "If it is a newer or corrected copy, add --replace to put its rows in their place.",
+    "label": "If it is other usage, such as another account's, import it by itself with --label NAME=VALUE.",
+}
 
 ImportId = typer.Argument(metavar="ID", help="An import's number, from `usage imports`.")
 
@@ -45,6 +53,13 @@ def import_files(
     model: Annotated[str | None, typer.Option(help="For the rows that name no model.")] = None,
     feature: Annotated[str | None, typer.Option(help="For the rows that have no feature.")] = None,
     customer: Annotated[str | None, typer.Option(help="For the rows that have no customer.")] = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Put these totals in place of the log's for the same periods.")
+    ] = False,
+    label: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="Label the rows, and so keep them apart from others.")
+    ] = None,
+    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Describe each file, however many.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Add logs and tables to the usage log. The format is recognised, and importing again adds nothing.
@@ -55,24 +70,34 @@ def import_files(
     Example: promptgauge usage import november.csv --column customer=Account
     """
     from promptgauge import importing
+    from promptgauge.logs.files import ReadOptions, find_files
 
     given = {"model": model, "feature": feature, "customer": customer}
     fill = {name: value for name, value in given.items() if value}
-    options = importing.ImportOptions(
+    options = ReadOptions(
         columns=_columns(column or []), dates=dates, decimal=decimal, rows=rows, cache=cache, sheet=sheet, fill=fill
     )
-    sources = importing.find_sources(files, options)
+    answers = importing.Answers(replace=replace, labels=importing.Answers.read_labels(label or []))
+    sources = find_files(files, options)
     with progress("Importing") as advance:
-        report = importing.import_sources(paths.home(), sources, advance, _announce)
-    for file in report.files:
-        _describe(file)
+        report = importing.import_sources(paths.home(), sources, advance, answers)
+    if verbose or len(sources) <= _FILES_DESCRIBED:
+        for file in report.files:
+            _describe(file)
+    else:
+        _sum_up(report.files)
     _list_bad_rows(report)
+    if report.choices:
+        say(" ".join([f"Error: {report.overlap}", *(_CHOICES[choice] for choice in report.choices)]))
+    elif report.overlap:
+        say(report.overlap)
     if as_json:
         print_json([report.to_dict()])
     else:
-        print_text(report.summary + (f" To take it back: promptgauge usage undo {report.id}" if report.id else ""))
+        undoing = f" To take it back: promptgauge usage undo {report.id}"
+        print_text(report.summary + undoing * report.has_changes)
     is_fruitless = not any(file.rows or file.left_out for file in report.files)
-    if is_fruitless or any(file.error for file in report.files):
+    if is_fruitless or report.choices or any(file.error for file in report.files):
         raise typer.Exit(BAD_INPUT)
 
 
@@ -97,16 +122,14 @@ def imports(import_id: Annotated[int | None, ImportId] = None, as_json: AsJson =
 
 
 @app.command()
-def undo(import_id: Annotated[int, ImportId]) -> None:
-    """Remove the rows that an import added and no other import holds, and bring back any that it replaced."""
+def undo(
+    import_id: Annotated[int, ImportId],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what it would remove.")] = False,
+) -> None:
+    """Leave the log as if an import had never happened. Rows that also came from elsewhere stay."""
     from promptgauge import importing
 
-    print_text(f"Removed {plural(importing.undo(paths.home(), import_id), 'row')}.")
-
-
-def _announce(overlap: "Overlap") -> bool:
-    say(f"Before adding anything: {overlap.notice}")
-    return True
+    print_text(importing.undo(paths.home(), import_id, dry_run=dry_run).describe(is_done=not dry_run))
 
 
 def _columns(pairs: list[str]) -> dict[str, str | None]:
@@ -121,11 +144,28 @@ def _columns(pairs: list[str]) -> dict[str, str | None]:
     return columns
 
 
+def _sum_up(files: list["FileReport"]) -> None:
+    """Name the formats and each failure, and give one example of each notice that matters."""
+    formats = Counter(file.format for file in files if file.rows)
+    if formats:
+        read = ", ".join(f"{title} ({plural(n, 'file')})" for title, n in formats.most_common())
+        say(f"Read {read}. --verbose describes each file.")
+    alike = defaultdict(list)
+    for file in files:
+        if file.error:
+            _describe(file)
+        for notice in file.notices if file.rows else ():
+            if notice.kind != "note":
+                alike[re.sub(r"[\d,.]+ \w+|[\d,.]+", "", str(notice))].append(f"{file.name}: {notice}")
+    for first, *others in alike.values():
+        say(first + (f" Likewise in {plural(len(others), 'other file')}." if others else ""))
+
+
 def _describe(file: "FileReport") -> None:
     if file.error:
         say(f"Error: {file.name}: {file.error}")
     else:
-        say(f"{file.name}: {file.format}" + (f", {plural(file.rows, 'row')}" if file.rows else ""))
+        say(f"{file.name}: {file.format or 'no log'}" + (f", {plural(file.rows, 'row')}" if file.rows else ""))
     if file.columns and (file.rows or file.bad):
         say(f"  Columns: {', '.join(f'{name}={heading}' for name, heading in file.columns.items())}")
     for note in file.notes if file.rows or not file.error else [n for n in file.notices if n.kind == "alert"]:

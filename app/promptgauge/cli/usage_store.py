@@ -20,23 +20,25 @@ app = typer.Typer()
 def copy(
     context: typer.Context,
     to: Annotated[str | None, typer.Option(metavar="URL", help=f"The ClickHouse store. By default {STORE}.")] = None,
+    replace: Annotated[bool, typer.Option("--replace", help="Put these totals in place of the store's.")] = False,
 ) -> None:
     """Copy this machine's DuckDB log to ClickHouse. Repeating it adds only what is new.
 
     Example: promptgauge usage copy --to clickhouse://writer:PASSWORD@db.internal/promptgauge
     """
-    from promptgauge.store import managing
+    from promptgauge import importing
 
     target = StoreAddress.from_environment(STORE) if to is None else StoreAddress.read(to, "--to")
     if target is None or context.args:
         raise InputError(f"Name the store to copy to, with --to URL or in {STORE}.")
     with progress("Copying") as advance:
-        copied = managing.copy(paths.home(), target, advance)
-    if not copied.rows:
+        copied = importing.copy(paths.home(), target, advance, replace=replace)
+    if not copied.id:
         return say(f"The log in {paths.home()} has no rows to copy.")
+    rows = copied.added + copied.updated + copied.repeated
     return print_text(
-        f"Added {copied.added:,} of the log's {plural(copied.rows, 'row')} to {target}, as import {copied.import_id}."
-        + (" It had the others already." if copied.added < copied.rows else "")
+        f"Added {copied.added:,} of the log's {plural(rows, 'row')} to {target}, as import {copied.id}."
+        + (" It had the others already." if copied.added < rows else "")
     )
 
 
@@ -51,20 +53,22 @@ def delete(
 
     Example: promptgauge usage delete --until 2025-12-31
     """
-    from promptgauge.store import managing
-    from promptgauge.store import opening as store
+    from promptgauge.collector import span_memory
+    from promptgauge.store import opening
 
     home, filters = paths.home(), Filters(since=since, until=until, customer=customer)
-    count = 0 if yes else managing.count_to_delete(home, filters)
+    count = 0 if yes else opening.count_to_delete(home, filters)
     if not yes:
-        what = f"{plural(count, 'row')} from {store.address(home) or store.database_path(home)}"
+        what = f"{plural(count, 'row')} from {opening.address(home) or opening.database_path(home)}"
         if not count:
-            return say("No row matches, so nothing was deleted.")
+            return say("No row of the log matches. To clear rows that wait for a collector too, add --yes.")
         if not sys.stdin.isatty():
             raise InputError(f"This would delete {what} for good. Add --yes to do it.")
         if not typer.confirm(f"Delete {what} for good?", err=True):
             return say("Nothing was deleted.")
-    return print_text(f"Deleted {plural(managing.delete(home, filters), 'row')}.")
+    count = opening.delete(home, filters)
+    span_memory.erase(home, opening.lines_to_erase(filters))
+    return print_text(f"Deleted {plural(count, 'row')}.")
 
 
 @app.command()
@@ -73,7 +77,7 @@ def reprice(since: Since = None, until: Until = None) -> None:
 
     Example: promptgauge usage reprice --since 2026-03-01
     """
-    from promptgauge.store import managing
+    from promptgauge.store import opening
 
-    managing.reprice(paths.home(), Filters(since=since, until=until))
+    opening.reprice(paths.home(), Filters(since=since, until=until))
     print_text("The rows have this machine's prices.")

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from promptgauge.core.errors import InputError
 from promptgauge.recording import inbox
-from promptgauge.store import opening as store
-from promptgauge.store.duckdb.taking_in import BYTES_AT_ONCE
+from promptgauge.store.opening import open_store
 
 PAUSE_SECONDS = 5.0
 _STOP_SECONDS = 60.0
@@ -54,8 +53,8 @@ class Loader:
         if written == self._moved:
             return
         try:
-            # Opening the store takes the inbox in.
-            store.in_little_memory(self._home, min(self.backlog, BYTES_AT_ONCE), lambda _: None)
+            with open_store(self._home):  # which takes the inbox in
+                pass
         except Exception as error:
             failure = str(error) if isinstance(error, InputError) else repr(error)
             if failure != self._failure:

@@ -5,7 +5,8 @@ calls apart unless the id is known to do so.
 """
 
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from hashlib import blake2b
 from typing import Any
@@ -15,6 +16,12 @@ BY_VALUES = "row-"
 TOTAL = "total-"
 
 TOKENS = ("input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens", "reasoning_tokens")
+# The version of a row with the most of these, in this order, has its usage: a stream's grows, as a running total does.
+FIGURES = ("output_tokens", "input_tokens", "requests", "cache_read_tokens", "cache_write_tokens")
+KEY_COLUMNS = (  # all that the functions here read of a row
+    *("id", "time", "model", "feature", "customer", "document", "run", "labels"),
+    *("batch", "service_tier", "region", "requests", *TOKENS),
+)
 
 _WORD = r"([A-Z]?[a-z]{1,15}|[A-Z]{1,15}|\d{1,12})"
 _ID = re.compile(
@@ -48,18 +55,44 @@ def call_key(call: Mapping[str, Any]) -> str:
     return _hashed(call_id, model, call.get("input_tokens") or 0)
 
 
-def total_key(total: Mapping[str, Any]) -> str:
-    """Give the key of a row that sums many calls: its period, and all else that says which calls those are."""
+def shared_id_key(call: Mapping[str, Any]) -> str:
+    """Give the key of a call whose long id is evidently another call's too."""
+    day, customer = (_time(call) or "")[:10], (call.get("customer") or "").lower()
+    return _hashed(call["id"], day, (call.get("model") or "").lower(), customer, call.get("input_tokens") or 0)
+
+
+def total_keys(totals: Iterable[Mapping[str, Any]]) -> list[str]:
+    """Give the keys of one file's totals, which rest on their periods and names, and not on their figures.
+
+    Those that share all of these, as where a column was left out, are numbered from the largest.
+    """
+    ranked = sorted(
+        (_hashed(period_of(total), sorted(names_of(total).items())), fullness(total), total["id"], place)
+        for place, total in enumerate(totals)
+    )
+    keys, seen = [""] * len(ranked), Counter[str]()
+    for shared, *_, place in reversed(ranked):
+        seen[shared] += 1
+        keys[place] = f"{TOTAL}{shared}-{seen[shared]}"
+    return keys
+
+
+def period_of(total: Mapping[str, Any]) -> tuple[Any, ...]:
+    """Give a total's time, with the model and the terms that it is for."""
     tier = total.get("service_tier")
-    terms = bool(total.get("batch")), None if tier in _STANDARD_TIERS else tier, total.get("region")
-    names = [total.get(name) for name in ("feature", "customer", "document", "run")]
-    return TOTAL + _hashed(_time(total), (total.get("model") or "").lower(), terms, names, _pairs(total.get("labels")))
+    terms = bool(total.get("batch")), None if tier in _STANDARD_TIERS else tier
+    return _time(total), (total.get("model") or "").lower(), *terms
 
 
-def fullness(call: Mapping[str, Any]) -> tuple[int, int]:
-    """Rank the records of one call. The highest has the call's usage, since a stream's grows as it goes."""
-    output, sent = call.get("output_tokens"), call.get("input_tokens")
-    return -1 if output is None else output, -1 if sent is None else sent
+def names_of(row: Mapping[str, Any]) -> dict[str, str]:
+    """Give all the labels that a row has, by name."""
+    own = {name: row[name] for name in ("feature", "customer", "document", "run", "region") if row.get(name)}
+    return {f"labels.{name}": label for name, label in _pairs(row.get("labels"))} | own
+
+
+def fullness(row: Mapping[str, Any]) -> tuple[int, ...]:
+    """Rank the records that have one key. The highest has the usage."""
+    return tuple(row.get(name) or 0 for name in FIGURES)
 
 
 def derived_id(content_digest: bytes, number: int) -> str:

@@ -65,6 +65,7 @@ COLUMN_GROUPS: dict[str, tuple[Column, ...]] = {
             "DOUBLE",
             "The share of passage tokens that was sent, 0 to 1; NULL if not fitted",
         ),
+        Column("cut_tokens", "BIGINT", "Tokens that a fit cut, history included; NULL if it was not fitted"),
         Column("status", "VARCHAR", "ok or error"),
         Column("error_kind", "VARCHAR", "context, context_with_output, output_cap, rate or other"),
         Column("rejected_tokens", "BIGINT", "The input tokens that a rejection states; they are not billed"),

@@ -1,47 +1,59 @@
-"""An import. Files are read outside the lock, and their rows stored a step at a time."""
+"""An import. Files are read outside the lock, and their rows compared and stored a step at a time."""
 
-import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path, PurePath
 from typing import Any
 
-import pyarrow as pa
+import pyarrow.compute as pc
 
 from promptgauge.catalog.calibration import load_calibration
 from promptgauge.core.display import plural
 from promptgauge.core.errors import InputError
+from promptgauge.core.identity import TOTAL, digest
 from promptgauge.importing import history
 from promptgauge.importing.history import TableReading
-from promptgauge.importing.identity import Naming, digest, table_digests
-from promptgauge.importing.overlap import Overlap
+from promptgauge.importing.keys import keyed
+from promptgauge.importing.overlap import Answers, Choice, Comparison, Overlap, Step
 from promptgauge.importing.rows import rows_of, with_database_rows
 from promptgauge.logs.files import LogFile
 from promptgauge.logs.reading import MAX_BAD_ROWS, BadRow, FileReport, Reading, batch_inputs
 from promptgauge.logs.tables.reader import Table
-from promptgauge.store.duckdb.matching import Arrival
+from promptgauge.store.clickhouse.address import StoreAddress
+from promptgauge.store.clickhouse.store import connected
+from promptgauge.store.opening import database_path, open_file, open_store
+from promptgauge.store.protocol import Store
+from promptgauge.store.tables import ROWS_AT_ONCE, joined
 
-ROWS_AT_ONCE = 122_880  # a whole row group of DuckDB's, which it then writes only once
-_ROWS_AS_OBJECTS = ROWS_AT_ONCE // 6
+Progress = Callable[[float], None]
+
 _TABLES_APART = 20  # so many are stored one by one, to be compared with each other; more are pooled, for speed
 _PROGRESS_STEP = 0.005
-_READING_SHARE = 0.7  # of the time, where rows are checked before they are stored
+# These fields don't make it another reading, or no table that version 1 imported could be imported again.
+_SINCE_VERSION_2 = (
+    *("run", "labels", "speed", "tier", "region", "requested_model", "tool_result_", "cache_write_12h_"),
+    *(f"{side}_{kind}_" for side in ("input", "cache", "output") for kind in ("audio", "image", "video")),
+)
 
 
 @dataclass
 class ImportReport:
-    id: int | None = None  # None if it changed nothing
+    id: int | None = None  # None if it brought no row
     added: int = 0
     updated: int = 0
     replaced: int = 0
     repeated: int = 0
     unpriced: int = 0
-    overlap: str | None = None
-    declined: bool = False  # the overlap was not accepted, so nothing was stored
+    overlap: str | None = None  # how its rows may be usage that the log has already
+    choices: Sequence[Choice] = ()  # if there are any, nothing was stored, and one of them settles the overlap
     files: list[FileReport] = field(default_factory=list)
+
+    @property
+    def has_changes(self) -> bool:
+        return bool(self.added or self.updated or self.replaced)
 
     @property
     def bad(self) -> int:
@@ -61,7 +73,6 @@ class ImportReport:
             f"{plural(self.bad, 'bad row')} left out": self.bad,
             f"{self.unpriced:,} with no known price": self.unpriced,
             f"{plural(failed, 'file')} could not be imported": failed,
-            "the overlap was not accepted": self.declined,
             "no record is a request to a model": not (failed or self.bad or any(file.rows for file in self.files)),
         }
         return "; ".join([f"Added {plural(self.added, 'row')}", *(fact for fact, n in facts.items() if n)]) + "."
@@ -73,136 +84,142 @@ class ImportReport:
         ]
         for file in files:
             del file["notices"]
-        return {**vars(self), "bad": self.bad, "files": files}
+        return {**vars(self), "declined": bool(self.choices), "bad": self.bad, "files": files}
 
 
 def import_sources(
-    home: Path,
-    sources: Sequence[LogFile],
-    progress: Callable[[float], None] = lambda share: None,
-    accept: Callable[[Overlap], bool] = lambda overlap: True,
+    home: Path, sources: Sequence[LogFile], progress: Progress = lambda share: None, answers: Answers | None = None
 ) -> ImportReport:
     """Import files as one import. A file that cannot be read gets an `error`, and the others go in.
 
-    If the files overlap the log, `accept` is asked before anything is added.
+    If an overlap with the log needs an answer that was not given, nothing is added, and the report has the `choices`.
     """
-    return _Import(home, sources, progress).run(accept)
+    answers, more = answers or Answers(), len(sources) - 1
+    files = _Files(home, sources, answers, progress)
+    report = ImportReport(files=files.reports)
+    name = PurePath(sources[0].name).name + (f" and {more:,} more" if more else "") if sources else ""
+
+    def store_step(step: Step) -> None:
+        with open_store(home) as store:
+            _store(store, step, answers, report, name, among_own=bool(more) and step.origin == "table")
+
+    try:
+        _alongside(files.steps(), store_step)
+    except Overlap as overlap:
+        if report.id:
+            history.undo(home, report.id)
+        return ImportReport(overlap=str(overlap), choices=overlap.choices, files=files.reports)
+    except InputError as error:
+        kept = f" Import {report.id} is unfinished: import the files again to add the rest, or undo it."
+        raise InputError(f"{error}{kept if report.id else ' No row was added.'}") from None
+    if report.id:
+        with open_store(home) as store:
+            history.finish(store, report.id, report.bad, report.bad_rows, files.tables)
+            unpriced = "cost_usd IS NULL AND coalesce(input_tokens, output_tokens) IS NOT NULL"
+            report.unpriced = store.query(
+                f"SELECT count(*) AS n FROM usage WHERE import_id = {report.id} AND {unpriced}"
+            )[0]["n"]
+    return report
 
 
-class _Import:
-    def __init__(self, home: Path, sources: Sequence[LogFile], progress: Callable[[float], None]) -> None:
-        self._home = home
-        self._sources = sources
-        self._progress = progress
-        self._report = ImportReport(files=[FileReport(source.name) for source in sources])
+def copy(home: Path, target: StoreAddress, progress: Progress, *, replace: bool = False) -> ImportReport:
+    """Copy the DuckDB file's rows to ClickHouse, as one import there. A later copy adds to that import."""
+    name, report = f"Copy of {database_path(home)}", ImportReport()
+    with connected(target) as clickhouse, open_file(home) as file:
+        [counted] = file.query("SELECT count(*) AS n FROM usage")
+        for earlier in clickhouse.query("SELECT id FROM imports WHERE name = $name", {"name": name}):
+            report.id = earlier["id"]
+        is_total = f"row_key LIKE '{TOTAL}%'"
+        # Totals go first, so that none of the calls is stored if they need an answer.
+        totals = [Step(rows, "This log", "export", are_totals=True) for rows in [file.read("usage", is_total)] if rows]
+        calls = (Step(rows, "This log", "export") for rows in file.stretches("usage", f"NOT {is_total}"))
+        for step in chain(totals, calls):
+            try:
+                _store(clickhouse, step, Answers(replace=replace), report, name, among_own=step.are_totals)
+            except Overlap as overlap:
+                raise InputError(f"{overlap} Nothing was copied. To put these in their place, add --replace.") from None
+            progress((report.added + report.updated + report.repeated) / counted["n"])
+        if report.id:
+            history.finish(clickhouse, report.id, 0, [], [])
+    return report
+
+
+def _store(store: Store, step: Step, answers: Answers, report: ImportReport, name: str, *, among_own: bool) -> None:
+    compared = Comparison(store, step, answers, None if among_own else report.id)
+    report.overlap = report.overlap or compared.warning or None
+    report.id = report.id or history.start(store, name)
+    merged = history.add(store, report.id, compared.rows)
+    report.added += merged.added + compared.replaced
+    report.replaced += merged.removed + compared.replaced
+    report.updated += merged.updated - compared.replaced
+    report.repeated += len(step.rows) - merged.added - merged.updated
+
+
+class _Files:
+    """Reads an import's files."""
+
+    def __init__(self, home: Path, sources: Sequence[LogFile], answers: Answers, progress: Progress) -> None:
+        self.reports = [FileReport(source.name) for source in sources]
+        self.tables: list[TableReading] = []
+        self._sources, self._labels, self._progress = sources, answers.labels, progress
         self._calibration = load_calibration(home)
         self._batch_inputs = batch_inputs(sources)
-        self._tables: list[tuple[FileReport, TableReading]] = []
         self._tables_before = history.tables_read(home)
 
-    def run(self, accept: Callable[[Overlap], bool]) -> ImportReport:
-        report = self._report
-        try:
-            if history.is_empty(self._home):
-                _alongside(self._arrivals(1), self._store)
-            else:
-                self._check_and_store(accept)
-        except (InputError, OSError) as error:
-            cause = _no_room(error) if isinstance(error, OSError) else str(error)
-            kept = f" Import {report.id} is unfinished: import the files again to add the rest, or undo it."
-            raise InputError(cause + (kept if report.id else " No row was added.")) from None
-        if report.id:
-            tables = [table for file, table in self._tables if file.rows]
-            report.unpriced = history.finish(self._home, report.id, report.bad, report.bad_rows, tables)
-        return report
-
-    def _check_and_store(self, accept: Callable[[Overlap], bool]) -> None:
-        """The rows wait on disk until all have been compared with the log."""
-        report = self._report
-        overlaps: list[Overlap] = []
-        waiting: list[tuple[int, Arrival]] = []  # where in the spool each one's rows start
-        with tempfile.TemporaryFile(dir=self._home) as spool:
-
-            def check(arrival: Arrival) -> None:
-                overlaps.append(history.overlap_with_log(self._home, arrival))
-                waiting.append((spool.tell(), arrival._replace(rows=None)))
-                options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
-                with pa.ipc.new_stream(spool, arrival.rows.schema, options=options) as stream:
-                    stream.write_table(arrival.rows)
-
-            _alongside(self._arrivals(_READING_SHARE), check)
-            overlap = sum(overlaps, Overlap())
-            report.overlap = overlap.notice
-            if not overlap.changes:
-                report.repeated = overlap.repeated
-            elif report.overlap and not accept(overlap):
-                report.declined = True
-            else:
-                for step, (start, arrival) in enumerate(waiting, 1):
-                    spool.seek(start)
-                    self._store(arrival._replace(rows=pa.ipc.open_stream(spool).read_all()))
-                    self._progress(_READING_SHARE + (1 - _READING_SHARE) * step / len(waiting))
-
-    def _store(self, arrival: Arrival) -> None:
-        report, more = self._report, len(self._sources) - 1
-        name = PurePath(self._sources[0].name).name + (f" and {more:,} more" if more else "")
-        report.id, merged = history.store_rows(self._home, arrival, report.id, name)
-        report.added += merged.new
-        report.updated += merged.updated
-        report.replaced += merged.replaced
-        report.repeated += len(arrival.rows) - merged.new - merged.updated
-
-    def _arrivals(self, share_of_work: float) -> Iterator[Arrival]:
-        """The files' chunks, joined into steps that are worth a transaction."""
-        waiting: dict[str, list[Arrival]] = defaultdict(list)
-        for chunk in self._all_chunks(share_of_work):
-            is_apart = chunk.origin == "totals" or (chunk.origin == "table" and len(self._sources) <= _TABLES_APART)
-            alike = waiting[chunk.origin]
-            if alike and is_apart and not chunk.continues:
-                yield _joined(alike)
-            alike.append(chunk)
-            if chunk.origin != "totals" and sum(len(one.rows) for one in alike) >= ROWS_AT_ONCE:
-                yield _joined(alike)
+    def steps(self) -> Iterator[Step]:
+        """Join the files' chunks into steps that are worth a transaction. Totals come last, the oldest first."""
+        calls: dict[str, list[Step]] = defaultdict(list)
+        totals = []
+        for chunks in self._files():
+            own = []
+            if calls["table"] and len(self._sources) <= _TABLES_APART:
+                yield _joined(calls["table"])
+            for chunk in chunks:
+                is_total = pc.starts_with(chunk.rows["row_key"], TOTAL)
+                if pc.any(is_total).as_py():
+                    own.append(chunk._replace(rows=chunk.rows.filter(is_total), are_totals=True))
+                    chunk = chunk._replace(rows=chunk.rows.filter(pc.invert(is_total)))
+                calls[chunk.origin] += [chunk] if chunk.rows else []
+                if sum(len(one.rows) for one in calls[chunk.origin]) >= ROWS_AT_ONCE:
+                    yield _joined(calls[chunk.origin])
+            totals += [_joined(own)] if own else []
         # Logs go first, so that a table's rows can be found among them.
-        yield from (_joined(waiting[origin]) for origin in ("log", "table", "totals") if waiting[origin])
+        yield from (_joined(calls[origin]) for origin in ("log", "export", "table") if calls[origin])
+        yield from sorted(totals, key=lambda step: pc.max(step.rows["time"]).as_py())
 
-    def _all_chunks(self, share_of_work: float) -> Iterator[Arrival]:
+    def _files(self) -> Iterator[Iterator[Step]]:
         total, done, told = sum(source.size for source in self._sources) or 1, 0, -1.0
-        for source, report in zip(self._sources, self._report.files, strict=True):
+        for source, report in zip(self._sources, self.reports, strict=True):
 
             def advance(share: float, start: int = done, size: int = source.size) -> None:
                 nonlocal told
-                overall = share_of_work * (start + share * size) / total
-                if overall >= told + _PROGRESS_STEP:
-                    self._progress(overall)
-                    told = overall
+                if (overall := (start + share * size) / total) >= told + _PROGRESS_STEP:
+                    self._progress(told := overall)
 
-            yield from self._chunks(source, report, advance)
+            yield self._chunks(source, report, advance)
             done += source.size
 
-    def _chunks(self, source: LogFile, report: FileReport, progress: Callable[[float], None]) -> Iterator[Arrival]:
+    def _chunks(self, source: LogFile, report: FileReport, progress: Progress) -> Iterator[Step]:
         passed_on = 0
         try:
             reading = self._reading(with_database_rows(source))
             vars(report).update(vars(reading.report))
             reading.report, table = report, reading.table
-            if table:
-                self._check_table(reading.file, table, report)
-            elif report.format == "batch input" and len(self._sources) == 1:
+            how = self._check_table(reading.file, table) if table else None
+            if report.format == "batch input" and len(self._sources) == 1:
                 raise InputError("This is a batch's input, which has no usage. Import it together with its results.")
-            rows = rows_of(reading, self._calibration, progress)
-            with Naming() as naming:
-                while chunk := list(islice(rows, _ROWS_AS_OBJECTS)):
-                    named = naming.named(chunk)
-                    if table is None or table.is_export:
-                        yield Arrival(named, "log", passed_on > 0)
-                    else:
-                        yield Arrival(named, "totals" if table.holds_totals else "table", passed_on > 0)
-                    passed_on += len(chunk)
+            for rows in keyed(rows_of(reading, self._calibration, progress), table, self._labels):
+                self.tables += [how] if how and not passed_on else []
+                yield Step(rows, source.name, "log" if not table else "export" if table.is_export else "table")
+                passed_on += len(rows)
             if report.bad and not report.rows:
                 report.error = "None of its rows could be read."
-        except (InputError, OSError) as error:
-            report.error = _no_room(error) if isinstance(error, OSError) else str(error)
+        except InputError as error:
+            report.error, report.rows = str(error), passed_on
+        except OSError as error:
+            report.error = (
+                f"A temporary file cannot be written: {error.strerror or error}. Check that the disk has room."
+            )
             report.rows = passed_on
 
     def _reading(self, source: LogFile) -> Reading:
@@ -216,38 +233,36 @@ class _Import:
                     return self._reading(replace(source, options=options))
         return reading
 
-    def _check_table(self, source: LogFile, table: Table, report: FileReport) -> None:
+    def _check_table(self, source: LogFile, table: Table) -> TableReading | None:
+        """Derived ids follow the values as read, so the same table read another way would be counted twice."""
         table.check()
         if table.is_export:
-            return
-        # Derived ids follow the values as read, so the same table read another way would be counted twice.
-        this = TableReading(*table_digests(table.sample, table.columns, source.options), table.holds_totals)
+            return None
+        columns = sorted(pair for pair in table.columns.items() if not pair[0].startswith(_SINCE_VERSION_2))
+        how = columns, sorted(source.options.fill.items()), source.options.dates
+        this = TableReading(digest(repr(table.sample)).hex(), digest(repr(how)).hex(), table.holds_totals)
         for import_id, earlier in self._tables_before:
             is_other_kind = source.options.rows and earlier.totals not in (None, this.totals)
             if earlier.fingerprint == this.fingerprint and (earlier.reading != this.reading or is_other_kind):
                 raise InputError(f"Import {import_id} read this table with other columns or options. Undo it first.")
-        self._tables.append((report, this))
+        return this
 
 
-def _alongside(arrivals: Iterable[Arrival], work: Callable[[Arrival], None]) -> None:
+def _alongside(steps: Iterable[Step], work: Callable[[Step], None]) -> None:
     """DuckDB works on one step while Python reads the next."""
     with ThreadPoolExecutor(1) as worker:
         working: Future[None] | None = None
-        for arrival in arrivals:
+        for step in steps:
             if working:
                 working.result()
-            working = worker.submit(work, arrival)
-            del arrival
+            working = worker.submit(work, step)
+            del step
         if working:
             working.result()
 
 
-def _joined(chunks: list[Arrival]) -> Arrival:
+def _joined(chunks: list[Step]) -> Step:
     """Join the chunks, and empty their list."""
-    joined = chunks[0]._replace(rows=pa.concat_tables([chunk.rows for chunk in chunks], promote_options="default"))
+    step = chunks[0]._replace(rows=joined([chunk.rows for chunk in chunks]))
     chunks.clear()
-    return joined
-
-
-def _no_room(error: OSError) -> str:
-    return f"A temporary file cannot be written: {error.strerror or error}. Check that the disk has room."
+    return step

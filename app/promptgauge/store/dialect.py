@@ -1,7 +1,7 @@
 """The few pieces of a report's SQL that each database spells in its own way.
 
 Reports write a parameter as `$name`, and call the functions below with arguments that have no brackets in them.
-The rest of their SQL is common to DuckDB and ClickHouse, given the settings in `clickhouse/connection.py`.
+The rest of their SQL is common to DuckDB and ClickHouse, given the settings in `clickhouse/store.py`.
 """
 
 import re
@@ -37,6 +37,8 @@ def literal(value: Any) -> str:
     """
     if isinstance(value, str):
         return "'" + _NOT_PLAIN.sub(lambda found: "".join(f"\\x{byte:02x}" for byte in found[0].encode()), value) + "'"
+    if hasattr(value, "to_pylist"):  # an Arrow array
+        return literal(value.to_pylist())
     if isinstance(value, list):
         return f"[{', '.join(map(literal, value))}]"
     if isinstance(value, datetime):

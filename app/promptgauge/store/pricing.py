@@ -18,7 +18,7 @@ from promptgauge.catalog.tariffs import Tariff, Terms, tariff
 from promptgauge.catalog.units import Unit, units
 from promptgauge.core.response import USAGE_UNITS
 from promptgauge.recording.rows import stored_response
-from promptgauge.store.duckdb.tables import append
+from promptgauge.store.tables import append
 
 DERIVED = (
     "model_id",

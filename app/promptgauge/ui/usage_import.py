@@ -1,6 +1,6 @@
 """The Usage page's import: choose files, check how a table is read, import, and undo."""
 
-import os
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,12 +11,16 @@ import streamlit as st
 from promptgauge import importing
 from promptgauge.core.display import plural
 from promptgauge.core.errors import InputError
-from promptgauge.importing import BadRow, ImportFile, ImportOptions, ImportReport
+from promptgauge.importing import Answers, ImportReport
+from promptgauge.logs.files import LogFile, ReadOptions, find_files, uploaded
+from promptgauge.logs.reading import BadRow, Reading
 from promptgauge.logs.tables.columns import FIELDS, KINDS, LABEL, label_field
 from promptgauge.logs.tables.reader import Table
 from promptgauge.ui import widgets
-from promptgauge.ui.hosting import READ_ONLY, is_hosted, is_read_only
-from promptgauge.ui.import_job import ImportJob, unreported_job
+from promptgauge.ui.hosting import READ_ONLY, is_read_only
+from promptgauge.ui.inputs import Input, InputBoxes, add_files
+from promptgauge.ui.job import Job
+from promptgauge.ui.session import TabState
 from promptgauge.ui.widgets import escape
 from promptgauge.usage_log import UsageLog
 
@@ -31,9 +35,36 @@ _QUESTIONS = {
 }
 
 
+class _ImportJob(Job[ImportReport]):
+    """An import that starts at once, runs beside the page, and outlives a reload."""
+
+    def __init__(self, home: Path, sources: list[LogFile], answers: Answers) -> None:
+        self.home, self.answers = home, answers
+        self.waiting: list[LogFile] = []  # kept only if they need an answer, as an upload is held in memory
+
+        def work(advance: Callable[[float], None]) -> ImportReport:
+            report = importing.import_sources(home, sources, advance, answers)
+            self.waiting = sources if report.choices else []
+            return report
+
+        super().__init__(work)
+        _unreported[home] = self
+
+    def mark_reported(self) -> None:
+        if _unreported.get(self.home) is self:
+            _unreported.pop(self.home, None)
+
+
+_unreported: dict[Path, _ImportJob] = {}  # by log, for whoever opens the page next, as after a reload
+_JOB = TabState[_ImportJob | None]("import_job", lambda: None)
+_INPUT = TabState("import_input", Input)
+_STARTED = TabState("imports_started", int)  # in the widgets' keys, so that each import begins afresh
+_UNDONE = TabState("import_undone", str)
+
+
 def show_import(log: UsageLog) -> None:
     """Offer files to import, and past imports to undo, in a panel that closes to make room for what was imported."""
-    key = f"import_panel_{st.session_state.get('imports_started', 0)}"
+    key = f"import_panel_{_STARTED.get()}"
     with st.expander("Imports" if is_read_only() else "Import your usage", icon=":material/upload:", key=key):
         with widgets.clear_errors():
             if is_read_only():
@@ -46,6 +77,8 @@ def show_import(log: UsageLog) -> None:
 
 def show_import_status(log: UsageLog) -> None:
     """Show the running import's progress, or how the last one ended."""
+    if undone := _UNDONE.take():
+        st.success(escape(undone), icon=":material/undo:")
     job = _job(log)
     if job is None:
         return
@@ -54,7 +87,7 @@ def show_import_status(log: UsageLog) -> None:
         return
     if job.result is None:
         st.error(escape(job.error), icon=":material/error:")
-    elif job.result.declined:
+    elif job.result.choices:
         _ask_about_overlap(job, job.result)
         return
     else:
@@ -62,53 +95,62 @@ def show_import_status(log: UsageLog) -> None:
     job.mark_reported()
 
 
-def _job(log: UsageLog) -> ImportJob | None:
-    job: ImportJob | None = st.session_state.get("import_job") or unreported_job(log.home)
-    st.session_state["import_job"] = job
-    return job
+def _job(log: UsageLog) -> _ImportJob | None:
+    _JOB.set(_JOB.get() or _unreported.get(log.home))
+    return _JOB.get()
 
 
 def _forget_job() -> None:
-    if job := st.session_state.pop("import_job", None):
+    if job := _JOB.take():
         job.mark_reported()
 
 
-def _ask_about_overlap(job: ImportJob, report: ImportReport) -> None:
-    def go_on() -> None:
-        if st.session_state.get("import_job") is job:  # not on a second click
-            st.session_state["import_job"] = ImportJob(job.home, job.declined_sources, accepts_overlap=True)
+def _ask_about_overlap(job: _ImportJob, report: ImportReport) -> None:
+    def answer(**more: Any) -> None:
+        if _JOB.get() is job:  # not on a second click
+            _JOB.set(_ImportJob(job.home, job.waiting, replace(job.answers, **more)))
 
     st.warning(escape(f"Nothing is added yet. {report.overlap}"), icon=":material/warning:")
-    with st.container(horizontal=True):
-        st.button("Go on with the import", type="primary", on_click=go_on)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        if "add" in report.choices:
+            st.button("Go on with the import", type="primary", on_click=lambda: answer(add=True))
+        if "replace" in report.choices:
+            about = "For a newer or corrected copy. Undoing this import brings the earlier rows back."
+            st.button("Replace the earlier rows", help=about, on_click=lambda: answer(replace=True))
         st.button("Cancel", on_click=_forget_job)
+    if len(job.waiting) > 1:
+        st.caption("A label goes on all of these files. To keep two of them apart, cancel and import each by itself.")
+    with st.form("import_label", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+        typed = st.text_input("Or, if it is other usage, give it a label", placeholder="account=us", width=320)
+        is_given = st.form_submit_button("Add with this label")
+    if is_given:
+        with widgets.clear_errors():
+            answer(labels={**job.answers.labels, **Answers.read_labels([typed])})
+            st.rerun()
 
 
-def _chosen_sources() -> list[ImportFile]:
-    key = widgets.upload_key("import")
-    files = st.file_uploader(
+def _chosen_sources() -> list[LogFile]:
+    boxes = InputBoxes("import", chosen := _INPUT.get(), _INPUT.set)
+    boxes.upload(
         "A spreadsheet or CSV with a column of input or output tokens, or your logs as they are",
-        accept_multiple_files=True,
-        key=key,
+        merge=add_files,
         help="An Excel, OpenDocument, CSV, Parquet or JSON Lines table, or a log from a provider, a gateway or a "
         "tracing tool. The format is recognised, and importing again adds nothing.",
     )
-    if files or is_hosted():
-        return [importing.uploaded(file.name, file.getvalue()) for file in files]
-    path = st.text_input("Or a file or folder on this computer", key=f"{key}_path").strip().strip("\"'")
-    typed = os.path.expanduser(path)  # noqa: PTH111 - Path's raises for an unknown user
-    return importing.find_sources([Path(os.environ.get("PROMPTGAUGE_STARTED_IN", ""), typed)]) if path else []
+    boxes.files()
+    boxes.path("Or a file or folder on this computer")
+    return find_files([chosen.path]) if chosen.path else [uploaded(*file) for file in chosen.files.items()]
 
 
-def _offer_import(log: UsageLog, sources: list[ImportFile]) -> None:
+def _offer_import(log: UsageLog, sources: list[LogFile]) -> None:
     """Tables with the same header are matched once, together."""
     headers: list[tuple[str, ...] | None] = []
-    tables: dict[tuple[str, ...], tuple[ImportFile, Table]] = {}
+    tables: dict[tuple[str, ...], tuple[LogFile, Table]] = {}
     readable = False
     for place, source in enumerate(sources):
         try:
-            layout = importing.layout_of(source)
-            found, readable = layout.report.format, True
+            layout = Reading(source)
+            found, readable = layout.report.format or "no log", True
         except InputError as error:
             layout, found = None, str(error)
         headers.append(header := tuple(layout.table.header) if layout and layout.table else None)
@@ -121,24 +163,24 @@ def _offer_import(log: UsageLog, sources: list[ImportFile]) -> None:
     is_ready = readable and None not in options.values() and not (job and job.is_running())
     if st.button(f"Import {plural(len(sources), 'file')}", type="primary", disabled=not is_ready):
         chosen = [
-            replace(source, options=options[header] or ImportOptions()) if header else source
+            replace(source, options=options[header] or ReadOptions()) if header else source
             for source, header in zip(sources, headers, strict=True)
         ]
-        st.session_state["import_job"] = ImportJob(log.home, chosen)
-        widgets.empty_upload("import")
-        st.session_state["imports_started"] = st.session_state.get("imports_started", 0) + 1
+        _JOB.set(_ImportJob(log.home, chosen, Answers(add=False)))
+        _INPUT.reset()
+        _STARTED.set(_STARTED.get() + 1)
         st.rerun()
 
 
-def _match_columns(source: ImportFile, guessed: Table) -> ImportOptions | None:
+def _match_columns(source: LogFile, guessed: Table) -> ReadOptions | None:
     """How the user wants this table read. None while something is missing."""
-    key = f"{widgets.upload_key('import')}_{hash(tuple(guessed.header))}"
+    key = f"import_{_STARTED.get()}_{hash(tuple(guessed.header))}"
     with st.container(border=True):
         st.markdown(f"**{escape(source.name)}** is a table. Check which column holds what.")
         sheet = _choose_sheet(source, key)
         if sheet:
-            source = replace(source, options=ImportOptions(sheet=sheet))
-            table = importing.layout_of(source).table
+            source = replace(source, options=ReadOptions(sheet=sheet))
+            table = Reading(source).table
             if table is None:
                 return source.options
             guessed, key = table, f"{key}_{sheet}"
@@ -157,7 +199,7 @@ def _match_columns(source: ImportFile, guessed: Table) -> ImportOptions | None:
                     key=box,
                     width=190,
                 )
-        options = ImportOptions(columns=columns | _choose_labels(guessed, columns, key), sheet=sheet)
+        options = ReadOptions(columns=columns | _choose_labels(guessed, columns, key), sheet=sheet)
         if not columns["model"] and (model := st.text_input("The model of all rows", key=f"{key}_fill").strip()):
             options = replace(options, fill={"model": model})
         table = _read_as(source, options)
@@ -176,7 +218,7 @@ def _match_columns(source: ImportFile, guessed: Table) -> ImportOptions | None:
         return options
 
 
-def _choose_sheet(source: ImportFile, key: str) -> str | None:
+def _choose_sheet(source: LogFile, key: str) -> str | None:
     if source.workbook is None or len(source.workbook.sheet_names) < 2:
         return None
     return st.selectbox(
@@ -195,8 +237,8 @@ def _choose_labels(guessed: Table, columns: dict[str, str | None], key: str) -> 
     return dict.fromkeys(suggested) | {label_field(heading): heading for heading in chosen}
 
 
-def _read_as(source: ImportFile, options: ImportOptions) -> Table:
-    table = importing.layout_of(replace(source, options=options)).table
+def _read_as(source: LogFile, options: ReadOptions) -> Table:
+    table = Reading(replace(source, options=options)).table
     assert table is not None  # options never change the format
     return table
 
@@ -224,7 +266,9 @@ def _show_report(report: ImportReport) -> None:
     if report.bad or any(file.error for file in report.files):
         st.warning(escape(report.summary))
     else:
-        (st.success if report.id else st.info)(escape(report.summary))
+        (st.success if report.has_changes else st.info)(escape(report.summary))
+    if report.overlap:
+        st.caption(escape(report.overlap))
     for file in [file for file in report.files if file.error][:_FILES_LISTED]:
         st.error(escape(f"{file.name}: {file.error}"))
     for file in [file for file in report.files if file.notes and (file.rows or not file.error)][:_FILES_LISTED]:
@@ -256,8 +300,11 @@ def _show_history(log: UsageLog) -> None:
 
 
 def _offer_undo(log: UsageLog, import_id: int) -> None:
-    undoing = st.popover("Undo", icon=":material/undo:", key=f"import_undoing_{import_id}")
+    undoing = st.popover("Undo", icon=":material/undo:", key=f"import_undoing_{import_id}", on_change="rerun")
+    if not undoing.open:
+        return
+    undoing.markdown(escape(importing.undo(log.home, import_id, dry_run=True).describe(is_done=False)))
     if undoing.button(f"Remove the rows of import {import_id}", key=f"import_undo_{import_id}", type="primary"):
-        importing.undo(log.home, import_id)
+        _UNDONE.set(f"Undid import {import_id}. {importing.undo(log.home, import_id).describe(is_done=True)}")
         _forget_job()
         st.rerun()

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import streamlit as st
-from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from promptgauge.catalog.limits import Verdict
 from promptgauge.core.errors import InputError, ProviderError
@@ -68,21 +67,6 @@ def progress(text: str) -> Iterator[Callable[[float], None]]:
         yield advance
     finally:
         bar.empty()
-
-
-def upload_key(name: str) -> str:
-    """A new key is the only way to empty an uploader, so this one changes with each `empty_upload`."""
-    return f"{name}_upload_{st.session_state.get(f'{name}_emptied', 0)}"
-
-
-def uploads_in(key: str) -> list[UploadedFile]:
-    """List an uploader's files, for its callback. Its state also has stand-ins for files that were just removed."""
-    held = st.session_state.get(key)
-    return [file for file in (held if isinstance(held, list) else [held]) if isinstance(file, UploadedFile)]
-
-
-def empty_upload(name: str) -> None:
-    st.session_state[f"{name}_emptied"] = st.session_state.get(f"{name}_emptied", 0) + 1
 
 
 def table(frame: "pd.DataFrame", name: str, **dataframe_options: Any) -> Any:

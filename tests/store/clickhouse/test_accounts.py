@@ -14,6 +14,7 @@ from promptgauge.core.paths import ROOT
 from promptgauge.store import opening as store
 from promptgauge.store.clickhouse import connection
 from promptgauge.store.clickhouse.address import SQL_STORE, STORE, StoreAddress
+from promptgauge.store.clickhouse.store import ClickHouse
 from promptgauge.store.dialect import CLICKHOUSE
 from promptgauge.store.sql import on_clickhouse as users_sql
 from promptgauge.store.sql.starters import starters
@@ -74,9 +75,9 @@ def test_rows_outlast_a_write_that_fails_half_way(on_clickhouse, monkeypatch):
 
     assert stored("id") == []
     pg.UsageLog().record(None, {"prompt_tokens": 7})
-    for step in ("write", "note"):
+    for step in ("write", "_note"):
         with monkeypatch.context() as patch, pytest.raises(pg.InputError, match="down"):
-            patch.setattr(connection.ClickHouse, step, fail)
+            patch.setattr(ClickHouse, step, fail)
             stored("id")
     assert stored("input_tokens") == [(7,)]
 
@@ -136,7 +137,7 @@ def test_a_read_only_account_can_select_and_no_more(account):
     for query in ("TRUNCATE TABLE usage_versions", "SELECT colour FROM usage"):
         with pytest.raises(pg.InputError, match="The query failed"):
             log.sql(query)
-    with store.connect() as clickhouse:
+    with store.open_store() as clickhouse:
         assert clickhouse.value("SELECT count() FROM usage") == 1
 
 

@@ -4,11 +4,11 @@ import pyarrow.dataset
 import pytest
 
 import promptgauge as pg
+from promptgauge import importing
 from promptgauge.core.values import now
 from promptgauge.reports import demo
-from promptgauge.store import managing
 from promptgauge.store import opening as store
-from promptgauge.store.clickhouse import connection
+from promptgauge.store.clickhouse import store as clickhouse
 from promptgauge.store.clickhouse.address import STORE, StoreAddress
 from promptgauge.store.dialect import ROUNDING_NOTE
 from tests.support.usage_rows import log_of, parts
@@ -31,9 +31,8 @@ REPORTS = {
 @pytest.fixture(scope="module")
 def copied(tmp_path_factory, chdb_folder):
     log, url = pg.UsageLog(tmp_path_factory.mktemp("both")), f"chdb://{chdb_folder}?database=copied"
-    with store.connect(log.home) as file:
-        store.insert(file, demo.generate())
-    managing.copy(log.home, StoreAddress.read(url, "url"))
+    store.add_rows(log.home, demo.generate())
+    importing.copy(log.home, StoreAddress.read(url, "url"), lambda share: None)
     return log, url
 
 
@@ -65,7 +64,7 @@ def test_an_export_in_stretches_equals_the_files(copied, tmp_path, monkeypatch):
     log, url = copied
     expected = exported("file")
     monkeypatch.setenv(STORE, url)
-    monkeypatch.setattr(connection, "ROWS_AT_ONCE", 1000)
+    monkeypatch.setattr(clickhouse, "ROWS_AT_ONCE", 1000)
     assert exported("clickhouse").columns == expected.columns
 
 
@@ -73,7 +72,7 @@ def test_a_large_logs_p95_is_close_and_said_to_be_approximate(copied, monkeypatc
     log, url = copied
     exact = [*log.shares(by="feature"), *log.risk(), *log.cost()]
     monkeypatch.setenv(STORE, url)
-    monkeypatch.setattr(connection, "EXACT_ROWS", 100)
+    monkeypatch.setattr(clickhouse, "EXACT_ROWS", 100)
     rounded = [*log.shares(by="feature"), *log.risk(), *log.cost()]
     assert {row.pop("p95_note") for row in rounded} == {ROUNDING_NOTE}
     assert rounded != close_to(exact)
@@ -84,5 +83,5 @@ def test_a_large_logs_p95_is_close_and_said_to_be_approximate(copied, monkeypatc
 
 
 def test_rounding_leaves_equal_requests_among_the_largest(on_clickhouse, monkeypatch):
-    monkeypatch.setattr(connection, "EXACT_ROWS", 1)
+    monkeypatch.setattr(clickhouse, "EXACT_ROWS", 1)
     assert log_of([parts(history=100_031)] * 3).shares(largest=True)[0]["requests"] == 3

@@ -1,5 +1,4 @@
 import re
-from contextlib import ExitStack
 from datetime import datetime, timedelta
 
 import pytest
@@ -8,21 +7,17 @@ import promptgauge as pg
 from promptgauge import importing
 from promptgauge.core.paths import ROOT
 from promptgauge.core.values import now
-from promptgauge.store import managing
+from promptgauge.store import merging
 from promptgauge.store import opening as store
-from promptgauge.store.clickhouse import scopes, tables
+from promptgauge.store.clickhouse import tables
 from promptgauge.store.clickhouse.address import STORE
-from promptgauge.store.clickhouse.excerpts import excerpt
-from promptgauge.store.duckdb import database
-from promptgauge.store.duckdb.matching import Arrival
-from promptgauge.store.duckdb.merging import merge
-from promptgauge.store.duckdb.tables import to_arrow
+from promptgauge.store.tables import to_arrow
 from tests.collector.conftest import collector  # noqa: F401
 from tests.support.collector import export, span
 from tests.support.exchanges import stored
 from tests.support.usage_rows import daily, log_of
 
-CALL = {"id": "call-1", "model": "gpt-4o", "time": datetime(2026, 3, 1, 12)}
+CALL = {"id": f"msg_{1:024}", "model": "gpt-4o", "time": datetime(2026, 3, 1, 12)}
 
 
 def test_two_machines_that_record_one_call_leave_its_fuller_version(on_clickhouse, tmp_path):
@@ -34,29 +29,20 @@ def test_two_machines_that_record_one_call_leave_its_fuller_version(on_clickhous
 
 
 def test_two_writers_that_both_find_a_row_missing_leave_it_once(on_clickhouse):
-    arrival = Arrival(to_arrow([CALL | {"input_tokens": 10}]))
-    with store.connect() as clickhouse, ExitStack() as writers:
-        for _ in range(2):
-            copy = writers.enter_context(excerpt(clickhouse, scopes.of_arrival(arrival)))
-            with database.change(copy):
-                assert merge(copy, arrival).new == 1
-    assert stored("id") == [("call-1",)]
+    rows = to_arrow([CALL | {"row_key": "one", "input_tokens": 10}])
+    with store.open_store() as clickhouse:
+        for merged in [merging.add(clickhouse, rows) for _ in range(2)]:
+            assert merged.added == 1
+            clickhouse.write(*merged.changes)
+    assert stored("row_key") == [("one",)]
 
 
-def test_two_imports_cannot_take_one_number(on_clickhouse):
-    with store.connect() as clickhouse:
-        clickhouse.claim_import(1)
-        with pytest.raises(pg.InputError, match="Another import began"):
-            clickhouse.claim_import(1)
-
-
-def test_an_import_is_checked_for_overlap_and_can_be_undone(either_store, take, home):
-    head = "id,time,model,input_tokens,output_tokens\n"
-    take(head + "call-1,2026-03-01 12:00:00,gpt-4o,10,2\n")
-    second = take(head + "call-1,2026-03-01 12:00:00,gpt-4o,10,80\ncall-2,2026-03-02 12:00:00,gpt-4o,20,5\n")
-    assert (second.added, second.updated, second.overlap[:23]) == (1, 1, "This overlaps import 1.")
-    assert importing.undo(home, second.id) == 1
-    assert stored("id, output_tokens") == [("call-1", 2)]
+def test_two_imports_cannot_take_one_number(on_clickhouse, monkeypatch):
+    with store.open_store() as clickhouse:
+        assert clickhouse.claim_import() == 1
+        stale, real = iter([0]), clickhouse._last_import
+        monkeypatch.setattr(clickhouse, "_last_import", lambda: next(stale, real()))
+        assert clickhouse.claim_import() == 2
 
 
 def test_a_collectors_parent_span_is_withdrawn_when_its_child_comes(on_clickhouse, collector):  # noqa: F811
@@ -90,21 +76,31 @@ def test_deleting_asks_first_and_takes_only_the_chosen_rows(either_store, run):
 
 
 def test_a_deleted_customer_does_not_come_back_with_an_undo(either_store, take, home):
-    table = "id,time,model,customer,input_tokens,output_tokens\ncall-1,2026-03-01 12:00:00,gpt-4o,acme,10,{}\n"
+    table = "id,time,model,customer,input_tokens,output_tokens\n"
+    table += "msg_0123456789abcdef0123,2026-03-01 12:00:00,gpt-4o,acme,10,{}\n"
     take(table.format(2))
     second = take(table.format(80))
-    assert managing.delete(home, {"customer": "acme"}) == 1
+    assert store.delete(home, {"customer": "acme"}) == 1
     if store.address(home):
-        with store.connect(home) as clickhouse:
-            assert clickhouse.rows("SELECT id FROM usage_versions UNION ALL SELECT id FROM replaced_versions") == []
+        with store.open_store(home) as clickhouse:
+            assert clickhouse.rows("SELECT id FROM usage_versions UNION ALL SELECT id FROM row_sources_versions") == []
     importing.undo(home, second.id)
     assert stored("id") == []
+
+
+def test_deleting_reaches_the_inbox_of_a_writer_that_is_still_running(either_store, home):
+    for customer in ("Initech", "acme"):
+        pg.UsageLog().record(None, {"prompt_tokens": 1}, customer=customer)
+    assert store.delete(home, {"customer": "Initech"}) == 1
+    pg.UsageLog().record(None, {"prompt_tokens": 2}, customer="acme")
+    assert stored("customer, input_tokens") == [("acme", 1), ("acme", 2)]
+    assert [b"Initech" in file.read_bytes() for file in home.glob("inbox/*.jsonl")] == [False]
 
 
 def test_a_deleted_customers_name_is_not_in_the_file(home):
     log_of([{"customer": "Initech"}, *[{}] * 20])
     assert b"Initech" in store.database_path(home).read_bytes()
-    managing.delete(home, {"customer": "Initech"})
+    store.delete(home, {"customer": "Initech"})
     assert not any(b"Initech" in file.read_bytes() for file in home.glob("usage.*"))
     assert stored("count(*)") == [(20,)]
 
@@ -112,7 +108,7 @@ def test_a_deleted_customers_name_is_not_in_the_file(home):
 def test_the_documented_retention_drops_old_rows_and_keeps_undated_ones(on_clickhouse):
     log_of([{"id": "old", "time": now() - timedelta(days=500)}, {"id": "new", "time": now()}, {"id": "undated"}])
     statements = re.findall(r"ALTER TABLE \w+ MODIFY TTL [^;]+", (ROOT / "docs" / "clickhouse.md").read_text())
-    with store.connect() as clickhouse:
+    with store.open_store() as clickhouse:
         for statement in statements:
             clickhouse.run(statement)
     assert stored("id") == [("new",), ("undated",)]
@@ -129,7 +125,7 @@ def test_other_prices_are_pointed_out_and_applied_on_request(on_clickhouse, home
 
 def test_the_definitions_for_a_cluster_are_replicated_and_parse(on_clickhouse):
     statements = list(tables.definitions("promptgauge", is_replicated=True))
-    assert sum("ReplicatedReplacingMergeTree" in statement for statement in statements) == len(tables.TABLES)
-    with store.connect() as clickhouse:
+    assert sum("ReplicatedReplacingMergeTree" in statement for statement in statements) == len(tables.STORED)
+    with store.open_store() as clickhouse:
         for statement in statements:
             clickhouse.run(f"EXPLAIN AST {statement}")

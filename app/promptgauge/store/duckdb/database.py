@@ -1,95 +1,67 @@
-"""The DuckDB file: its tables, how one is made or migrated, and how it is kept from harm."""
+"""The DuckDB file: how one is made or migrated, and how it is kept from harm."""
 
 import re
 import shutil
 import sys
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import duckdb
 import pyarrow as pa
 
+from promptgauge.core import paths
 from promptgauge.core.errors import InputError
-from promptgauge.core.schema import COLUMNS, VERSION
+from promptgauge.core.schema import VERSION
+from promptgauge.store.duckdb.store import DuckDB
+from promptgauge.store.tables import DUCKDB_SETTINGS, ROWS_AT_ONCE, TABLES, Connection
+from promptgauge.store.upgrade import upgrade
 
-Connection = duckdb.DuckDBPyConnection
-
-_SETTINGS = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
-# `replaced` holds the other versions of stored requests, for undoing. `totals_steps` says which rows came as totals.
 _TABLES = f"""
-    CREATE TABLE usage ({", ".join(f"{column.name} {column.type}" for column in COLUMNS)});
-    CREATE TABLE replaced AS FROM usage;
-    CREATE TABLE about AS SELECT {VERSION} AS version, uuid()::VARCHAR AS revision, '' AS prices, 0 AS last_import;
-    CREATE TABLE inbox_files (name VARCHAR, position BIGINT, unreadable BIGINT);
-    CREATE TABLE imports (
-        id INTEGER, time TIMESTAMP, name VARCHAR, added BIGINT, updated BIGINT, bad BIGINT, finished BOOLEAN
-    );
-    CREATE TABLE import_tables (import_id INTEGER, fingerprint VARCHAR, reading VARCHAR, totals BOOLEAN);
-    CREATE TABLE totals_steps (stored_at TIMESTAMP);
-    CREATE TABLE bad_rows (import_id INTEGER, file VARCHAR, line BIGINT, reason VARCHAR);
+    {"".join(f"CREATE TABLE {name} ({table.definition});" for name, table in TABLES.items())}
+    CREATE TABLE about AS SELECT {VERSION} AS version, uuid()::VARCHAR AS revision, '' AS prices, 0 AS last_import
 """
+_OLD_TABLES = ("usage", "replaced", "totals_steps")  # which `upgrade` reads
 _SPARE_DISK = 16 * 1024 * 1024
-_ROW_GROUP = 122_880
 # DuckDB has no one kind of exception for a damaged file.
 _DAMAGE = re.compile(r"corrupt|checksum|not a valid DuckDB|could not read|serializ|replaying WAL", re.IGNORECASE)
 _FAILURES = (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException)
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[Connection]:
-    """Open the database, first making or migrating it if need be. The caller holds the lock."""
-    with _plain_errors(path):
+def opened(path: Path) -> Iterator[DuckDB]:
+    """Open the database, first making or migrating it if need be, with today's prices. The caller holds the lock."""
+    with _plain_errors(path), ExitStack() as held:
         if not path.exists():
             _create(path)
-        with _connect(path) as connection:
-            version = _version(connection, path)
-            if version == VERSION:
-                yield connection
-                return
-        _migrate(path.resolve())
-        with _connect(path) as connection:
-            yield connection
-
-
-def rewrite(path: Path) -> None:
-    """Write a closed database afresh, since a deleted row otherwise stays in the file until its place is needed."""
-    with _plain_errors(path):
-        _migrate(path.resolve())
-
-
-@contextmanager
-def in_memory() -> Iterator[Connection]:
-    """Make an empty database that has no file."""
-    with duckdb.connect(config={**_SETTINGS, "temp_directory": ""}) as connection:
-        connection.execute(f"SET enable_progress_bar = false; {_TABLES}")
-        yield connection
-
-
-@contextmanager
-def change(connection: Connection) -> Iterator[None]:
-    """A transaction that may alter the rows. One that fails is rolled back when the connection closes."""
-    connection.begin()
-    yield
-    connection.execute("UPDATE about SET revision = uuid()")
-    connection.commit()
+        connection = held.enter_context(_connect(path))
+        if (version := _version(connection, path)) != VERSION:
+            held.close()
+            _write_afresh(path.resolve(), version)
+            connection = held.enter_context(_connect(path))
+        store = DuckDB(connection)
+        store.reprice("true", None)
+        yield store
+        held.close()
+        if store.has_erased:  # a deleted row otherwise stays in the file until its place is needed
+            _write_afresh(path.resolve(), VERSION)
 
 
 def readable_rows(path: Path) -> Iterator[pa.Table | range]:
     """Give what can be read of the `usage` of another database, and the range of rows for each stretch that cannot."""
     try:
-        with duckdb.connect(path, read_only=True, config={**_SETTINGS}) as connection:
+        with duckdb.connect(path, read_only=True, config={**DUCKDB_SETTINGS}) as connection:
             [(size,)] = connection.execute("SELECT coalesce(max(rowid) + 1, 0) FROM usage").fetchall()
-        for start in range(0, size, _ROW_GROUP):
-            yield _stretch(path, range(start, min(start + _ROW_GROUP, size)))
+        for start in range(0, size, ROWS_AT_ONCE):
+            yield _stretch(path, range(start, min(start + ROWS_AT_ONCE, size)))
     except duckdb.Error as error:
         raise InputError(f"No rows can be read from this database: {_cause(error)}.") from None
 
 
 def _stretch(path: Path, rows: range) -> pa.Table | range:
     try:  # a connection of its own, since damage can put one out of use
-        with duckdb.connect(path, read_only=True, config={**_SETTINGS}) as connection:
+        with duckdb.connect(path, read_only=True, config={**DUCKDB_SETTINGS}) as connection:
             return connection.sql(f"FROM usage WHERE rowid >= {rows.start} AND rowid < {rows.stop}").to_arrow_table()
     except duckdb.Error:
         return rows
@@ -129,7 +101,7 @@ def _cause(error: duckdb.Error) -> str:
 @contextmanager
 def _connect(path: Path) -> Iterator[Connection]:
     """A checkpoint rewrites blocks in place, and one that is cut short ruins the file. So it waits for room."""
-    with duckdb.connect(path, config={**_SETTINGS}) as connection:
+    with duckdb.connect(path, config={**DUCKDB_SETTINGS}) as connection:
         connection.execute("SET enable_progress_bar = false")
         if not _can_be_rewritten(path):
             connection.execute("PRAGMA disable_checkpoint_on_shutdown; SET checkpoint_threshold = '1000TB'")
@@ -163,24 +135,43 @@ def _create(path: Path) -> None:
         pass
 
 
-def _migrate(path: Path) -> None:
-    """Copy every table by its columns' names, so that those which version 1 lacks are NULL."""
+def _write_afresh(path: Path, version: int) -> None:
+    """Copy every table by its columns' names into a new file, so that those which an old version lacks are NULL."""
     if _journal(path).exists():  # closing would have emptied it, had there been room
         raise _unusable("there is no room to write it afresh")
     with _draft_of(path) as draft:
-        own = draft.execute("SELECT table_name FROM duckdb_tables").fetchall()
         quoted = str(path).replace("'", "''")
         draft.execute(f"ATTACH '{quoted}' AS earlier (READ_ONLY); DELETE FROM about")
         in_earlier = "WHERE database_name = 'earlier' AND schema_name = 'main'"
-        for table, definition in draft.execute(f"SELECT table_name, sql FROM duckdb_tables {in_earlier}").fetchall():
-            if (table,) not in own:  # the user's own
-                draft.execute(definition)
+        tables = dict(draft.execute(f"SELECT table_name, sql FROM duckdb_tables {in_earlier}").fetchall())
+        for table in tables.keys() - (_OLD_TABLES if version < VERSION else ()):
+            if table not in (*TABLES, "about"):  # the user's own
+                draft.execute(tables[table])
             name = '"' + table.replace('"', '""') + '"'
             draft.execute(f"INSERT INTO {name} BY NAME FROM earlier.{name}")
+        if version < VERSION:
+            _upgrade(draft, has_steps="totals_steps" in tables)
         for (view,) in draft.execute(f"SELECT sql FROM duckdb_views {in_earlier} ORDER BY view_oid").fetchall():
-            draft.execute(view)
-        draft.execute(f"UPDATE about SET prices = '' WHERE version <> {VERSION}")
+            with suppress(duckdb.CatalogException):  # it is of a table that is gone
+                draft.execute(view)
         draft.execute(f"UPDATE about SET version = {VERSION}, revision = uuid(); DETACH earlier")
+
+
+def _upgrade(draft: Connection, *, has_steps: bool) -> None:
+    draft.execute(f"""UPDATE about SET prices = '';
+        CREATE TEMP VIEW old_usage AS (FROM usage LIMIT 0) UNION ALL BY NAME FROM earlier.usage;
+        CREATE TEMP VIEW totals_steps AS {"FROM earlier.totals_steps" if has_steps else "FROM usage LIMIT 0"}""")
+
+    def read(table: str, condition: str) -> Iterator[pa.Table]:
+        old = f"earlier.{table.removeprefix('old_')}"
+        [(end,)] = draft.execute(f"SELECT coalesce(max(rowid) + 1, 0) FROM {old}").fetchall()
+        for start in range(0, end, ROWS_AT_ONCE):
+            stretch = f"FROM {old} WHERE rowid >= {start} AND rowid < {start + ROWS_AT_ONCE}"
+            rows = draft.sql(f"FROM ((FROM usage LIMIT 0) UNION ALL BY NAME {stretch}) WHERE {condition}")
+            if len(found := rows.to_arrow_table()):
+                yield found
+
+    upgrade(DuckDB(draft), "old_usage", read)
 
 
 @contextmanager
@@ -189,12 +180,12 @@ def _draft_of(path: Path) -> Iterator[Connection]:
     draft = path.with_suffix(".draft")
     _remove(draft)
     try:
-        with duckdb.connect(draft, config={**_SETTINGS}) as connection:
+        with duckdb.connect(draft, config={**DUCKDB_SETTINGS}) as connection:
+            paths.restrict(draft)
             connection.execute(f"SET enable_progress_bar = false; {_TABLES}")
+            paths.restrict(_journal(draft))
             yield connection
             connection.execute("CHECKPOINT")
-        if path.exists():
-            shutil.copymode(path, draft)
         draft.replace(path)
     finally:
         _remove(draft)

@@ -40,7 +40,7 @@ def run_query(home: Path, query: str, *, seconds: float = SECONDS) -> Answer:
         table = _ask_file(home, query, seconds)
     else:
         reader = on_clickhouse.reader_of(where)
-        with store.connect(home):  # which takes the inbox in
+        with store.open_store(home):  # which takes the inbox in
             pass
         table = on_clickhouse.answer(reader, well_formed(query), MAX_ROWS + 1, seconds)
     return Answer(table.slice(0, MAX_ROWS), table.num_rows > MAX_ROWS)

@@ -1,3 +1,0 @@
-"""Moved to `core.schema`."""
-
-from promptgauge.core.schema import Row as Row
