@@ -53,3 +53,10 @@ def test_a_repeated_request_is_one_piece_of_evidence():
 def test_rare_content_gets_no_ratio_of_its_own():
     rare = pairs(3, ratios={"ja prose": 2})
     assert fit_model("m", "v", [*pairs(100), *rare]).correction.ratios.keys() == RATIOS.keys()
+
+
+def test_content_with_just_enough_requests_does_not_widen_the_range():
+    contents = [f"{language} prose" for language in ("en", "de", "fr", "ja")]
+    sizes = range(1000, 12_000, 1000)
+    pairs = [Pair(RequestShape(size, 1, False, content), round(1.12 * size)) for content in contents for size in sizes]
+    assert fit_model("gpt-4o", "1", pairs).correction.spread < 0.01

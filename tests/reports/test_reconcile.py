@@ -122,6 +122,7 @@ def test_a_log_whose_times_are_local(log, saved, export):
     assert causes(log.reconcile(*saved(export(billed)))) == {}
 
 
+@pytest.mark.usefixtures("either_store")
 def test_a_call_over_midnight_is_timing(saved):
     (call,) = late = [CALLS["openai"][0] | {"time": bills.START + timedelta(hours=23, minutes=59)}]
     others = on(1, CALLS["openai"]) + on(2, CALLS["openai"]) + on(3, CALLS["openai"])
@@ -160,6 +161,13 @@ def test_a_bill_with_no_line_items_is_compared_by_day(saved):
     assert (row["model"], row["gap_usd"], row["cause"]) == (None, pytest.approx(1), "unlogged")
 
 
+def test_a_spreadsheets_copy_with_decimal_commas_a_credit_and_a_total(saved):
+    rows = ["01.03.2026;Claude\xa0Sonnet 4.5;token;1.001,35", "01.03.2026;--;credit;-0,50", "Total;;;1.000,85"]
+    log = log_of(daily("2026-03-01", 1, model="claude-sonnet-4-5"))
+    found = log.reconcile(*saved("\n".join(["Usage date (UTC);Model;Cost type;Cost USD", *rows])))
+    assert [(row["model"], row["billed_usd"]) for row in found] == [("claude-sonnet-4-5", 1001.35), (None, -0.5)]
+
+
 def test_searches_fine_tunes_batches_and_other_hosts(saved):
     tuned = {"model": "ft:gpt-4o-2024-08-06:acme::a1", "output_tokens": 0}
     rows = [*daily("2026-03-01", 1, batch=True, web_searches=10), *daily("2026-03-01", 1, **tuned)]
@@ -194,6 +202,7 @@ def test_usage_with_no_price_is_an_unknown_bill(saved):
         (reply({"input_tokens": 4, "output_tokens": 4, "model": None}), "grouped by model"),
         (reply({"amount": {"value": 4, "currency": "eur"}}), "in eur"),
         ("usage_date_utc,model,cost_usd\n2026-03-01,Claude Sonnet 4.5,lots\n", "Line 2: cost_usd should be"),
+        ("usage_date_utc,model,cost_usd,list_price_usd\n2026-03-01,Claude Sonnet 4.5,,2\n", "no amount"),
         ('{"data": [{"start_time": 1772323200,\n "results": [', "not valid JSON"),
     ],
 )

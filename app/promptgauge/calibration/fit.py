@@ -102,8 +102,11 @@ def fit_model(model: str, tokenizer_version: str, pairs: Iterable[Pair]) -> Corr
             model=model, pairs=distinct, obstacle=f"Needs {MIN_REQUESTS} different requests, and has {len(distinct)}."
         )
     random.Random(0).shuffle(distinct)
+    # Chosen once, or a fold with too few of some content would be judged without the ratio that the result has.
+    seen = Counter(pair.shape.content for pair in distinct)
+    contents = sorted(content for content, times in seen.items() if times >= _MIN_OF_CONTENT)
     others = [
-        _solve([pair for place, pair in enumerate(distinct) if place % _FOLDS != fold], tokenizer_version)
+        _solve([pair for place, pair in enumerate(distinct) if place % _FOLDS != fold], contents, tokenizer_version)
         for fold in range(_FOLDS)
     ]
     left_out = [others[place % _FOLDS].total(pair.shape) for place, pair in enumerate(distinct)]
@@ -113,7 +116,7 @@ def fit_model(model: str, tokenizer_version: str, pairs: Iterable[Pair]) -> Corr
         return fit
     misses = [abs(total - pair.actual) / error_scale(total) for total, pair in zip(left_out, distinct, strict=True)]
     spread = round(float(np.quantile(misses, _COVERED, method="higher")), 4)
-    return replace(fit, correction=replace(_solve(distinct, tokenizer_version), spread=spread))
+    return replace(fit, correction=replace(_solve(distinct, contents, tokenizer_version), spread=spread))
 
 
 def _mean_error(estimates: Sequence[int], pairs: Sequence[Pair]) -> float | None:
@@ -123,9 +126,7 @@ def _mean_error(estimates: Sequence[int], pairs: Sequence[Pair]) -> float | None
     return fmean(min(abs(estimate / pair.actual - 1), 1) for estimate, pair in zip(estimates, pairs, strict=True))
 
 
-def _solve(pairs: Sequence[Pair], tokenizer_version: str) -> Correction:
-    seen = Counter(pair.shape.content for pair in pairs)
-    contents = sorted(content for content, times in seen.items() if times >= _MIN_OF_CONTENT)
+def _solve(pairs: Sequence[Pair], contents: Sequence[str], tokenizer_version: str) -> Correction:
     terms = np.array(
         [
             [*(shape.tokens * (shape.content == content) for content in contents), shape.messages, 1, shape.has_tools]

@@ -359,5 +359,5 @@ def _month_chart(selection: Selection, ahead: Outlook, row: Row) -> Chart:
         series.append(
             Series("Projected", {days[-1]: row["month_usd"], last: row["projected_usd"]}, ACCENT_COLOUR, "dotted")
         )
-    series.append(Series("Budget", dict.fromkeys((first, last), row["budget_usd"]), LIMIT_COLOUR, "dashed"))
+    series.append(Series("Budget", dict.fromkeys((first, last), float(row["budget_usd"])), LIMIT_COLOUR, "dashed"))
     return Chart("Spend in the month", "total", series)

@@ -20,7 +20,7 @@ from promptgauge.core.schema import Row
 from promptgauge.core.values import now, utc
 from promptgauge.logs.files import LogFile, ReadOptions
 from promptgauge.logs.records import read_records
-from promptgauge.logs.tables.cells import Cells, is_nothing
+from promptgauge.logs.tables.cells import Ambiguous, Cells, is_nothing
 from promptgauge.logs.tables.reader import Table
 from promptgauge.logs.tables.sums import says_total
 from promptgauge.reports.periods import DAY, Period
@@ -65,7 +65,7 @@ class Line(NamedTuple):
     @property
     def size(self) -> float:
         usage = self.usage or {}
-        return abs(self.usd or 0) + usage.get("input_tokens", 0) + usage.get("output_tokens", 0)
+        return float(abs(self.usd or 0) + usage.get("input_tokens", 0) + usage.get("output_tokens", 0))
 
 
 @dataclass
@@ -134,13 +134,14 @@ def _read(file: LogFile) -> _File:
         )
 
     def survey(kind: str) -> Iterator[str]:
-        wanted = {"TIMESTAMP": (*_STARTS, *_ENDS), "DOUBLE": _DOLLARS}.get(kind, ())
+        wanted = {"TIMESTAMP": (*_STARTS, *_ENDS), "DOUBLE": (*_DOLLARS, "list_price_usd", "quantity")}.get(kind, ())
         return (cell for record in plain for name in wanted if isinstance(cell := record.get(name), str))
 
-    cells, lines = Cells(ReadOptions(), survey), {}
+    has_commas = any("," in cell for cell in survey("DOUBLE"))
+    cells, lines = Cells(ReadOptions(decimal=None if has_commas else "point"), survey), {}
     bill = Bill("", notices=notices)
     for number, record in records:
-        if isinstance(opening := record.get(start or ""), str) and says_total(opening):
+        if any(isinstance(cell := record.get(name), str) and says_total(cell) for name in _STARTS):
             continue
         try:
             day = _add_period(
@@ -179,7 +180,8 @@ def _leaves(record: Json) -> Iterator[tuple[str, Any]]:
         if isinstance(value, dict):
             yield from _leaves(value)
         else:
-            yield re.sub(r"\W+", "_", name.strip().lower()), None if value == "--" or is_nothing(value) else value
+            value = " ".join(value.split()) if isinstance(value, str) else value
+            yield re.sub(r"\W+", "_", name.lower()).strip("_"), None if value == "--" or is_nothing(value) else value
 
 
 def _labels(record: Json) -> dict[str, str]:
@@ -199,12 +201,11 @@ def _cell(record: Json, headings: Sequence[str], kind: str, cells: Cells) -> Any
     try:
         if kind != "DOUBLE":
             return read(cell)
-        size = re.sub(r"^(\$?)-|^0E-\d+$", lambda found: found[1] if found[1] is not None else "0", str(cell).strip())
-        sign = -1 if re.match(r"\s*\$?-", str(cell)) else 1
-        # Only a spreadsheet's cell can have a thousands separator, and no API's number has.
-        return sign * (float(size) if re.fullmatch(r"\d+(\.\d+)?([eE][+-]?\d\d?)?", size) else read(size))
-    except InputError:
-        raise
+        text = re.sub(r"^0E-\d+$", "0", str(cell).strip())
+        size, credits = re.subn(r"^(\$?)[-−]|^\((.*)\)$", r"\1\2", text)
+        return read(size) * (-1 if credits else 1)
+    except Ambiguous as error:
+        raise InputError(f"{error}. Give the export as the provider wrote it.") from None
     except (ValueError, OverflowError, TypeError):
         raise InputError(f"{heading} should be {wanted}.") from None
 
@@ -243,7 +244,9 @@ def _cost_line(day: date, record: Json, cells: Cells) -> Line:
     usd, list_usd = _cell(record, _DOLLARS, "DOUBLE", cells), _cell(record, ["list_price_usd"], "DOUBLE", cells)
     if usd is None:  # Anthropic's APIs give cents
         cents, list_cents = (_cell(record, [name], "DOUBLE", cells) for name in ("amount", "list_amount"))
-        usd, list_usd = (cents or 0) / 100, None if list_cents is None else list_cents / 100
+        if cents is None:
+            raise InputError("It has no amount.")
+        usd, list_usd = cents / 100, None if list_cents is None else list_cents / 100
     named, what = record.get("model"), record.get("token_type") or record.get("cost_type")
     if item := record.get("line_item"):  # as in "batch api | gpt-5-mini-2025-08-07, cached input"
         subject, _, detail = str(item).rpartition("| ")[2].partition(", ")
@@ -271,6 +274,8 @@ def _kind(words: str) -> Share | None:
 def _usage_line(day: date, row: Any) -> Line:
     if not isinstance(row, dict) or not row.get("model"):
         raise InputError("It names no model, so its tokens have no price. Export the usage grouped by model.")
+    if "input_tokens" not in row:
+        raise InputError("It has no input tokens.")
     return Line(day, model_key(row["model"]), usage=row)
 
 

@@ -79,9 +79,9 @@ class _Side:
             if name != "requests":
                 kind = units()[name].share
                 self.tokens[kind] += count
-                listed[kind] += count * float(offer.sizes[0].usd[name]) if offer else 0
-        for kind, usd in listed.items():
-            self.listed[kind] += usd
+                usd = count * float(offer.sizes[0].usd[name]) if offer else 0
+                listed[kind] += usd
+                self.listed[kind] += usd
         self.has_price &= offer is not None
         self.calls += float("nan") if usage.get("requests") is None else usage["requests"]
         return listed

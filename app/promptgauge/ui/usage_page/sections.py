@@ -155,10 +155,10 @@ def show_drift(view: LogView) -> None:
         low = st.number_input("Alert at, % low", 0.1, 99.0, drift.THRESHOLD * 100, 1.0, "%.1f", "low", **options)
     found = view.get(drift.drift, days, low / 100)
     show_report(drift.drift_report(found, in_use_notes(found.rows, view.home)), answer)
-    onsets: dict[str, str] = {}
+    onsets: dict[str, Any] = {}
     for row in found.rows:
         if row["runs_low"] and row["estimate"] == "promptgauge" and row["model"]:
-            onsets[row["model"]] = min(row["since"], onsets.get(row["model"], row["since"]))
+            onsets[row["model"]] = min(onsets.setdefault(row["model"], row["since"]), row["since"])
     chosen = names_chosen(view.filters)
     chosen |= {FREE_LABEL + label: names for label, names in chosen.pop("labels", {}).items()}
     for model, since in list(onsets.items())[:_MAX_LINKS]:
