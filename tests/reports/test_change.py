@@ -79,6 +79,11 @@ def test_neither_noise_nor_a_spike_that_is_over_is_a_jump():
     assert report(log_of(noisy + spiked + daily("2026-04-09", 1, 5, feature="b")), jumps) == []
 
 
+def test_one_cheap_request_after_midnight_does_not_end_a_jump():
+    dearer = daily("2026-03-16", 15, 9, output_tokens=500_000)
+    assert len(report(log_of(daily("2026-03-01", 15, 9) + dearer + daily("2026-03-31", 1)), jumps)) == 1
+
+
 def test_a_chosen_period_is_set_against_as_many_days_before_it():
     log = log_of(daily("2026-02-20", 60))
     found = report(log, change, since="2026-03-01", until="2026-03-10")

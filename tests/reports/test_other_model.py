@@ -114,6 +114,12 @@ def test_unpriced_rows_embeddings_and_failures_are_each_accounted_for():
     assert log.cost(as_model="gpt-4o", model="nothing")[0]["as_cost_usd"] is None
 
 
+def test_only_units_that_the_log_has_are_noted():
+    log = log_of([used(5000, feature="plain"), used(5000, cache_write_tokens=4000, feature="writes")])
+    assert [row["as_with_cost_note"] for row in log.cost(by="feature", as_model="gpt-5")] == [1, 0]
+    assert log.summary(as_model="gpt-5", feature="plain")[0]["other_model"]["notes"] == []
+
+
 def test_a_model_with_no_price_is_refused(home):
     home.mkdir(exist_ok=True)
     (home / "models.toml").write_text('version = 1\n[models.mine]\ntokenizer = "hf:someone/model"\n')

@@ -118,7 +118,7 @@ def on_other_model(selection: Selection, model: Model) -> tuple[Groups, list[str
         _MEASURES, source=source, sizes=list(_SIZES), **conversion_values, **rate_values
     ).items():
         groups[key] |= _finished(figures, model)
-    return groups, _notes(model, kinds, list(offers.values()), used)
+    return groups, _notes(model, kinds, list(offers.values()))
 
 
 def comparison(selection: Selection, model: Model, by: By = None) -> tuple[list[Row], Row, list[str]]:
@@ -258,8 +258,9 @@ def _finished(figures: Row, model: Model) -> Row:
     return figures
 
 
-def _notes(model: Model, kinds: Sequence[Row], offers: Sequence[Tariff], used: Sequence[Unit]) -> list[str]:
-    notes = {offer.note for offer in offers} | {offer.unit_notes.get(unit.name) for offer in offers for unit in used}
+def _notes(model: Model, kinds: Sequence[Row], offers: Sequence[Tariff]) -> list[str]:
+    logged = [name for name in units() if any(kind[f"most_{name}"] for kind in kinds)]
+    notes = {offer.note for offer in offers} | {offer.unit_notes.get(name) for offer in offers for name in logged}
     models = {name: known_model(name) for name in {kind["on_model"] for kind in kinds}} | {model.name: model}
     vocabularies = {name: known.vocabulary if known else "" for name, known in models.items()}
     unmeasured = sorted(name[:60] or "no model" for name, own in vocabularies.items() if not is_measured(own))

@@ -124,6 +124,8 @@ def _before(selection: Selection) -> dict[date, float]:
 
 def _jump(days: Sequence[Row]) -> Row:
     """Split the days where their costs per request differ most. Empty unless that is a large and certain rise."""
+    if days[-1]["priced"] < fmean(day["priced"] for day in days) / 4:  # a day that has only begun says little
+        days = days[:-1]
     levels = [log(day["usd"] / day["priced"]) for day in days]
     cuts = range(_MIN_DAYS, len(days) - _MIN_DAYS + 1)
     if not cuts:
