@@ -12,7 +12,6 @@ from typing import Any
 
 import promptgauge as pg
 from benchmarks.support import compile_package, prose, report
-from promptgauge.runs import replays
 
 MODEL = "claude-sonnet-4-6"
 MARK = {"cache_control": {"type": "ephemeral"}}
@@ -78,11 +77,12 @@ def slowest_replay(path: Path, title: str) -> None:
     pg.count("Load the vocabulary.", "gpt-5.4")
     timings = {}
     for name, replay in {
-        "no caching": lambda: replays.without_caching(run.calls),
-        "marks": lambda: replays.well_marked(run.calls),
-        "last 10 results": lambda: run.keeping_results(10),
-        "unused tools": lambda: run.without_unused_tools,
-        "gpt-5.4": lambda: run.on_model("gpt-5.4"),
+        "no caching": lambda: run.replays.without_caching,
+        "marks": lambda: run.replays.well_marked,
+        "last 10 results": lambda: run.replays.keeping_results(10),
+        "tools on demand": run.replays.loading_tools,
+        "compacting": run.replays.compacting,
+        "gpt-5.4": lambda: run.replays.on_model("gpt-5.4"),
     }.items():
         start = time.process_time()
         replay()

@@ -33,7 +33,7 @@ def test_the_example_and_a_click_on_one_of_its_calls(visit):
 
     open_tab(page, "What if")
     expect(page.locator(".annotation-text").get_by_text("No caching")).to_be_visible()
-    box = page.get_by_role("combobox", name="On another model")
+    box = page.get_by_role("combobox", name="On other models")
     box.click()
     box.fill("gpt-4-32k")
     page.get_by_role("option", name="gpt-4-32k", exact=True).click()

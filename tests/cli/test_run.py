@@ -43,6 +43,13 @@ def test_json_on_another_model_gives_nothing_as_reported(run, file):
     assert json.loads(run("run", file, "--json", "-m", "claude-sonnet-4-5")[1])[0]["input_tokens"] == 3003
 
 
+def test_each_model_that_is_named_gets_a_replay(run, file):
+    models = "-m", "gpt-5", "-m", "claude-haiku-4-5"
+    assert all(f"On {name} " in run("run", file, *models)[1] for name in models[1::2])
+    listed = [call["model"] for call in json.loads(run("run", file, *models, "--json")[1])]
+    assert listed == ["gpt-5"] * 2 + ["claude-haiku-4-5"] * 2
+
+
 def test_a_missing_file(run):
     status, out, err = run("run", "nowhere.jsonl")
     assert (status, out) == (2, "")

@@ -90,7 +90,7 @@ def test_a_transcript_that_paused():
         lines += [answer, transcripts.user(2 * number + 3, 2 * number + 2, "More")]
     [run] = pg.read_runs(lines)
     assert [call.cache_miss for call in run.calls] == [None, None, "expired"]
-    assert run.unchanged.cost_usd == pytest.approx(run.cost_usd)
+    assert run.replays.unchanged.cost_usd == pytest.approx(run.cost_usd)
 
 
 def test_thinking_that_a_new_question_strips():

@@ -1,19 +1,19 @@
 """`promptgauge run`: where an agent's tokens and money went, call by call."""
 
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from promptgauge.catalog import Model, resolve
+from promptgauge.catalog import Model
 from promptgauge.cli.options import AsJson
 from promptgauge.cli.output import print_json, print_table, print_text, say
 from promptgauge.core.display import number, plural, usd, usd_total
 from promptgauge.runs import Call, Run, read_runs
-from promptgauge.runs.replays import LIMITS_OF_A_REPLAY
-from promptgauge.runs.run import KEPT_RESULTS
-from promptgauge.runs.wording import CAUSE_TITLES
+from promptgauge.runs.replays import KEPT_RESULTS, LIMITS_OF_A_REPLAY, RESULT_CAP, Replay, chat_model
+from promptgauge.runs.wording import CAUSE_TITLES, change
 
 app = typer.Typer()
 
@@ -25,12 +25,16 @@ _MAX_PARTS = 5
 @app.command()
 def run(
     paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Files or folders, or - for standard input.")],
-    model: Annotated[
-        str | None, typer.Option("--model", "-m", metavar="MODEL", help="Replay the run on this model.")
+    models: Annotated[
+        list[str] | None,
+        typer.Option("--model", "-m", metavar="MODEL", help="Replay on this model. Repeat to compare."),
     ] = None,
     keep_results: Annotated[
         int, typer.Option(min=0, metavar="N", help="The tool results that one of the replays keeps.")
     ] = KEPT_RESULTS,
+    cap_results: Annotated[
+        int, typer.Option(min=0, metavar="TOKENS", help="The size to which one of the replays cuts each tool result.")
+    ] = RESULT_CAP,
     as_json: AsJson = False,
 ) -> None:
     """Show where an agent's tokens and money went, what the cache did, and what would have cost less.
@@ -42,9 +46,9 @@ def run(
     promptgauge run ~/.claude/projects/shop -m gpt-5.4
     promptgauge run run.jsonl --json | jq '.[] | select(.cache_miss)'
     """
-    chosen = resolve(model) if model else None
+    chosen = [chat_model(name) for name in dict.fromkeys(models or [])]
     source = sys.stdin.buffer.read() if paths == ["-"] else [Path(path) for path in paths]
-    runs = read_runs(source, chosen)
+    runs = read_runs(source, chosen[0] if chosen else None)
     for problem in runs.problems:
         say(problem)
     if as_json:
@@ -57,22 +61,23 @@ def run(
         print_text(f"\nThe {_MAX_RUNS} dearest follow.\n" if len(runs) > _MAX_RUNS else "")
     for each in runs:
         if each in dearest:
-            _print_run(each, keep_results, chosen if _went_elsewhere(each, chosen) else None)
+            _print_run(each, each.what_if(keep_results, chosen, cap_results))
     print_text(LIMITS_OF_A_REPLAY)
 
 
-def _went_elsewhere(run: Run, model: Model | None) -> bool:
-    return model is not None and any(call.prompt and call.prompt.model.id != model.id for call in run.calls)
+def _calls_on(run: Run, models: list[Model]) -> Iterator[Call]:
+    """Yield the run's calls as they would be on each model, or as they were."""
+    if not models:
+        yield from run.calls
+    for model in models:
+        if run.replays.are_all_on(model):
+            yield from run.calls
+        else:
+            say(f"{run.name} is replayed on {model.name}, so it has no reported figures.")
+            yield from run.replays.on_model(model).calls
 
 
-def _calls_on(run: Run, model: Model | None) -> list[Call]:
-    if model is None or not _went_elsewhere(run, model):
-        return run.calls
-    say(f"{run.name} is replayed on {model.name}, so it has no reported figures.")
-    return run.on_model(model).calls
-
-
-def _print_run(run: Run, keep_results: int, model: Model | None) -> None:
+def _print_run(run: Run, replays: list[Replay]) -> None:
     print_text(f"{run.name}: {run.summary}")
     for sentence in run.findings:
         print_text(f"- {sentence}")
@@ -85,12 +90,11 @@ def _print_run(run: Run, keep_results: int, model: Model | None) -> None:
         ]
         print_text()
         print_table(["What cost most", "Tokens", "Calls", "Cost"], rows)
-    replays = run.what_if(keep_results, model)
     if replays:
-        rows = [["Actual", usd_total(run.cost_usd), number(max(call.tokens for call in run.calls))]]
-        rows += [[each.title, usd_total(each.cost_usd), number(each.peak_tokens)] for each in replays]
+        rows = [["Actual", usd_total(run.cost_usd), "", number(max(call.tokens for call in run.calls))]]
+        rows += [[each.title, usd_total(each.cost_usd), change(each), number(each.peak_tokens)] for each in replays]
         print_text()
-        print_table(["What if", "Cost", "Largest call"], rows)
+        print_table(["What if", "Cost", "Change", "Largest call"], rows)
     print_text()
     for each in replays:
         print_text(f"{each.title}: {each.note}")

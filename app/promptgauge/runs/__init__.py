@@ -1,7 +1,7 @@
 """Where the tokens and money of a sequence of calls went, and what would have happened otherwise."""
 
 from promptgauge.runs.calls import Call, Miss
-from promptgauge.runs.reading import RunList, read_runs
+from promptgauge.runs.reading import PlannedCall, RunList, planned_run, read_runs
 from promptgauge.runs.run import Run
 
-__all__ = ["Call", "Miss", "Run", "RunList", "read_runs"]
+__all__ = ["Call", "Miss", "PlannedCall", "Run", "RunList", "planned_run", "read_runs"]

@@ -1,6 +1,7 @@
 """One call of a run: what was reported, what we count, and what it cost."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
@@ -51,6 +52,12 @@ class Call:
     cost: prices.Cost | None = field(default=None, repr=False)
     miss: Miss | None = None
     follows_compaction: bool = False
+
+    @property
+    def counted(self) -> CacheablePrompt:
+        """The prompt, of a call that is known to have one."""
+        assert self.prompt is not None
+        return self.prompt
 
     @property
     def time(self) -> datetime | None:
@@ -202,3 +209,9 @@ class Call:
             "follows_compaction": self.follows_compaction,
             "error": self.exchange.response.error if self.exchange.response else None,
         }
+
+
+def total_usd(amounts: Iterable[float | None]) -> float | None:
+    """Sum the amounts that are known. None if none is."""
+    known = [amount for amount in amounts if amount is not None]
+    return sum(known) if known else None

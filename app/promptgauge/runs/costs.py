@@ -11,7 +11,9 @@ from promptgauge.core.parts import Part, fingerprint
 from promptgauge.core.request import PartKind, Tool, ToolCall, ToolResult
 from promptgauge.runs.calls import Call
 
-_READING_TOOL = re.compile(r"read|view|open|cat$|get_?file", re.I)
+_NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_READING_WORDS = {"read", "view", "cat", "readfile", "getfile"}
+_CHANGING_WORDS = {"create", "add", "new", "make", "write", "edit", "update", "set", "mark", "delete", "send", "post"}
 _MIN_REPEATED = 100  # tokens in a result that is worth a mention when any other tool returns it again
 _LABEL_LENGTH = 60
 
@@ -29,6 +31,11 @@ class CarriedPart:
     cost_usd: float = 0.0
     segment: Segment | None = None  # None for the provider's framing, which is spread over many
     asked_by: ToolCall | None = None  # for a tool's result
+
+    @property
+    def tool(self) -> Tool | None:
+        """The tool that it defines."""
+        return self.segment.node if self.segment and type(self.segment.node) is Tool else None
 
 
 class ToolTotal(NamedTuple):
@@ -172,15 +179,42 @@ def results_by_tool(parts: list[CarriedPart]) -> list[ToolTotal]:
 
 def repeated_reads(parts: list[CarriedPart]) -> list[ToolTotal]:
     """Find the files that were read more than once. The tokens and the cost are those of the repeats."""
+    totals = [_total(each[0].label.removeprefix("Result of "), each, each[1:]) for each in reads_alike(parts)]
+    return _dearest_first(totals)
+
+
+def reads_alike(parts: list[CarriedPart]) -> list[list[CarriedPart]]:
+    """Group the results of the reads that were repeated, each group in order."""
     alike: defaultdict[tuple[str, str], dict[str, CarriedPart]] = defaultdict(dict)
     for part in sorted(parts, key=lambda part: part.first_call):
         call = part.asked_by
-        if call and part.segment and _READING_TOOL.search(call.name):
+        if call and part.segment and _reads_files(call.name):
             alike[fingerprint(call), ""].setdefault(call.id, part)
-        elif call and part.segment and part.tokens >= _MIN_REPEATED:  # such as a shell that prints a file
+        elif call and part.segment and part.tokens >= _MIN_REPEATED and not _CHANGING_WORDS & set(_words(call.name)):
+            # Such as a shell that prints a file.
             alike[fingerprint(call), part.segment.identity].setdefault(call.id, part)
-    repeated = [list(results.values()) for results in alike.values() if len(results) > 1]
-    return _dearest_first([_total(each[0].label.removeprefix("Result of "), each, each[1:]) for each in repeated])
+    return [list(results.values()) for results in alike.values() if len(results) > 1]
+
+
+def _reads_files(name: str) -> bool:
+    """Go by a name's whole words, so that `create_thread`, `open_ticket` and `mark_as_read` are no reads."""
+    words = _words(name)
+    if _CHANGING_WORDS.intersection(words):
+        return False
+    return bool(_READING_WORDS.intersection(words) or ("file" in words and {"get", "open"}.intersection(words)))
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in _NAME_WORD.findall(name.rpartition("__")[2])]
+
+
+def unseen_usd(calls: list[Call], parts: list[CarriedPart]) -> float:
+    """Price the input that the log does not show, as what is left of the input's cost."""
+    if not any(call.unseen_tokens for call in calls):
+        return 0.0
+    costs = [call.cost for call in calls if call.cost]
+    total = sum(float(cost.input_usd + cost.cache_read_usd + cost.cache_write_usd) for cost in costs)
+    return max(total - sum(part.cost_usd for part in parts), 0.0)
 
 
 def unused_tools(parts: list[CarriedPart], calls: list[Call]) -> list[CarriedPart]:

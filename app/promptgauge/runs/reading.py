@@ -2,16 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from datetime import UTC, datetime, timedelta
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from promptgauge.caching import Cache
-from promptgauge.catalog import Model, resolve
+from promptgauge.catalog import Model
 from promptgauge.catalog.logged_names import billed_as, known_model, model_name
 from promptgauge.core.bounds import MAX_BYTES
 from promptgauge.core.errors import InputError
 from promptgauge.core.exchange import Exchange
-from promptgauge.core.request import Request
+from promptgauge.core.request import Json, Request
+from promptgauge.core.response import Response, Usage
 from promptgauge.inputs import read_request
 from promptgauge.logs.gathering import files_of, gather, read_requests
 from promptgauge.runs.calls import Call
@@ -19,6 +21,7 @@ from promptgauge.runs.grouping import group
 from promptgauge.runs.last_request import exchanges_within
 from promptgauge.runs.measuring import Measurer, fit_to_usage, read_the_sequence
 from promptgauge.runs.misses import find_misses
+from promptgauge.runs.replays import chat_model
 from promptgauge.runs.run import Run
 
 
@@ -41,8 +44,39 @@ def read_runs(
         model: The model of calls that report no usage, or that name none that is known.
         progress: Called with the share of the calls that have been counted.
     """
-    chosen = resolve(model) if isinstance(model, str) else model
-    exchanges, last_requests, problems = _exchanges(source)
+    return _runs(*_exchanges(source), chat_model(model) if model else None, progress)
+
+
+class PlannedCall(NamedTuple):
+    """A call that has not been made."""
+
+    body: Json  # in any API's format
+    seconds: float  # since the first call
+    output_tokens: int  # reasoning included
+
+
+def planned_run(calls: Iterable[PlannedCall], model: str | Model) -> Run:
+    """Count calls on a model, at today's prices. Its `replays.well_cached` and `replays.without_caching` price them."""
+    now = datetime.now(UTC)
+    exchanges = [
+        Exchange(body=body, time=now + timedelta(seconds=seconds), response=Response(usage=Usage(output_tokens=output)))
+        for body, seconds, output in calls
+    ]
+    for exchange in exchanges:
+        exchange.run = "plan"
+    runs = _runs(exchanges, {}, read_requests(exchanges), chat_model(model), lambda share: None)
+    if runs.problems:
+        raise InputError(runs.problems[0])
+    return runs[0]
+
+
+def _runs(
+    exchanges: list[Exchange],
+    last_requests: dict[Exchange, Request],
+    problems: list[str],
+    chosen: Model | None,
+    progress: Callable[[float], None],
+) -> RunList:
     grouped = group(exchanges)
     counter = _CallCounter(chosen, problems, lambda done: progress(done / len(exchanges)))
     runs = [Run(name, counter.calls(name, members), last_requests.get(members[0])) for name, members in grouped.items()]

@@ -1,26 +1,27 @@
 """What a run would have cost otherwise, by sending changed prompts to the cache model at the same times."""
 
-from collections import ChainMap
-from collections.abc import Callable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
-from itertools import islice, takewhile
+from functools import cached_property
 
-from promptgauge.caching import Cache, CacheablePrompt, CacheUse, Prefix, Segment
-from promptgauge.catalog import Model
+from promptgauge.caching import Cache, CacheUse
+from promptgauge.catalog import Model, prices, resolve
 from promptgauge.catalog.limits import limits_of
 from promptgauge.core.display import duration, plural
 from promptgauge.core.errors import InputError
 from promptgauge.core.exchange import Exchange
-from promptgauge.core.request import Tool, ToolResult
-from promptgauge.fitting.stubs import STUB, is_worth_a_stub
+from promptgauge.core.response import Response, Usage
+from promptgauge.runs import rewrites
 from promptgauge.runs.calls import Call
 from promptgauge.runs.measuring import Measurer, on_another_model
 from promptgauge.runs.misses import find_misses
-from promptgauge.vocab import load_vocabulary
 
+KEPT_RESULTS = 3
+RESULT_CAP = 5000  # tokens
+COMPACT_AT = 100_000  # tokens
 LIMITS_OF_A_REPLAY = (
-    "A replay sends the same conversation at the same times. It cannot know whether the agent would have acted alike, "
-    "or what other traffic kept in the cache."
+    "A replay sends the same conversation at the same times, and its saving is against the run replayed unchanged. "
+    "It cannot know whether the agent would have acted alike, or what other traffic kept in the cache."
 )
 
 
@@ -31,200 +32,220 @@ class Replay:
     title: str
     note: str
     cost_usd: float | None  # None unless every call has a price
+    saving_usd: float | None  # against the run replayed unchanged; negative where it costs more
     peak_tokens: int
     calls_over_limit: int
-    calls: list[Call] = field(default_factory=list, repr=False)  # only where the model differs
+    calls: list[Call] = field(repr=False)  # each with its new `prompt`, `predicted` and `cost`
 
 
-def unchanged(calls: list[Call]) -> Replay:
-    """Replay the run as it was. It differs from the actual cost by what the cache model does not foresee."""
-    return _replay("Replayed unchanged", "What the cache model predicts for the run as it was.", calls, _prompts(calls))
+class Replays:
+    """The replays of one run's calls."""
+
+    def __init__(self, calls: list[Call]) -> None:
+        self._calls = [call for call in calls if call.prompt and not call.failure]
+        self._uncounted = [call for call in calls if call.prompt is None and not call.failure]
+
+    def __bool__(self) -> bool:
+        return bool(self._calls)
+
+    @cached_property
+    def unchanged(self) -> Replay:
+        """The run as it was. It differs from the actual cost by what the cache model does not foresee."""
+        note = "What the cache model predicts for the run as it was."
+        return self._summed("Replayed unchanged", note, self._sent(self._calls))
+
+    @cached_property
+    def without_caching(self) -> Replay:
+        """The run with every token paid in full."""
+        calls = [replace(call, prompt=replace(call.counted, rules=None)) for call in self._calls]
+        return self._replay("No caching", "Every call pays the full price for its whole prompt.", calls)
+
+    @cached_property
+    def well_marked(self) -> list[Replay]:
+        """The run with well-placed marks, for each lifetime that the model offers. Empty if it takes no marks."""
+        return [replay for long in (False, True) if (replay := self._well_marked(long=long))]
+
+    @property
+    def well_cached(self) -> Replay:
+        """The cheapest of `well_marked`, or the run unchanged on a model that takes no marks."""
+        return min(self.well_marked, key=lambda replay: replay.cost_usd or 0, default=None) or self.unchanged
+
+    def keeping_results(self, keep: int = KEPT_RESULTS) -> Replay:
+        """Replay the run with a stub in place of every tool result but the last `keep`."""
+        _check_whole(keep, "The number of results to keep")
+        note = "Older results become a stub. Each one that does changes the history, and the cache misses are included."
+        title = f"Keeping the last {plural(keep, 'tool result')}"
+        return self._replay(title, note, rewrites.with_stubs(self._calls, keep))
+
+    def capping_results(self, cap: int = RESULT_CAP) -> Replay:
+        """Replay the run with each tool result cut to `cap` tokens."""
+        _check_whole(cap, "The cap on a result")
+        note = "A longer result is cut before it is first sent, so no cache is lost."
+        title = f"Results capped at {plural(cap, 'token')}"
+        return self._replay(title, note, rewrites.with_capped_results(self._calls, cap))
+
+    def minifying_results(self) -> Replay:
+        """Replay the run with no spaces or line breaks in the tool results that are JSON."""
+        note = "The results that are JSON lose their spaces and line breaks, and nothing else."
+        return self._replay("Minified JSON results", note, rewrites.with_minified_results(self._calls))
+
+    def without_tools(self, names: Collection[str]) -> Replay:
+        """Replay the run without the definitions of these tools."""
+        note = "The tools that no request shows a call to are not defined. The provider's tool preamble stays."
+        title = f"Without {plural(len(names), 'unused tool')}"
+        return self._replay(title, note, rewrites.without_tools(self._calls, names))
+
+    def loading_tools(self) -> Replay:
+        """Replay the run with each tool's definition loaded when it is first needed."""
+        note = (
+            f"A search tool, taken to have {rewrites.SEARCH_TOOL} tokens, and the tools' names replace the "
+            "definitions. Before a tool's first call, one more call adds its definition to the history."
+        )
+        return self._replay("Tools loaded on demand", note, rewrites.with_tools_on_demand(self._calls))
+
+    def compacting(self, tokens: int = COMPACT_AT) -> Replay:
+        """Replay the run with a compaction whenever the context passes this size."""
+        calls = rewrites.with_compaction(self._calls, lambda prompt, following: prompt.tokens > tokens)
+        return self._replay(f"Compacting at {tokens:,} tokens", _COMPACTION_NOTE, calls)
+
+    def compacting_before_pauses(self) -> Replay:
+        """Replay the run with a compaction before each pause in which the cache expired."""
+        calls = rewrites.with_compaction(self._calls, lambda prompt, following: following.cache_miss == "expired")
+        return self._replay("Compacting before each long pause", _COMPACTION_NOTE, calls)
+
+    def on_model(self, model: str | Model) -> Replay:
+        """Replay the run on another model, with its tokenizer, cache rules, prices and limit."""
+        model = chat_model(model)
+        title = f"On {model.name}"
+        if self.are_all_on(model):
+            return replace(self.unchanged, title=title, note="The run was on this model.")
+        moved, ratio = _moved_to(model, self._calls)
+        note = "Answers, and whatever the log does not show, are scaled by the change in the counted tokens."
+        uses = [call.cache_use for call in self._calls]
+        if any(map(any, uses)) and not any(call.counted.checkpoints for call in moved):
+            moved = rewrites.with_moving_marks(moved, long=any(use.written_long for use in uses))
+            note += " The run used a cache, so marks are placed for this model." if moved[0].counted.checkpoints else ""
+        if any(call.counted.method == "estimated" for call in moved):
+            note += " This model's tokens are estimated."
+        sent = _sent(moved, round(uses[0].read * ratio))
+        for old, new in zip(self._calls, sent, strict=True):
+            new.expected, new.cost = new.predicted, _with_iterations(new.cost, old, model)
+        find_misses(sent)
+        return self._against_unchanged(self._summed(title, note, sent))
+
+    def are_all_on(self, model: Model) -> bool:
+        """Say whether every counted call went to this model, at the same host."""
+        return all((call.counted.model.id, call.counted.model.host) == (model.id, model.host) for call in self._calls)
+
+    def _well_marked(self, *, long: bool) -> Replay | None:
+        prompts = [call.counted for call in self._calls]
+        rules = next((prompt.rules for prompt in prompts if prompt.rules and not prompt.rules.best_effort), None)
+        lifetime = rules and (rules.long_lifetime if long else rules.lifetime)
+        if not lifetime:
+            return None
+        title = f"Well-placed marks that last {duration(lifetime)}"
+        sections = {prompt.head.last.section for prompt in prompts}
+        head = "the system prompt" if "system" in sections else "the last tool" if "tools" in sections else None
+        moving = rewrites.with_moving_marks(self._calls, long=long)
+        note = f"Mark {f'the end of {head} and ' if head else ''}the last block of each request."
+        if any(len(call.counted.checkpoints) > 2 for call in moving):
+            note += " After a turn of many blocks, also mark where the request before it ended."
+        replays = [self._replay(title, note, moving)]
+        if head:
+            fixed = rewrites.with_fixed_marks(self._calls, long=long)
+            replays.append(self._replay(title, f"Mark only the end of {head}.", fixed))
+        return min(replays, key=lambda replay: replay.cost_usd or 0)
+
+    def _replay(self, title: str, note: str, calls: Iterable[Call]) -> Replay:
+        return self._against_unchanged(self._summed(title, note, self._sent(list(calls))))
+
+    def _sent(self, calls: list[Call]) -> list[Call]:
+        if not calls:
+            return []
+        first = self._calls[0]
+        return _sent(calls, max(first.cache_use.read - first.counted.head.tokens + calls[0].counted.head.tokens, 0))
+
+    def _against_unchanged(self, replay: Replay) -> Replay:
+        before, after = self.unchanged.cost_usd, replay.cost_usd
+        return replace(replay, saving_usd=None if before is None or after is None else before - after)
+
+    def _summed(self, title: str, note: str, sent: list[Call]) -> Replay:
+        prompts = [call.counted for call in sent]
+        if any(prompt.rules and prompt.rules.best_effort for prompt in prompts):
+            note += " The cache is taken to hit whenever it could, so this is the least that it would cost."
+        if self._uncounted:
+            note += f" {plural(len(self._uncounted), 'call')} that could not be counted would cost the same."
+        costs = [float(call.cost.usd) if call.cost else None for call in sent]
+        costs += [call.cost_usd for call in self._uncounted]
+        total = sum(filter(None, costs), 0.0) if costs and None not in costs else None
+        rooms = {model: limits_of(model).room for model in {prompt.model for prompt in prompts}}
+        over = sum(prompt.tokens > (rooms[prompt.model] or prompt.tokens) for prompt in prompts)
+        if over:
+            note += f" {plural(over, 'call')} would be over the model's usual limit."
+        peak = max((prompt.tokens for prompt in prompts), default=0)
+        return Replay(title, note, total, None if total is None else 0.0, peak, over, sent)
 
 
-def without_caching(calls: list[Call]) -> Replay:
-    """Replay the run with every token paid in full."""
-    prompts = [replace(prompt, rules=None) for prompt in _prompts(calls)]
-    return _replay("No caching", "Every call pays the full price for its whole prompt.", calls, prompts)
+_COMPACTION_NOTE = (
+    f"One more call writes a summary, taken to have {rewrites.SUMMARY:,} tokens, which replaces the history. "
+    "What the agent would then read again is not included."
+)
 
 
-def well_marked(calls: list[Call], *, long: bool = False) -> Replay | None:
-    """Replay the run with the cheaper of two placements of marks. None if no model of the run takes marks."""
-    prompts = _prompts(calls)
-    rules = next((prompt.rules for prompt in prompts if prompt.rules and not prompt.rules.best_effort), None)
-    lifetime = rules and (rules.long_lifetime if long else rules.lifetime)
-    if not lifetime:
-        return None
-    title = f"Well-placed marks that last {duration(lifetime)}"
-    sections = {prompt.head.last.section for prompt in prompts}
-    head = "the system prompt" if "system" in sections else "the last tool" if "tools" in sections else None
-    moving = list(_with_moving_marks(prompts, long=long))
-    note = f"Mark {f'the end of {head} and ' if head else ''}the last block of each request."
-    if any(len(prompt.checkpoints) > 2 for prompt in moving):
-        note += " After a turn of many blocks, also mark where the request before it ended."
-    if head is None:
-        return _replay(title, note, calls, moving)
-    fixed = [_marked(prompt, [prompt.head], long=long) for prompt in prompts]
-    replays = [_replay(title, note, calls, moving), _replay(title, f"Mark only the end of {head}.", calls, fixed)]
-    return min(replays, key=lambda replay: replay.cost_usd or 0)
+def chat_model(model: str | Model) -> Model:
+    """Find a model that a run can be replayed on. Raises `InputError` for any other."""
+    found = resolve(model) if isinstance(model, str) else model
+    if found.purpose != "chat":
+        raise InputError(f"{found.name} is not a chat model, so a run cannot be sent to it.")
+    return found
 
 
-def keeping_results(calls: list[Call], keep: int) -> Replay:
-    """Replay the run with a stub in place of every tool result but the last `keep`."""
-    if isinstance(keep, bool) or not isinstance(keep, int) or keep < 0:
-        raise InputError(f"The number of results to keep should be a whole number, 0 or more, not {keep!r}.")
-    stubber = _Stubber(keep)
-    note = "Older results become a stub. Each one that does changes the history, and the cache misses are included."
-    prompts = [stubber.apply(prompt) for prompt in _prompts(calls)]
-    return _replay(f"Keeping the last {plural(keep, 'tool result')}", note, calls, prompts)
+def _check_whole(value: int, name: str) -> None:
+    if isinstance(value, bool) or not isinstance(value, int) or value < 0:
+        raise InputError(f"{name} should be a whole number, 0 or more, not {value!r}.")
 
 
-def without_tools(calls: list[Call], names: set[str]) -> Replay:
-    """Replay the run without the definitions of these tools."""
-
-    def lighter(segment: Segment) -> Segment:
-        if type(segment.node) is not Tool or segment.node.name not in names:
-            return segment
-        framing = [part for part in segment.parts if part.kind == "framing"]
-        return Segment("tools", "", parts=framing, tokens=sum(part.tokens for part in framing))
-
-    rewriter = _Rewriter(lighter)
-    prompts = [rewriter.prompt(prompt, prompt.end) for prompt in _prompts(calls)]
-    note = "The tools that no request shows a call to are not defined."
-    if all(
-        prefix.last.identity == ""
-        for each in prompts
-        for prefix in each.head.backwards()
-        if prefix.last.section == "tools"
-    ):
-        note += " With no tools left, the provider's tool preamble would go too, which this leaves in."
-    return _replay(f"Without {plural(len(names), 'unused tool')}", note, calls, prompts)
+def _sent(calls: list[Call], warm: int) -> list[Call]:
+    """Predict and price each call's use of a cache that starts with `warm` tokens of the first."""
+    cache = Cache()
+    uses = [cache.send(call.counted, call.seconds) for call in calls]
+    if rules := calls[0].counted.rules:
+        _, written, written_long = uses[0]
+        read = min(warm, calls[0].counted.tokens if rules.best_effort else written)
+        uses[0] = CacheUse(read, max(written - read, 0), max(written_long - read, 0))
+    pairs = zip(calls, uses, strict=True)
+    return [replace(call, predicted=use, cost=call.price(call.counted.tokens, use), miss=None) for call, use in pairs]
 
 
-def on_model(calls: list[Call], model: Model) -> Replay:
-    """Replay the run on another model, with its tokenizer, cache rules, prices and limit."""
+def _moved_to(model: Model, calls: list[Call]) -> tuple[list[Call], float]:
+    """Count the calls on a model, and give the ratio of their new size to the old."""
     measurer, moved = Measurer(), []
-    for call, prompt in zip(_replayable(calls), on_another_model(_replayable(calls), model), strict=True):
-        exchange = Exchange(request=call.exchange.request, time=call.time, is_partial=call.exchange.is_partial)
+    for call, prompt in zip(calls, on_another_model(calls, model), strict=True):
+        old = call.exchange
+        terms = Response(
+            service_tier=old.response.service_tier if old.response else None,
+            usage=Usage(web_searches=call.usage.web_searches),
+        )
+        batch = {"batch": old.stated.get("batch")}
+        exchange = Exchange(
+            request=old.request, response=terms, time=call.time, is_partial=old.is_partial, stated=batch
+        )
         new = Call(run=call.run, call=call.call, model=model.name, priced_as=model, exchange=exchange, prompt=prompt)
         new.sizes, new.follows_compaction = measurer.sizes(prompt), call.follows_compaction
-        moved.append((call, new))
+        moved.append(new)
     # Text that the log does not hold is taken to grow or shrink as the rest does.
-    ratio = sum(new.sizes.total() for _, new in moved) / max(sum(old.sizes.total() for old, _ in moved), 1)
-    for old, new in moved:
-        assert old.prompt
-        assert new.prompt
-        hidden, in_head = max(old.prompt.hidden, 0) * ratio, old.prompt.hidden_in_head * ratio
-        new.prompt = new.prompt.changed(margin=0, hidden=round(hidden), hidden_in_head=round(in_head))
-        answer = old.answer_tokens if old.output_tokens is None else old.output_tokens
+    ratio = sum(new.sizes.total() for new in moved) / max(sum(call.sizes.total() for call in calls), 1)
+    for call, new in zip(calls, moved, strict=True):
+        hidden, in_head = call.counted.hidden * ratio, call.counted.hidden_in_head * ratio
+        new.prompt = new.counted.changed(margin=0, hidden=round(hidden), hidden_in_head=round(in_head))
+        answer = call.answer_tokens if call.output_tokens is None else call.output_tokens
         new.answer_tokens = None if answer is None else round(answer * ratio)
-    replayed = [new for _, new in moved]
-    prompts = _prompts(replayed)
-    note = "Answers, and whatever the log does not show, are scaled by the change in the counted tokens."
-    if any(any(old.cache_use) for old, _ in moved) and not any(each.checkpoints for each in prompts):
-        prompts = list(_with_moving_marks(prompts, long=any(old.cache_use.written_long for old, _ in moved)))
-        note += " The run used a cache, so marks are placed for this model." if prompts[0].checkpoints else ""
-    for call, prompt, use in zip(replayed, prompts, _uses(calls, prompts), strict=True):
-        call.prompt, call.expected, call.predicted = prompt, use, use
-        call.cost = call.price(prompt.tokens, use)
-    find_misses(replayed)
-    if any(prompt.method == "estimated" for prompt in prompts):
-        note += " This model's tokens are estimated."
-    costs = [call.cost_usd for call in replayed]
-    return replace(_summed(f"On {model.name}", note, calls, prompts, costs), calls=replayed)
+    return moved, ratio
 
 
-def _replayable(calls: list[Call]) -> list[Call]:
-    return [call for call in calls if call.prompt and not call.failure]
-
-
-def _prompts(calls: list[Call]) -> list[CacheablePrompt]:
-    return [call.prompt for call in _replayable(calls) if call.prompt]
-
-
-def _replay(title: str, note: str, calls: list[Call], prompts: list[CacheablePrompt]) -> Replay:
-    replayed = zip(_replayable(calls), prompts, _uses(calls, prompts), strict=True)
-    costs = [call.price(prompt.tokens, use) for call, prompt, use in replayed]
-    return _summed(title, note, calls, prompts, [float(cost.usd) if cost else None for cost in costs])
-
-
-def _uses(calls: list[Call], prompts: list[CacheablePrompt]) -> list[CacheUse]:
-    """Predict each prompt's use of a cache that starts as warm as the run's did."""
-    cache, actual = Cache(), _replayable(calls)
-    uses = [cache.send(prompt, call.seconds) for call, prompt in zip(actual, prompts, strict=True)]
-    if uses and prompts[0].rules:
-        _, written, written_long = uses[0]
-        read = min(actual[0].cache_use.read, prompts[0].tokens if prompts[0].rules.best_effort else written)
-        uses[0] = CacheUse(read, max(written - read, 0), max(written_long - read, 0))
-    return uses
-
-
-def _summed(
-    title: str, note: str, calls: list[Call], prompts: list[CacheablePrompt], costs: list[float | None]
-) -> Replay:
-    if any(prompt.rules and prompt.rules.best_effort for prompt in prompts):
-        note += " The cache is taken to hit whenever it could, so this is the least that it would cost."
-    uncounted = [call.cost_usd for call in calls if call.prompt is None and not call.failure]
-    if uncounted:
-        note += f" {plural(len(uncounted), 'call')} that could not be counted would cost the same."
-    known = [cost for cost in [*costs, *uncounted] if cost is not None]
-    limits = {model: limits_of(model).room for model in {prompt.model for prompt in prompts}}
-    over = [prompt for prompt in prompts if prompt.tokens > (limits[prompt.model] or prompt.tokens)]
-    if over:
-        note += f" {plural(len(over), 'call')} would be over the model's usual limit."
-    total = sum(known) if known and len(known) == len(costs) + len(uncounted) else None
-    return Replay(title, note, total, max((prompt.tokens for prompt in prompts), default=0), len(over))
-
-
-def _marked(prompt: CacheablePrompt, prefixes: list[Prefix], *, long: bool) -> CacheablePrompt:
-    if prompt.rules is None or prompt.rules.best_effort:
-        return prompt
-    return prompt.marked(*prefixes, lifetime=prompt.rules.long_lifetime if long else None)
-
-
-def _with_moving_marks(prompts: list[CacheablePrompt], *, long: bool) -> Iterator[CacheablePrompt]:
-    last = 0
-    for prompt in prompts:
-        prefixes = [prompt.head, prompt.end]
-        lookback = prompt.rules.lookback if prompt.rules else None
-        if lookback and last and prompt.end.position - last >= lookback:
-            prefixes.append(next(prefix for prefix in prompt.end.backwards() if prefix.position == last))
-        last = prompt.end.position
-        yield _marked(prompt, prefixes, long=long)
-
-
-class _Rewriter:
-    """Changes the segments of prompts, doing each prefix once however many prompts share it."""
-
-    def __init__(self, change: Callable[[Segment], Segment]) -> None:
-        self._change = change
-        self._rewritten: dict[Prefix, Prefix] = {}
-
-    def prompt(self, prompt: CacheablePrompt, through: Prefix) -> CacheablePrompt:
-        """Change a prompt's segments as far as the end of `through`, and keep those after it."""
-        for prefix in reversed(list(takewhile(lambda each: each not in self._rewritten, through.backwards()))):
-            before = self._rewritten[prefix.before] if prefix.before else None
-            self._rewritten[prefix] = Prefix(before, self._change(prefix.last))
-        end, kept = self._rewritten[through], {}
-        for prefix in reversed(list(takewhile(lambda each: each is not through, prompt.end.backwards()))):
-            end = kept[prefix] = Prefix(end, prefix.last)
-        moved = ChainMap(kept, self._rewritten)
-        return prompt.changed(moved, end=end, head=moved[prompt.head])
-
-
-class _Stubber:
-    def __init__(self, keep: int) -> None:
-        self._keep = keep
-        self._rewriter = _Rewriter(self._stubbed)
-        self._stub_tokens = 0
-
-    def apply(self, prompt: CacheablePrompt) -> CacheablePrompt:
-        results = (prefix for prefix in prompt.end.backwards() if type(prefix.last.node) is ToolResult)
-        newest_stubbed = next(islice(results, self._keep, None), None)
-        self._stub_tokens = load_vocabulary(prompt.model.vocabulary).count(STUB)
-        return self._rewriter.prompt(prompt, newest_stubbed) if newest_stubbed else prompt
-
-    def _stubbed(self, segment: Segment) -> Segment:
-        if type(segment.node) is not ToolResult or not is_worth_a_stub(segment.node):
-            return segment
-        tokens = segment.tokens - segment.inner_tokens + self._stub_tokens
-        return Segment(segment.section, f"stub of {segment.identity}", segment.node, segment.role, tokens=tokens)
+def _with_iterations(cost: prices.Cost | None, call: Call, model: Model) -> prices.Cost | None:
+    """Add the further passes that the provider made in a call, such as a compaction, at the model's prices."""
+    for iteration in call.exchange.response.iterations if call.exchange.response else ():
+        if cost and (more := prices.cost(model, iteration.usage, time=call.time)):
+            cost = cost._replace(fees_usd=cost.fees_usd + more.usd)
+    return cost

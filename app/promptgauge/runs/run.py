@@ -1,17 +1,20 @@
 """A run, and the questions that it answers."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from promptgauge.catalog import Model, resolve
-from promptgauge.core.request import Json, Request, Tool
-from promptgauge.runs import costs, replays, wording
-from promptgauge.runs.calls import Call
+from promptgauge.catalog import Model
+from promptgauge.core.request import Json, Request, Text, Tool
+from promptgauge.runs import costs, rewrites, wording
+from promptgauge.runs.calls import Call, total_usd
 from promptgauge.runs.last_request import body_of
-from promptgauge.runs.replays import Replay
+from promptgauge.runs.replays import COMPACT_AT, KEPT_RESULTS, RESULT_CAP, Replay, Replays
 
-KEPT_RESULTS = 3
-_SAME_COST = 0.01  # the share by which a replay may differ from the actual cost unremarked
+_CODING_AGENT = re.compile(
+    r"You are\b.{0,80}\b(Claude Code|Claude Agent SDK|Codex|Gemini CLI|Qwen Code|[Oo]pen[Cc]ode)"
+)
 
 
 @dataclass(eq=False)
@@ -25,23 +28,33 @@ class Run:
     @cached_property
     def cost_usd(self) -> float | None:
         """The sum of the calls that have a price. `notes` says if any has none."""
-        known = [call.cost_usd for call in self.calls if call.cost_usd is not None]
-        return sum(known) if known else None
+        return total_usd(call.cost_usd for call in self.calls)
+
+    @cached_property
+    def is_coding_agent(self) -> bool:
+        """Whether a ready-made coding agent wrote the requests, so that the user cannot change how they are built."""
+        exchange = self.calls[0].exchange
+        if exchange.history or exchange.conversation:
+            return True
+        messages = exchange.request.messages[:3] if exchange.request else []
+        blocks = [block for message in messages if message.is_system for block in message.blocks]
+        return any(type(block) is Text and _CODING_AGENT.match(block.text) for block in blocks)
 
     @cached_property
     def findings(self) -> list[str]:
         """What is worth changing, as sentences, with the dearest first."""
-        return wording.findings(self)
+        can_mark = not self.is_coding_agent and self.replays.well_marked
+        return wording.findings(self.calls, self.parts, self.replays.well_cached if can_mark else None)
 
     @cached_property
     def summary(self) -> str:
         """What the run cost, how close it came to the limit, and what cost most."""
-        return wording.summary(self)
+        return wording.summary(self.calls, self.parts)
 
     @cached_property
     def notes(self) -> list[str]:
         """What the figures rest on, and what they leave out."""
-        return wording.notes(self)
+        return wording.notes(self.calls, is_last_request=self.last_request is not None)
 
     @cached_property
     def parts(self) -> list[costs.CarriedPart]:
@@ -61,50 +74,51 @@ class Run:
         return costs.repeated_reads(self.parts)
 
     @cached_property
-    def unchanged(self) -> Replay:
-        return replays.unchanged(self.calls)
+    def replays(self) -> Replays:
+        return Replays(self.calls)
 
-    @cached_property
-    def without_caching(self) -> Replay:
-        return replays.without_caching(self.calls)
-
-    @cached_property
-    def well_marked(self) -> list[Replay]:
-        """Replays with marks of each lifetime that the model offers."""
-        return [replay for long in (False, True) if (replay := replays.well_marked(self.calls, long=long))]
-
-    @cached_property
-    def without_unused_tools(self) -> Replay | None:
-        nodes = [part.segment.node for part in self.unused_tools if part.segment]
-        names = {node.name for node in nodes if type(node) is Tool}
-        return replays.without_tools(self.calls, names) if names else None
-
-    def keeping_results(self, keep: int) -> Replay:
-        """Replay the run with a stub in place of every tool result but the last `keep`."""
-        return replays.keeping_results(self.calls, keep)
-
-    def on_model(self, model: str | Model) -> Replay:
-        """Replay the run on another model."""
-        return replays.on_model(self.calls, resolve(model) if isinstance(model, str) else model)
-
-    def what_if(self, keep_results: int = KEPT_RESULTS, model: str | Model | None = None) -> list[Replay]:
-        """List the replays that apply to this run. The unchanged one is among them if it differs from the actual."""
-        if not any(call.prompt and not call.failure for call in self.calls):
+    def cures(self, keep_results: int = KEPT_RESULTS, result_cap: int = RESULT_CAP) -> list[Replay]:
+        """Replay each change that would alter this run's prompts, and that its user can make."""
+        replays, segments = self.replays, [part.segment for part in self.parts if part.segment]
+        if not replays:
             return []
-        actual, replayed = self.cost_usd or 0, self.unchanged.cost_usd or 0
-        listed = [
-            self.unchanged if abs(replayed - actual) > _SAME_COST * actual else None,
-            self.without_caching,
-            *self.well_marked,
-            self.keeping_results(keep_results) if self.results_by_tool else None,
-            self.without_unused_tools,
-            self.on_model(model) if model else None,
+        cures = []
+        if not self.is_coding_agent:
+            cures += replays.well_marked
+            if self.results_by_tool:
+                cures.append(replays.keeping_results(keep_results))
+            if any(map(rewrites.spaced_json, segments)):
+                cures.append(replays.minifying_results())
+        if any(rewrites.beyond_cap(segment, result_cap) for segment in segments):
+            cures.append(replays.capping_results(result_cap))
+        if self.calls[1:] and any(type(segment.node) is Tool for segment in segments):
+            cures.append(replays.loading_tools())
+        if any(call.tokens > COMPACT_AT for call in self.calls[:-1]):
+            cures.append(replays.compacting())
+        if any(call.cache_miss == "expired" for call in self.calls):
+            cures.append(replays.compacting_before_pauses())
+        return cures
+
+    def what_if(
+        self, keep_results: int = KEPT_RESULTS, models: Iterable[str | Model] = (), result_cap: int = RESULT_CAP
+    ) -> list[Replay]:
+        """List the replays that apply to this run, after the unchanged one that their savings are measured against."""
+        replays = self.replays
+        if not replays:
+            return []
+        unused = {part.tool.name for part in self.unused_tools if part.tool}
+        return [
+            replays.unchanged,
+            replays.without_caching,
+            *self.cures(keep_results, result_cap),
+            *([replays.without_tools(unused)] if unused else []),
+            *map(replays.on_model, models),
         ]
-        return [replay for replay in listed if replay]
 
     def body_of(self, call: Call) -> Json | None:
         """Give a call's request as a body that can be counted on its own. None if the log lacks it."""
         request = call.exchange.request
         if request is None:
             return None
-        return body_of(request, self.last_request) if self.last_request else request.body
+        body: Json = body_of(request, self.last_request) if self.last_request else call.exchange.whole_body()
+        return body

@@ -2,15 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from promptgauge.caching import Cause
-from promptgauge.core.display import percent, plural, usd_total
-from promptgauge.runs.calls import Call, Miss
+from promptgauge.core.display import UNKNOWN, percent, plural, signed_usd, usd_total
+from promptgauge.runs import costs
+from promptgauge.runs.calls import Call, Miss, total_usd
 from promptgauge.runs.costs import CarriedPart
-
-if TYPE_CHECKING:
-    from promptgauge.runs.run import Run
+from promptgauge.runs.replays import Replay
 
 UNSEEN = "Not in the log"
 CAUSE_TITLES: dict[Cause, str] = {
@@ -33,37 +31,38 @@ _LISTED = 5
 _Finding = tuple[float, str]  # the dollars at stake, and the sentence
 
 
-def summary(run: "Run") -> str:
+def summary(calls: list[Call], parts: list[CarriedPart]) -> str:
     """Say what the run cost, how close it came to the limit, and what cost most."""
-    calls = plural(len(run.calls), "call")
-    billed = [call for call in run.calls if not call.failure]
-    if run.cost_usd is None:
-        cost = f"{calls} with no known price"
+    billed, usd = [call for call in calls if not call.failure], total_usd(call.cost_usd for call in calls)
+    if usd is None:
+        cost = "with no known price" if billed else "failed and"
     elif any(call.cost_usd is None for call in billed):
-        cost = f"{calls} cost at least {usd_total(run.cost_usd)}"
+        cost = f"cost at least {usd_total(usd)} and"
     else:
-        cost = f"{calls} cost {'' if all(call.is_reported for call in billed) else 'about '}{usd_total(run.cost_usd)}"
-    peak = _fullest(run)
+        cost = f"cost {'' if all(call.is_reported for call in billed) else 'about '}{usd_total(usd)} and"
+    peak = _fullest(calls)
     share = ""
     if peak.limit:
         filled = peak.tokens / peak.limit
         share = f", {'under 1%' if filled < 0.01 else f'{filled:.0%}'} of the limit"
-    return f"{cost}{' and' if run.cost_usd is not None else ''} reached {peak.tokens:,} tokens{share}.{_dearest(run)}"
+    return f"{plural(len(calls), 'call')} {cost} reached {peak.tokens:,} tokens{share}.{_dearest(calls, parts)}"
 
 
-def unseen_usd(run: "Run") -> float:
-    """Price the input that the log does not show, as what is left of the input's cost."""
-    if not any(call.unseen_tokens for call in run.calls):
-        return 0.0
-    costs = [call.cost for call in run.calls if call.cost]
-    total = sum(float(cost.input_usd + cost.cache_read_usd + cost.cache_write_usd) for cost in costs)
-    return max(total - sum(part.cost_usd for part in run.parts), 0.0)
-
-
-def findings(run: "Run") -> list[str]:
-    """List what is worth changing, with the most money at stake first."""
-    found = [*_limit(run), *_caching(run), *_misses(run), *_oversized(run), *_tools(run)]
+def findings(calls: list[Call], parts: list[CarriedPart], marked: Replay | None) -> list[str]:
+    """List what is worth changing, with the most money at stake first. `marked` is for a user who can place marks."""
+    found = [*_limit(calls), *_caching(calls, marked), *_misses(calls), *_oversized(calls, parts)]
+    found += _tools(calls, parts)
     return [sentence for _, sentence in sorted(found, key=lambda finding: -finding[0])]
+
+
+def change(replay: Replay) -> str:
+    """Write what a replay changes in the cost of the run replayed unchanged: -$0.12 (-13%)."""
+    if replay.saving_usd is None or replay.cost_usd is None:
+        return UNKNOWN
+    before = replay.cost_usd + replay.saving_usd
+    if not (before and round(replay.saving_usd, 6)):
+        return "none"
+    return f"{signed_usd(-replay.saving_usd)} ({-replay.saving_usd / before:+z.0%})"
 
 
 def explain(miss: Miss) -> str:
@@ -71,32 +70,36 @@ def explain(miss: Miss) -> str:
     return miss.explanation + (f" The provider's reason: {miss.provider_reason}." if miss.provider_reason else "")
 
 
-def notes(run: "Run") -> list[str]:
+def notes(all_calls: list[Call], *, is_last_request: bool) -> list[str]:
     """Say what the figures rest on, and what they leave out."""
-    calls = [call for call in run.calls if not call.failure]
-    said = []
-    if run.last_request and len(calls) > 1:
-        said.append(
+    calls = [call for call in all_calls if not call.failure]
+    sentences = []
+    if is_last_request and len(calls) > 1:
+        sentences.append(
             "The earlier calls are read from the last request's history, with its tools, system prompt and marks."
         )
-    said += _prediction_notes([call for call in calls if call.prompt and not call.is_reported])
+    sentences += _prediction_notes([call for call in calls if call.prompt and not call.is_reported])
     if len(calls) > 1 and not all(call.time for call in calls):
-        said.append("Without the times of the calls, the cache is taken never to expire.")
+        sentences.append("Without the times of the calls, the cache is taken never to expire.")
     partial = [call for call in calls if call.exchange.is_partial]
     if any(call.unseen_tokens for call in partial):
-        said.append(
+        sentences.append(
             "The log leaves out part of each prompt, such as the system prompt and the tools. "
             f"Totals are from the reported usage, and the difference is shown as “{UNSEEN}”."
         )
     if not all(call.is_reported for call in partial):
-        said.append("This kind of log may leave out part of each prompt, so calls without usage may have cost more.")
+        sentences.append(
+            "This kind of log may leave out part of each prompt, so calls without usage may have cost more."
+        )
     if any(call.prompt and call.prompt.method == "estimated" for call in calls):
-        said.append("The counted tokens are estimates, made without the model's own tokenizer.")
+        sentences.append("The counted tokens are estimates, made without the model's own tokenizer.")
     if unpriced := [call for call in calls if call.cost_usd is None]:
-        said.append(f"The cost leaves out {plural(len(unpriced), 'call')} with no known price.")
-    if len(calls) < len(run.calls):
-        said.append(f"The cost leaves out {plural(len(run.calls) - len(calls), 'call')} that failed with no usage.")
-    return said + sorted({note for call in calls if call.cost for note in call.cost.notes})
+        sentences.append(f"The cost leaves out {plural(len(unpriced), 'call')} with no known price.")
+    if len(calls) < len(all_calls):
+        sentences.append(
+            f"The cost leaves out {plural(len(all_calls) - len(calls), 'call')} that failed with no usage."
+        )
+    return sentences + sorted({note for call in calls if call.cost for note in call.cost.notes})
 
 
 def _prediction_notes(calls: list[Call]) -> Iterator[str]:
@@ -114,17 +117,15 @@ def _prediction_notes(calls: list[Call]) -> Iterator[str]:
         yield "No cache is known for this model, so none is predicted."
 
 
-def _fullest(run: "Run") -> Call:
-    return max(run.calls, key=lambda call: (call.tokens / call.limit if call.limit else 0, call.tokens))
+def _fullest(calls: list[Call]) -> Call:
+    return max(calls, key=lambda call: (call.tokens / call.limit if call.limit else 0, call.tokens))
 
 
-def _dearest(run: "Run") -> str:
-    if not run.cost_usd:
-        return ""
+def _dearest(calls: list[Call], parts: list[CarriedPart]) -> str:
     candidates = [
-        (sum(float(call.cost.output_usd) for call in run.calls if call.cost), "The model's output"),
-        (unseen_usd(run), "Input that the log does not show"),
-        *((part.cost_usd, _subject(part)) for part in run.parts[:1]),
+        (sum(float(call.cost.output_usd) for call in calls if call.cost), "The model's output"),
+        (costs.unseen_usd(calls, parts), "Input that the log does not show"),
+        *((part.cost_usd, _subject(part)) for part in parts[:1]),
     ]
     usd, subject = max(candidates)
     return f" {subject} cost most: {usd_total(usd)}." if usd else ""
@@ -138,27 +139,27 @@ def _subject(part: CarriedPart) -> str:
     return f"“{part.label}”"
 
 
-def _limit(run: "Run") -> Iterator[_Finding]:
-    peak = _fullest(run)
+def _limit(calls: list[Call]) -> Iterator[_Finding]:
+    peak = _fullest(calls)
     if peak.limit and peak.tokens > _NEAR_THE_LIMIT * peak.limit:
         share = f"{percent(peak.tokens / peak.limit)} of the limit of {peak.limit:,}"
         yield float("inf"), f"Call {peak.call} has {peak.tokens:,} tokens, {share}."
 
 
-def _caching(run: "Run") -> Iterator[_Finding]:
-    best = min(run.well_marked, key=lambda replay: replay.cost_usd or 0, default=None)
-    if best and best.cost_usd and run.cost_usd and run.unchanged.cost_usd:
-        # Against the lesser of the two, so that no miss that the model cannot foresee counts as a saving.
-        saving = min(run.cost_usd, run.unchanged.cost_usd) - best.cost_usd
-        if saving > _WORTH_SAYING * run.cost_usd:
-            change = f"would cut {usd_total(run.cost_usd)} to {usd_total(best.cost_usd)}"
-            opening = "" if any(any(call.cache_use) for call in run.calls) else "Nothing was cached. "
-            yield saving, f"{opening}{best.title} {change}. {best.note}"
+def _caching(calls: list[Call], marked: Replay | None) -> Iterator[_Finding]:
+    usd = total_usd(call.cost_usd for call in calls)
+    if marked and marked.saving_usd and marked.cost_usd and usd:
+        # No more than the actual cost allows, where other traffic kept the cache warmer than the replay's.
+        saving = min(marked.saving_usd, usd - marked.cost_usd)
+        if saving > _WORTH_SAYING * usd:
+            change = f"would cut {usd_total(usd)} to {usd_total(usd - saving)}"
+            opening = "" if any(any(call.cache_use) for call in calls) else "Nothing was cached. "
+            yield saving, f"{opening}{marked.title} {change}. {marked.note}"
 
 
-def _misses(run: "Run") -> Iterator[_Finding]:
+def _misses(calls: list[Call]) -> Iterator[_Finding]:
     by_cause: defaultdict[Cause, list[tuple[int, Miss]]] = defaultdict(list)
-    for call in run.calls:
+    for call in calls:
         if call.miss:
             by_cause[call.miss.cause].append((call.call, call.miss))
     for misses in by_cause.values():
@@ -174,15 +175,15 @@ def _misses(run: "Run") -> Iterator[_Finding]:
             )
 
 
-def _oversized(run: "Run") -> Iterator[_Finding]:
-    least = max(_OVERSIZED_TOKENS, _OVERSIZED_SHARE * max(call.tokens for call in run.calls))
-    for part in [part for part in run.parts if part.kind == "tool_result" and part.tokens >= least][:_LISTED]:
+def _oversized(calls: list[Call], parts: list[CarriedPart]) -> Iterator[_Finding]:
+    least = max(_OVERSIZED_TOKENS, _OVERSIZED_SHARE * max(call.tokens for call in calls))
+    for part in [part for part in parts if part.kind == "tool_result" and part.tokens >= least][:_LISTED]:
         carried = f"was sent in {plural(part.calls, 'call')} from call {part.first_call} on"
         yield part.cost_usd, f"{_subject(part)} has {part.tokens:,} tokens and {carried}{_costing(part.cost_usd)}."
 
 
-def _tools(run: "Run") -> Iterator[_Finding]:
-    if unused := run.unused_tools:
+def _tools(calls: list[Call], parts: list[CarriedPart]) -> Iterator[_Finding]:
+    if unused := costs.unused_tools(parts, calls):
         names = list(dict.fromkeys(part.label.removeprefix("Tool: ") for part in unused))
         usd, tokens = sum(part.cost_usd for part in unused), sum(part.tokens for part in unused)
         size = f"{tokens:,} tokens a call{_costing(usd)}"
@@ -190,7 +191,7 @@ def _tools(run: "Run") -> Iterator[_Finding]:
             usd,
             f"No request shows a call to {_listed(names)}. Defining {'them' if names[1:] else 'it'} takes {size}.",
         )
-    if reads := run.repeated_reads:
+    if reads := costs.repeated_reads(parts):
         usd, tokens = sum(read.cost_usd for read in reads), sum(read.tokens for read in reads)
         others = f", and {plural(len(reads) - 1, 'other read')} more than once" if reads[1:] else ""
         added = f"The repeats added {tokens:,} tokens{_costing(usd)}."

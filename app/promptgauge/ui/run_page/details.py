@@ -8,8 +8,8 @@ import streamlit as st
 
 from promptgauge.core.text import well_formed
 from promptgauge.runs import Call, Run
-from promptgauge.runs.costs import ToolTotal
-from promptgauge.runs.wording import CAUSE_TITLES, UNSEEN, explain, unseen_usd
+from promptgauge.runs.costs import ToolTotal, unseen_usd
+from promptgauge.runs.wording import CAUSE_TITLES, UNSEEN, explain
 from promptgauge.ui.compare_page.inputs import open_comparison
 from promptgauge.ui.run_page.timeline import open_call
 from promptgauge.ui.widgets import escape, table
@@ -38,7 +38,8 @@ def show_costliest(run: Run) -> None:
     if unseen:
         tokens = sum(call.unseen_tokens or 0 for call in unseen) // len(unseen)
         figures = {"Tokens": tokens, "From call": unseen[0].call, "Calls": len(unseen)}
-        rows.append({"Part": f"{UNSEEN} (on average)", "Cost": unseen_usd(run) if is_priced else None, **figures})
+        cost = unseen_usd(run.calls, run.parts) if is_priced else None
+        rows.append({"Cost": cost, "Part": f"{UNSEEN} (on average)", **figures})
     _table(sorted(rows, key=lambda row: -(row["Cost"] or 0)), "parts")
 
     by_tool, unused = st.columns(2)
