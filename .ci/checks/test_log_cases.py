@@ -59,4 +59,4 @@ def test_a_log_adds_up_to_its_bill_as_an_import_and_as_a_run(shared, tmp_path, m
     listed = [call.cost_usd for run in pg.read_runs(path, model) for call in run.calls]
     assert (row["n"], row["usd"]) == (calls, approx(usd, abs=0.0001))
     assert (len(listed), sum(listed)) == (calls, approx(row["usd"]))
-    assert bool(row["notes"]) == ("unfinished" in name)
+    assert bool(row["notes"]) == name.startswith(("subagent-unfinished", "codex-fast"))  # whose tier's rate is assumed

@@ -50,6 +50,9 @@ def looks_like_usage(path: str) -> bool:
 
 def unread_figures(record: Json, usage: Usage, skipped: Collection[str] = ()) -> list[str]:
     """Name the numbers in a record that look like usage, and that are no figure of `usage` nor follow from those."""
+    figures = list(_figures(record, skipped))
+    if not figures:
+        return []
     sent, read, written = usage.input_tokens or 0, usage.cache_read_tokens or 0, usage.cache_write_tokens or 0
     inputs = {sent, sent - read, sent - written, sent - read - written}
     outputs = {usage.output_tokens or 0, (usage.output_tokens or 0) - (usage.reasoning_tokens or 0)}
@@ -57,7 +60,7 @@ def unread_figures(record: Json, usage: Usage, skipped: Collection[str] = ()) ->
     known |= {read + written, written - (usage.cache_write_1h_tokens or 0)}
     return [
         path[:80]
-        for path, figure, holders in _figures(record, skipped)
+        for path, figure, holders in figures
         if figure not in known and not any(_is_read(holder, usage) for holder in holders)
     ][:_MAX_NAMED]
 

@@ -45,6 +45,7 @@ class Exchanges(LogFormat):
 
 class Responses(LogFormat):
     TITLE = "provider responses"
+    NOT_USAGE = USAGE_KEYS  # which their API's reader goes through by name
 
     @staticmethod
     def recognises(record: Json) -> bool:

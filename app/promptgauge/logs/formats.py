@@ -67,6 +67,8 @@ class RecordReader:
     def __init__(self, all_records: Callable[[], Iterator[Json]], path: Path | None = None) -> None:
         self._all_records, self._path = all_records, path
         self._readers: dict[type[LogFormat], LogFormat] = {}
+        self._last_keys: object = None  # a record like the last is tried in its format first, which is far quicker
+        self._last_format: type[LogFormat] | None = None
         self._unread: set[str] = set()  # what looks like usage in records that are no calls
 
     def read_all(self, records: Iterable[Json]) -> Iterator[Found]:
@@ -103,7 +105,9 @@ class RecordReader:
 
     def _read(self, record: Json) -> Iterator[Found]:
         transcript = next((known for known in self._readers if known.IS_TRANSCRIPT), None)
-        log_format = transcript if transcript and transcript.recognises(record) else format_of(record)
+        likely = transcript or (self._last_format if record.keys() == self._last_keys else None)
+        log_format = likely if likely and likely.recognises(record) else format_of(record)
+        self._last_keys, self._last_format = record.keys(), log_format
         if transcript and log_format in (None, Exchanges, Responses):  # each version of an agent has new kinds of line
             self._unread.update(unread_figures(record, Usage(), transcript.NOT_USAGE))
             yield NO_CALL

@@ -98,7 +98,7 @@ class ClaudeCode(Transcript):
             yield from self._result(record)
             return
         parent, message = self._parent(record, agent), object_in(record.get("message"))
-        history = History(parent and parent.history, [])
+        history = History(parent.history if parent else None, [])
         time, is_compacted = time_in(record, "timestamp"), bool(parent and parent.is_compacted)
         link = _Link(history, _run(record, agent, parent), time, is_compacted)
         outcome: LeftOut | None = REPEAT if str(record.get("subtype")).startswith("task_") else NO_CALL
