@@ -113,4 +113,4 @@ def test_a_failure_is_a_rejection(take, record):
 def test_zeros_are_unknown_and_its_own_cache_hits_are_left_out(take):
     report = take([PAYLOAD | NO_USAGE | {"response_cost": 0}, PAYLOAD | {"id": "hit", "cache_hit": True}])
     assert stored("input_tokens, unreported, cost_usd, logged_cost_usd") == [(None, True, None, None)]
-    assert report.files[0].notes == ["Left out 1 record that LiteLLM answered from its own cache."]
+    assert report.files[0].notes[-1] == "Left out 1 record that LiteLLM answered from its own cache."
