@@ -7,12 +7,13 @@ import pytest
 from pytest import approx
 
 import promptgauge as pg
+from promptgauge.cli.main import main
 from promptgauge.logs.gathering import files_of, gather
 from tests.importing.conftest import take  # noqa: F401
 from tests.logs.test_checks import read
 from tests.support import agent_logs as logs
 from tests.support.agent_logs import CALLS, LOGS, MODEL, SUMS, TRANSCRIPTS, USD, each
-from tests.support.exchanges import CLAUDE_REQUEST, stored
+from tests.support.exchanges import CLAUDE_REQUEST, completion, stored
 from tests.support.transcripts import codex, jsonl
 
 
@@ -134,3 +135,25 @@ def test_a_long_transcripts_calls_share_their_history():
     *_, before, last = calls_in(lines)
     assert last.history.earlier.earlier is before.history
     assert len(last.whole_body()["messages"]) == 1999
+
+
+def test_a_resumed_codex_threads_output_completes_its_total(take):  # noqa: F811
+    start = {"type": "thread.started", "thread_id": "01a2c419-1fbc-73a1-8d61-1f2220868e7a"}
+    for usage in (CALLS[0], SUMS):
+        take([start, {"type": "turn.completed", "usage": logs.codex_usage(*usage)}], fill={"model": MODEL})
+    assert stored("requests, cost_usd") == [(None, approx(USD))]
+
+
+def test_importing_a_folder_of_transcripts_prints_a_few_lines_with_the_cost_notes(tmp_path, capsys):
+    for number in range(1, 30):
+        line = logs.claude_answer(number, 3, 0, 0, 2, stop=None, text="The total is right. " * 20)
+        (tmp_path / f"chat-{number}.jsonl").write_text(jsonl([line]))
+    (tmp_path / "notes.json").write_text('{"a": 1}')
+    (tmp_path / "odd.jsonl").write_text(json.dumps(completion() | {"service_tier": "turbo"}))
+    with pytest.raises(SystemExit, match="0"):
+        main(["usage", "import", str(tmp_path)])
+    out, err = capsys.readouterr()
+    said = " ".join(err.split())
+    assert out.startswith("Added 30 rows.")
+    assert said.count("placeholder") == said.count("turbo") == said.count("passed over 1 file") == 1
+    assert len(said) < 700

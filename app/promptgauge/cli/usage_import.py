@@ -86,6 +86,8 @@ def import_files(
             _describe(file)
     else:
         _sum_up(report.files)
+    for note in report.cost_notes:
+        say(note)
     _list_bad_rows(report)
     if report.choices:
         say(" ".join([f"Error: {report.overlap}", *(_CHOICES[choice] for choice in report.choices)]))
@@ -149,6 +151,8 @@ def _sum_up(files: list["FileReport"]) -> None:
     formats = Counter(file.format for file in files if file.rows)
     if formats:
         read = ", ".join(f"{title} ({plural(n, 'file')})" for title, n in formats.most_common())
+        others = sum(not (file.format or file.error) for file in files)
+        read += f", and passed over {plural(others, 'file')} with no usage" if others else ""
         say(f"Read {read}. --verbose describes each file.")
     alike = defaultdict(list)
     for file in files:

@@ -5,8 +5,8 @@ calls apart unless the id is known to do so.
 """
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from hashlib import blake2b
 from typing import Any
@@ -29,8 +29,8 @@ _ID = re.compile(
     r"(?P<derived>[0-9a-f]{16}-\d+)"
     # Short, or only words and small numbers, as a ticket's and Ollama's are. It may well come round again.
     rf"|(?P<short>.{{0,15}}|{_WORD}([^A-Za-z0-9]+{_WORD})*)"
-    # Drawn by a provider for one response, or by a tracer for one span.
-    r"|(?P<issued>(chatcmpl|cmpl|msg|resp|gen|v1|interaction)[-_].{16,}|[0-9a-f]{32}-[0-9a-f]{16})"
+    # Drawn by a provider for one response, by a tracer for one span, or by Codex for a thread's running total.
+    r"|(?P<issued>(chatcmpl|cmpl|msg|resp|gen|v1|interaction|thread)[-_].{16,}|[0-9a-f]{32}-[0-9a-f]{16})"
 )
 # Stands where there was no id, or is what a spreadsheet's rounding left of one.
 _PLACEHOLDER = re.compile(r"(?i)unknown|none|null|nil|undefined|missing|n/?a|tbd|[-?0]+|\d([.,]\d+)?e\+\d+")
@@ -53,6 +53,23 @@ def call_key(call: Mapping[str, Any]) -> str:
         return BY_VALUES + _hashed(call_id, _time(call), model, (call.get("customer") or "").lower(), tokens)
     # Any other long id, such as a UUID, may name a task of several calls.
     return _hashed(call_id, model, call.get("input_tokens") or 0)
+
+
+def part_shared_ids(rows: Sequence[Mapping[str, Any]], keys: list[str], *, is_export: bool) -> None:
+    """Change the keys of a table's rows that share an id but are two calls.
+
+    Rows for two customers, or a day apart, are two calls whatever their id, and so are any two of an export.
+    """
+    places = defaultdict(list)
+    for place, key in enumerate(keys):
+        if not key.startswith((TOTAL, BY_VALUES)):
+            places[key].append(place)
+    for shared in (shared for shared in places.values() if len(shared) > 1):
+        customers = {rows[place]["customer"].lower() for place in shared if rows[place].get("customer")}
+        times = [rows[place]["time"] for place in shared if "time" in rows[place]]
+        if is_export or len(customers) > 1 or (times and (max(times) - min(times)).days):
+            for place in shared:
+                keys[place] = shared_id_key(rows[place])
 
 
 def shared_id_key(call: Mapping[str, Any]) -> str:

@@ -1,7 +1,6 @@
 """Giving a file's rows their ids and keys, which are the same each time that it is imported."""
 
 import tempfile
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
@@ -11,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from promptgauge.core.identity import BY_VALUES, TOTAL, call_key, derived_id, digest, is_unique, shared_id_key
+from promptgauge.core.identity import TOTAL, call_key, derived_id, digest, is_unique, part_shared_ids
 from promptgauge.core.schema import Row
 from promptgauge.importing.rows import RECORD
 from promptgauge.logs.tables.reader import Table
@@ -46,7 +45,7 @@ def keyed(rows: Iterator[Row], table: Table | None, labels: Mapping[str, str]) -
                 arrow = with_column(arrow, "id", [row["id"] for row in chunk])
             keys = [_key(row, table) for row in chunk]
             if table and len(set(keys)) < len(keys):
-                _part_shared_ids(chunk, keys, is_export=table.is_export)
+                part_shared_ids(chunk, keys, is_export=table.is_export)
             yield with_column(arrow, "row_key", keys)
     finally:
         with suppress(OSError):  # what a full disk left unwritten is not needed any more
@@ -70,20 +69,6 @@ def _key(row: Row, table: Table | None) -> str:
     if "row_key" in row:
         return str(row["row_key"])
     return TOTAL if table and row.get("requests") != 1 and "time" in row else call_key(row)
-
-
-def _part_shared_ids(rows: list[Row], keys: list[str], *, is_export: bool) -> None:
-    """Rows for two customers, or a day apart, are two calls whatever their id, and so are any two of an export."""
-    places = defaultdict(list)
-    for place, key in enumerate(keys):
-        if not key.startswith((TOTAL, BY_VALUES)):
-            places[key].append(place)
-    for shared in (shared for shared in places.values() if len(shared) > 1):
-        customers = {rows[place]["customer"].lower() for place in shared if rows[place].get("customer")}
-        times = [rows[place]["time"] for place in shared if "time" in rows[place]]
-        if is_export or len(customers) > 1 or (times and (max(times) - min(times)).days):
-            for place in shared:
-                keys[place] = shared_id_key(rows[place])
 
 
 def _values(rows: pa.Table) -> list[str]:

@@ -31,6 +31,7 @@ from promptgauge.store.tables import ROWS_AT_ONCE, joined
 Progress = Callable[[float], None]
 
 _TABLES_APART = 20  # so many are stored one by one, to be compared with each other; more are pooled, for speed
+_COST_NOTES = 5
 _PROGRESS_STEP = 0.005
 # These fields don't make it another reading, or no table that version 1 imported could be imported again.
 _SINCE_VERSION_2 = (
@@ -47,6 +48,7 @@ class ImportReport:
     replaced: int = 0
     repeated: int = 0
     unpriced: int = 0
+    cost_notes: list[str] = field(default_factory=list)  # from pricing its rows; those from reading are in `files`
     overlap: str | None = None  # how its rows may be usage that the log has already
     choices: Sequence[Choice] = ()  # if there are any, nothing was stored, and one of them settles the overlap
     files: list[FileReport] = field(default_factory=list)
@@ -119,6 +121,11 @@ def import_sources(
             report.unpriced = store.query(
                 f"SELECT count(*) AS n FROM usage WHERE import_id = {report.id} AND {unpriced}"
             )[0]["n"]
+            noted = store.query(
+                f"SELECT cost_note, count(*) AS n FROM usage WHERE import_id = {report.id} AND cost_note IS NOT NULL "
+                f"AND unread_usage IS NULL GROUP BY cost_note ORDER BY n DESC, cost_note LIMIT {_COST_NOTES}"
+            )
+            report.cost_notes = [f"In {plural(row['n'], 'row')}: {row['cost_note']}" for row in noted]
     return report
 
 

@@ -267,11 +267,12 @@ def _show_report(report: ImportReport) -> None:
         st.warning(escape(report.summary))
     else:
         (st.success if report.has_changes else st.info)(escape(report.summary))
-    if report.overlap:
-        st.caption(escape(report.overlap))
+    for note in filter(None, [report.overlap, *report.cost_notes]):
+        st.caption(escape(note))
     for file in [file for file in report.files if file.error][:_FILES_LISTED]:
         st.error(escape(f"{file.name}: {file.error}"))
-    for file in [file for file in report.files if file.notes and (file.rows or not file.error)][:_FILES_LISTED]:
+    noted = [file for file in report.files if file.notes and (file.rows or not file.error)]
+    for file in sorted(noted, key=lambda file: all(notice.kind == "note" for notice in file.notices))[:_FILES_LISTED]:
         st.caption(escape(f"{file.name}: {' '.join(file.notes)}"))
     if report.bad:
         _show_bad_rows(report.bad_rows, report.bad, "bad_rows")

@@ -180,6 +180,7 @@ class CodexOutput(Transcript):
             yield REPEAT
         else:
             call = Exchange(response=_response(record["usage"]), run=self._thread, stated={"requests": None})
+            call.id = self._thread and f"thread-{self._thread}"  # so that a resumed thread's total completes this one
             self._totals[self._thread] = self.hold(call, record)
 
 
