@@ -66,7 +66,7 @@ def spans(chance, seed):
 def table(chance, seed, requests=lambda: 1):
     def one(day):
         tokens = chance.choice([1000, 1000, 280_000, SECRET]) if day > 1 else 5
-        time = f"2026-09-{day:02} 10:{seed:02}"
+        time = f"2026-{seed:02}-{day:02} 10:05"  # a month of its own, as an overlap would be asked about
         return f"{some_id(chance, seed) or ''},{time},gpt-5.4,{requests()},{tokens},{chance.choice([1, 90])}"
 
     rows = [one(day) for day in range(1, 20)]
