@@ -17,7 +17,9 @@ def log_of(rows, home=None):
     log = pg.UsageLog(home)
     rows = [{"id": f"row-{next(_ids)}", **row} for row in rows]
     names = dict.fromkeys(name for row in rows for name in row)
-    store.add_rows(log.home, pa.table({name: [row.get(name) for row in rows] for name in names}))
+    types = {"labels": pa.map_(pa.string(), pa.string())}
+    columns = {name: pa.array([row.get(name) for row in rows], types.get(name)) for name in names}
+    store.add_rows(log.home, pa.table(columns))
     return log
 
 
