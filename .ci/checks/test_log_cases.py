@@ -24,7 +24,7 @@ from promptgauge.cli.main import main
     ],
 )
 def test_a_log_imports_with_the_right_figures(shared, tmp_path, name, columns, expected):
-    report = importing.import_sources(tmp_path, importing.find_sources([shared / "cases" / "usage" / name]))
+    report = importing.import_sources(tmp_path, importing.find_files([shared / "cases" / "usage" / name]))
     assert report.bad == 0
     rows = pg.UsageLog(tmp_path).sql(f"SELECT {columns} FROM usage ORDER BY ALL")
     assert [tuple(row.values()) for row in rows] == expected

@@ -10,7 +10,7 @@ from tests.support.exchanges import stored
 @pytest.fixture
 def take(shared, home):
     def take(name):
-        report = importing.import_sources(home, importing.find_sources([shared / "cases" / f"{name}.csv"]))
+        report = importing.import_sources(home, importing.find_files([shared / "cases" / f"{name}.csv"]))
         assert (report.files[0].error, report.bad_rows) == (None, [])
         return report
 

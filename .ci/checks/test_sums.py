@@ -19,6 +19,6 @@ from tests.support.exchanges import stored
     ],
 )
 def test_sums_repeats_and_odd_cells_change_no_bill(shared, home, name, figures, right):
-    report = importing.import_sources(home, importing.find_sources([shared / "cases/open/sheets" / name]))
+    report = importing.import_sources(home, importing.find_files([shared / "cases/open/sheets" / name]))
     assert (report.files[0].error, report.bad_rows) == (None, [])
     assert stored(figures) == right

@@ -16,7 +16,7 @@ def take(home):
 
     def take(files, answers=None, **options):
         files = files if isinstance(files, dict) else {"usage": files}
-        chosen = importing.ImportOptions(**options)
+        chosen = importing.ReadOptions(**options)
         sources = [importing.uploaded(name, as_bytes(content), chosen) for name, content in files.items()]
         return importing.import_sources(home, sources, answers=answers)
 

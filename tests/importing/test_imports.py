@@ -41,7 +41,7 @@ def test_a_folder_is_searched_and_its_files_unpacked(home, tmp_path):
     (folder / ".hidden.csv").write_text(table(2))
     (folder / "notes.md").write_text(table(3))
     shares = []
-    report = importing.import_sources(home, importing.find_sources([folder.parent, folder]), shares.append)
+    report = importing.import_sources(home, importing.find_files([folder.parent, folder]), shares.append)
     assert (len(report.files), sizes()) == (2, [1, 1000])
     assert shares == sorted(shares)
     assert shares[-1] == 1

@@ -16,7 +16,7 @@ HEADER = ["Date", "Time", "Model", "Customer", "Input tokens"]
 
 def table_of(content, **options):
     content = content.encode() if isinstance(content, str) else content
-    return importing.layout_of(importing.uploaded("sheet", content, importing.ImportOptions(**options))).table
+    return importing.Reading(importing.uploaded("sheet", content, importing.ReadOptions(**options))).table
 
 
 def column(content, name, **options):

@@ -22,7 +22,7 @@ def requests():
 
 
 def table_of(text):
-    return importing.layout_of(importing.uploaded("sheet", text.encode())).table
+    return importing.Reading(importing.uploaded("sheet", text.encode())).table
 
 
 def test_a_later_total_replaces_the_earlier_until_it_is_undone(take, home):

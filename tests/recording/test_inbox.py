@@ -79,7 +79,7 @@ def test_a_file_with_lines_that_cannot_be_read_is_kept_and_importing_it_says_why
     assert stored("input_tokens") == [(1,), (3,)]
     assert left_in(home) == [".unread"]
     assert "2 lines that could not be read" in caplog.text
-    report = importing.import_sources(home, importing.find_sources([file.with_suffix(".unread")]))
+    report = importing.import_sources(home, importing.find_files([file.with_suffix(".unread")]))
     assert (report.added, [row.line for row in report.bad_rows]) == (0, [2, 3])
     assert "Upgrade" in report.bad_rows[1].reason
 
@@ -98,7 +98,7 @@ def test_another_machines_inbox_imports_once_as_it_grows(home, tmp_path):
     remote = pg.UsageLog(tmp_path / "remote")
     for number in range(2):
         remote.record(REQUEST, {"prompt_tokens": number}, feature="chat")
-        assert importing.import_sources(home, importing.find_sources([remote.home / "inbox"])).added == 1
+        assert importing.import_sources(home, importing.find_files([remote.home / "inbox"])).added == 1
     columns = "COLUMNS(* EXCLUDE (import_id, stored_at))"
     assert stored(columns) == stored(columns, remote.home)
 

@@ -45,7 +45,7 @@ def earlier(home):
 
 
 def import_file(home, path):
-    return importing.import_sources(home, importing.find_sources([path]))
+    return importing.import_sources(home, importing.find_files([path]))
 
 
 def test_version_1_opens_whole_and_its_files_add_nothing_again(home, earlier):

@@ -90,7 +90,7 @@ def as_events(body):
 
 
 def import_files(home, paths):
-    importing.import_sources(home, importing.find_sources(paths))
+    importing.import_sources(home, importing.find_files(paths))
 
 
 def alone():

@@ -198,5 +198,5 @@ def test_on_a_full_disk_an_import_says_so_and_keeps_what_was_stored(home, table,
     assert result.returncode == 2
     assert "disk has room" in " ".join(result.stderr.split())
     assert "Traceback" not in result.stderr
-    importing.import_sources(home, importing.find_sources([table]))
+    importing.import_sources(home, importing.find_files([table]))
     assert rows_by_size() == [*WHOLE_TABLE, (5000, 1)]

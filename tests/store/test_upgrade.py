@@ -29,7 +29,7 @@ def sizes():
 
 
 def take(home, *paths):
-    return importing.import_sources(home, importing.find_sources(paths))
+    return importing.import_sources(home, importing.find_files(paths))
 
 
 def old_file(home):

@@ -31,7 +31,7 @@ def test_an_inbox_file_is_taken_in(home):
 
 @pytest.mark.parametrize("form", ["inbox", "export"])
 def test_an_inbox_file_and_an_export_import(home, form):
-    report = importing.import_sources(home, importing.find_sources([FORMS / form]))
+    report = importing.import_sources(home, importing.find_files([FORMS / form]))
     assert [file.error for file in report.files] == [None]
     assert stored(FACTS) == [ROW]
 
@@ -43,7 +43,7 @@ def test_a_database_opens_takes_rows_knows_its_imports_and_undoes_them(home):
     [past] = importing.past_imports(home)
     assert [row.line for row in importing.bad_rows(home, past.id)] == [3]
     # Ids that are derived from a row must stay the same too.
-    assert importing.import_sources(home, importing.find_sources([FORMS / "imported.csv"])).repeated == 1
+    assert importing.import_sources(home, importing.find_files([FORMS / "imported.csv"])).repeated == 1
     assert importing.undo(home, past.id).removed == 0  # the later import brought it too
     assert importing.undo(home, past.id + 1).removed == 1
     pg.UsageLog().record(None, completion(2))

@@ -6,21 +6,19 @@ files → exchanges (`logs`) → rows → keys → compared with the log (`overl
 from promptgauge.importing.history import PastImport, bad_rows, past_imports, undo
 from promptgauge.importing.overlap import Answers
 from promptgauge.importing.run import ImportReport, copy, import_sources
-from promptgauge.logs.files import ReadOptions as ImportOptions
-from promptgauge.logs.files import find_files as find_sources
-from promptgauge.logs.files import uploaded
-from promptgauge.logs.reading import Reading as layout_of
+from promptgauge.logs.files import ReadOptions, find_files, uploaded
+from promptgauge.logs.reading import Reading
 
 __all__ = [
     "Answers",
-    "ImportOptions",
     "ImportReport",
     "PastImport",
+    "ReadOptions",
+    "Reading",
     "bad_rows",
     "copy",
-    "find_sources",
+    "find_files",
     "import_sources",
-    "layout_of",
     "past_imports",
     "undo",
     "uploaded",

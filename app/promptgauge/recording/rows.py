@@ -6,7 +6,6 @@ from typing import Any
 
 from promptgauge.apis.responses.bodies import ERROR_CHARACTERS
 from promptgauge.apis.responses.captured import billed_columns
-from promptgauge.apis.responses.captured import stored_response as stored_response
 from promptgauge.apis.responses.reading import read_response
 from promptgauge.catalog import names
 from promptgauge.catalog.calibration import Calibration

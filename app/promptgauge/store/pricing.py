@@ -10,6 +10,7 @@ from typing import Any
 
 import duckdb
 
+from promptgauge.apis.responses.captured import stored_response
 from promptgauge.catalog import prices
 from promptgauge.catalog.logged_names import billed_as, known_model
 from promptgauge.catalog.price_lists import PriceList
@@ -17,7 +18,6 @@ from promptgauge.catalog.prices import edition as edition
 from promptgauge.catalog.tariffs import Tariff, Terms, tariff
 from promptgauge.catalog.units import Unit, units
 from promptgauge.core.response import USAGE_UNITS
-from promptgauge.recording.rows import stored_response
 from promptgauge.store.tables import append
 
 DERIVED = (
