@@ -67,6 +67,38 @@ def test_calls_are_grouped_by_label_or_else_by_what_they_share():
     assert lengths([loop(2), loop(3), cut_at_the_front]) == [3]
 
 
+@pytest.mark.parametrize(("first", "second"), [(2, 4), (4, 2), (3, 3)])
+@pytest.mark.parametrize("context", [[], [{"role": "user", "content": "The folder is /shop."}]])
+def test_one_task_on_two_days_is_two_runs(first, second, context):
+    requests = [loop(steps) for calls in (first, second) for steps in range(calls)]
+    for request in requests:
+        request["messages"][:0] = context
+    assert lengths(requests) == [first, second]
+
+
+def test_conversations_that_all_open_alike_stay_apart():
+    def chat(number, turns):
+        texts = ["Hi", "Hello!", f"Question {number}", f"Answer {number}", "Thanks"][:turns]
+        messages = [{"role": ("user", "assistant")[at % 2], "content": text} for at, text in enumerate(texts)]
+        return {"model": "gpt-4o", "messages": messages}
+
+    assert lengths([chat(number, turns) for number in range(4) for turns in (1, 3, 5)]) == [3] * 4
+    assert lengths([chat(number, turns) for turns in (1, 3, 5) for number in range(4)]) == [3] * 4
+
+
+def test_a_transcripts_calls_share_one_list_and_are_counted_as_they_would_be_alone():
+    lines = [transcripts.user(1, None, "Read them.")]
+    for number, model in enumerate(["claude-sonnet-4-5"] * 3 + ["claude-opus-5"] * 2):
+        use = transcripts.tool_use(f"t{number}", f"file{number}")
+        lines.append(transcripts.answer(2 * number + 2, 2 * number + 1, number, use, model=model))
+        lines.append(transcripts.result(2 * number + 3, 2 * number + 2, f"t{number}", words(50)))
+    [run] = pg.read_runs(lines)
+    assert [call.counted_tokens for call in run.calls] == [pg.count(run.body_of(call)).total for call in run.calls]
+    assert all(
+        call.exchange.request.messages.whole is run.calls[-1].exchange.request.messages for call in run.calls[:-1]
+    )
+
+
 def test_runs_share_one_cache():
     requests = [loop(steps, question=question) for question in "ab" for steps in (0, 1)]
     assert pg.read_runs(log(requests))[1].calls[0].expected_cache_read_tokens > 1500

@@ -12,7 +12,18 @@ from promptgauge.caching.segments import Divider
 from promptgauge.catalog import Model
 from promptgauge.core.notices import Path
 from promptgauge.core.parts import fingerprint, least_sure
-from promptgauge.core.request import Block, Document, Media, Message, Other, Request, Tool, ToolResult, walk
+from promptgauge.core.request import (
+    Block,
+    Document,
+    FirstMessages,
+    Media,
+    Message,
+    Other,
+    Request,
+    Tool,
+    ToolResult,
+    walk,
+)
 from promptgauge.counting import Breakdown, count
 from promptgauge.framing.prompt import PREAMBLE
 from promptgauge.vocab import load_vocabulary
@@ -28,6 +39,9 @@ def lay_out(breakdown: Breakdown) -> CacheablePrompt:
 
 def shared_length(first: Sequence[object], second: Sequence[object]) -> int:
     """Count the leading items that are the very same objects in both."""
+    first_whole, second_whole = (each.whole if type(each) is FirstMessages else each for each in (first, second))
+    if first_whole is second_whole:
+        return min(len(first), len(second))
     return next(compress(numbers(), map(is_not, first, second)), min(len(first), len(second)))
 
 
@@ -53,7 +67,7 @@ class PromptSeries:
         """Lay out the next request. Its unchanged messages and tools should be the same objects as before."""
         start = self._first_to_count(request)
         if start is None or self._last is None:
-            return self.start(count(request, self._model))
+            return self._count_whole(request)
         # How a message is framed depends on the latest question and what follows the latest answer, and no more.
         messages, lead_in = request.messages, self._start_of_turn(request.messages, start - 1)
         while lead_in > self._opening and messages[lead_in].role != "assistant":
@@ -67,6 +81,11 @@ class PromptSeries:
         is_open, margin = earlier.is_open or breakdown.high is None, max(earlier.margin, _margin(breakdown))
         prompt = replace(earlier, method=method, is_open=is_open, margin=margin)
         return self._finish(request, prompt, Divider(breakdown), start)
+
+    def _count_whole(self, request: Request) -> CacheablePrompt:
+        prompt = self.start(count(replace(request, messages=list(request.messages)), self._model))
+        self._last = request, prompt
+        return prompt
 
     def cut(self, request: Request) -> CacheablePrompt:
         """Lay out an earlier call of the last request's tool loop without counting it, to within a token or two."""

@@ -8,9 +8,9 @@ frozen dataclasses are slow to build: treat them as read-only once a format has 
 import base64
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any, Literal
 
 from promptgauge.core.errors import InputError
@@ -134,6 +134,24 @@ class Message:
     @property
     def is_system(self) -> bool:
         return self.role in ("system", "developer")
+
+
+@dataclass(slots=True, eq=False)
+class FirstMessages(Sequence[Message]):
+    """The start of a list, not copied, so that a long transcript's calls take room in step with their number."""
+
+    whole: list[Message]
+    length: int
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __iter__(self) -> Iterator[Message]:
+        return islice(self.whole, self.length)
+
+    def __getitem__(self, at: Any) -> Any:
+        places = range(self.length)[at]
+        return self.whole[places] if isinstance(places, int) else [self.whole[place] for place in places]
 
 
 @dataclass(slots=True, eq=False)

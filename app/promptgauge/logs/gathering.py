@@ -31,6 +31,7 @@ _LONGEST_PATH = 4096
 @dataclass
 class ExchangeLog:
     exchanges: list[Exchange] = field(default_factory=list)
+    keys: set[str] = field(default_factory=set)  # of the calls, by which another file's repeats are known
     problems: list[str] = field(default_factory=list)  # each names its file and line
     notices: list[Notice] = field(default_factory=list)  # about the costs
     others: list[LogFile] = field(default_factory=list)  # the files that are no logs, such as a single request
@@ -75,7 +76,7 @@ def gather(files: Sequence[LogFile]) -> ExchangeLog:
         place = f"{file.name}, line" if file.name else "Item" if file.records else "Line"
         log.problems += [f"{place} {row.line}: {row.reason}" for row in reading.report.bad_rows]
         log.notices += [notice for notice in of_kind(reading.report.notices, "cost") if notice not in log.notices]
-    log.exchanges = list(calls.values())
+    log.exchanges, log.keys = list(calls.values()), set(calls)
     if all(exchange.time for exchange in log.exchanges):
         log.exchanges.sort(key=lambda exchange: exchange.time or 0)
     return log
@@ -85,13 +86,12 @@ def read_requests(exchanges: Sequence[Exchange]) -> list[str]:
     """Read each call's body into its `request`, and say which cannot be read."""
     reader, problems = SharingReader(), []
     for number, exchange in reversed(list(enumerate(exchanges, 1))):
-        body = exchange.whole_body()
         try:
-            request = None if body is None else reader.read(body, exchange.run)
+            request = reader.request_of(exchange)
         except InputError as error:
             request = None
             problems.append(f"The request of call {number} cannot be read. {error}")
-        exchange.model = exchange.model or (request.model if request else _named_model(body))
+        exchange.model = exchange.model or (request.model if request else _named_model(exchange.body))
         exchange.request = request
         if exchange.history is None:
             exchange.body = request.body if request else None

@@ -2,8 +2,7 @@
 
 from collections import defaultdict
 from functools import cache
-from itertools import pairwise, takewhile
-from operator import eq
+from itertools import accumulate
 
 from promptgauge.core.exchange import Exchange
 from promptgauge.core.parts import fingerprint
@@ -40,32 +39,51 @@ def opening_message(request: Request) -> Message | None:
 
 
 class _Conversations:
-    """Follows conversations through a log in which they may be interleaved, edited or cut at the front."""
+    """Follows conversations through a log in which they may be interleaved, repeated, edited or cut at the front.
+
+    The messages up to each place in a call are known by one hash, so no call is compared with every conversation.
+    """
 
     def __init__(self) -> None:
         self._digest = cache(digest)
-        self._latest: list[list[int]] = []  # each conversation's messages at its last call
+        self._latest: list[int] = []  # each conversation's messages at its last call
         self._calls: list[int] = []
-        self._by_opening: defaultdict[int, list[int]] = defaultdict(list)
+        self._used: list[int] = []  # the place of its last call in the log
+        self._waiting: defaultdict[int, dict[int, None]] = defaultdict(dict)  # by `_latest`, the most recent last
+        self._by_start: dict[int, int] = {}  # the conversation that last sent these messages, with or without more
         self._by_ending: dict[tuple[int, ...], int] = {}
+        self._first_calls: set[int] = set()
         self._last_found: int | None = None
+        self._failed: set[int] = set()  # the conversations whose last call did
+        self._place = 0
 
     def find(self, exchange: Exchange) -> int:
         """Number the conversation that a call belongs to, which may be a new one."""
         request = exchange.request
-        messages = [self._digest(each) for each in request.messages if not each.is_system] if request else []
-        number = self._continued(messages) if messages else None
+        turns = [each for each in request.messages if not each.is_system] if request else []
+        messages = list(map(self._digest, turns))
+        starts = list(accumulate(messages, lambda start, message: hash((start, message))))
+        is_answered = any(each.role == "assistant" for each in turns)
+        number = self._continued(messages, starts, is_answered=is_answered) if messages else None
         if number is None and exchange.follows_compaction:
             number = self._last_found
+        whole = starts[-1] if starts else 0
         if number is None:
             number = len(self._latest)
-            self._latest.append([])
+            self._latest.append(whole)
             self._calls.append(0)
-        if messages and self._latest[number][:1] != messages[:1]:
-            self._by_opening[messages[0]].append(number)
-        self._latest[number] = messages
+            self._used.append(0)
+            self._first_calls.add(whole)
+        self._waiting[self._latest[number]].pop(number, None)
+        self._waiting[whole][number] = None
+        self._place += 1
+        self._latest[number], self._used[number] = whole, self._place
         self._calls[number] += 1
+        self._by_start.update(dict.fromkeys(starts, number))
         self._by_ending[tuple(messages[-2:])] = self._last_found = number
+        self._failed.discard(number)
+        if exchange.response and exchange.response.error:
+            self._failed.add(number)
         return number
 
     def key(self, number: int, exchange: Exchange) -> object:
@@ -73,21 +91,33 @@ class _Conversations:
         request = exchange.request
         if request is None:
             return None
+        if self._calls[number] > 1:
+            return number
         system = [block for message in request.messages if message.is_system for block in message.blocks]
         opening = next((block.text[:_SYSTEM_OPENING] for block in system if type(block) is Text), "")
-        if self._calls[number] > 1 or not (opening or request.tools):
-            return number
-        return opening, frozenset(tool.name for tool in request.tools)
+        return (
+            opening,
+            frozenset(tool.name for tool in request.tools),
+            bool(opening or request.tools) or self._latest[number],
+        )
 
-    def _continued(self, messages: list[int]) -> int | None:
-        def agreement(number: int) -> tuple[bool, int]:
-            shared = sum(takewhile(bool, map(eq, self._latest[number], messages)))
-            return shared == len(self._latest[number]), shared
+    def _continued(self, messages: list[int], starts: list[int], *, is_answered: bool) -> int | None:
+        def waiting_at(start: int) -> int | None:
+            return next(reversed(self._waiting.get(start, {})), None)
 
-        alike = self._by_opening.get(messages[0])
-        if not alike:
-            endings = (self._by_ending.get(pair) for pair in reversed(list(pairwise(messages))))
-            return next((number for number in endings if number is not None), None)
-        best = max(reversed(alike), key=agreement)
-        starts_again = len(messages) == 1 and len(self._latest[best]) > 1
-        return None if starts_again else best
+        repeated = waiting_at(starts[-1])
+        if repeated in self._failed:
+            return repeated
+        if starts[-1] in self._first_calls:  # the same task, started again
+            return None
+        # The deepest place at which an earlier call ended: with all before it alike, or else the last two messages.
+        for at in reversed(range(len(messages) - 1)):
+            if (grown := waiting_at(starts[at])) is not None:
+                return grown if repeated is None else max(grown, repeated, key=self._used.__getitem__)
+            edited = self._by_ending.get((messages[at - 1], messages[at])) if at and is_answered else None
+            if edited is not None and repeated is None:
+                return edited
+        if repeated is not None or not is_answered:
+            return repeated
+        alike = [self._by_ending.get(tuple(messages[-2:])), *map(self._by_start.get, reversed(starts))]
+        return next((number for number in alike if number is not None), None)

@@ -12,7 +12,7 @@ from promptgauge.logs.checks import account_for
 
 _TITLE_CHARACTERS = 300
 # How agents begin the context that they send in the user's name.
-_ADDED_TEXT = ("<", "# AGENTS.md", "Caveat:", "[Request interrupted", "This is the Qwen Code", "This is the Gemini CLI")
+ADDED_TEXT = ("<", "# AGENTS.md", "Caveat:", "[Request interrupted", "This is the Qwen Code", "This is the Gemini CLI")
 
 
 class Transcript(LogFormat):
@@ -47,7 +47,7 @@ class Transcript(LogFormat):
         if run not in self._first_prompts:
             texts = [content] if isinstance(content, str) else [block.get("text") for block in dicts_in(content)]
             typed = [text.strip() for text in texts if isinstance(text, str)]
-            if prompt := next((text for text in typed if text and not text.startswith(_ADDED_TEXT)), None):
+            if prompt := next((text for text in typed if text and not text.startswith(ADDED_TEXT)), None):
                 self._first_prompts[run] = prompt[:_TITLE_CHARACTERS]
 
     def finish(self) -> Iterator[Found]:
