@@ -12,7 +12,7 @@ from promptgauge.catalog.logged_names import model_name
 from promptgauge.core.bounds import plain_json
 from promptgauge.core.errors import InputError
 from promptgauge.core.exchange import Exchange
-from promptgauge.core.identity import call_key, derived_id, digest, fullness
+from promptgauge.core.identity import call_key, derived_id, digest, fullness, part_shared_ids
 from promptgauge.core.notices import Notice, of_kind
 from promptgauge.core.response import Response
 from promptgauge.core.schema import TYPES
@@ -101,12 +101,13 @@ def read_requests(exchanges: Sequence[Exchange]) -> list[str]:
 def _keyed(reading: Reading) -> Iterator[tuple[str, Exchange]]:
     """Yield a file's calls, each with the key that its row has in the usage log."""
     seen: Counter[bytes] = Counter()
+    table, keys, calls, exchanges = reading.table, [], [], []
     for exchange in reading.exchanges():
         if exchange.response is None and exchange.body is None:
             _read_stated(exchange)
         response = exchange.response or Response()
         call_id = exchange.id or response.id
-        if exchange.digest or not has_id(exchange):
+        if exchange.digest or not has_id(exchange) or (table and table.holds_totals and exchange.time):
             content = exchange.digest or digest(repr(exchange.stated))
             seen[content] += 1
             call_id = derived_id(content, seen[content])
@@ -116,7 +117,12 @@ def _keyed(reading: Reading) -> Iterator[tuple[str, Exchange]]:
             "model": model_name(exchange.model or _named_model(exchange.body), response.model),
             "customer": exchange.labels.get("customer"),
         }
-        yield exchange.stated.get("row_key") or call_key(facts | response.usage.reported()), exchange
+        calls.append(known(facts) | response.usage.reported())
+        keys.append(exchange.stated.get("row_key") or call_key(calls[-1]))
+        exchanges.append(exchange)
+    if table:
+        part_shared_ids(calls, keys, is_export=table.is_export)
+    yield from zip(keys, exchanges, strict=True)
 
 
 def _read_stated(exchange: Exchange) -> None:
