@@ -127,6 +127,12 @@ def is_placeholder(call_id: str) -> bool:
     return bool(_PLACEHOLDER.fullmatch(call_id))
 
 
+def is_derived(call_id: str) -> bool:
+    """Say whether an id was made by `derived_id`."""
+    found = _ID.fullmatch(call_id)
+    return found is not None and found.lastgroup == "derived"
+
+
 def is_unique(call_id: str) -> bool:
     """Say whether an id is long and random enough never to come round again."""
     found = _ID.fullmatch(call_id)

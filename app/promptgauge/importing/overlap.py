@@ -1,10 +1,11 @@
 """Comparing an import's rows with the log. Where they may be usage that it has under other keys, the user decides."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from functools import cache
+from itertools import islice
 from typing import Literal, NamedTuple
 
 import pyarrow as pa
@@ -17,6 +18,7 @@ from promptgauge.core.identity import (
     KEY_COLUMNS,
     TOTAL,
     fullness,
+    is_derived,
     is_placeholder,
     names_of,
     period_of,
@@ -36,6 +38,7 @@ Choice = Literal["replace", "label", "add"]
 _COMPARED = ("row_key", "import_id", *KEY_COLUMNS)
 _IS_TOTAL = f"row_key LIKE '{TOTAL}%'"
 _MIXER = 4099  # makes one number of the input and the output, since a long list of pairs is slow to parse
+_MAX_CANDIDATES = 50  # of equal values and times, so that pairing stays linear
 _DAY = timedelta(days=1)
 
 
@@ -134,8 +137,15 @@ class Comparison:
         stored = self._store.read("usage", f"{during} AND {size} is_among($sizes)", parameters | sizes, _COMPARED)
         stored = _without(stored, self._known)
         rows = to_rows(new.filter(pc.is_in(_sizes(new), _sizes(stored))), _COMPARED)
-        certain, likely = _pairs(rows, to_rows(stored, _COMPARED))
-        if likely and self._step.origin == "table" and not self._step.are_totals:
+        others = to_rows(stored, _COMPARED)
+        certain, likely = _pairs(rows, others, by_id=True), {}
+        if self._step.origin == "table" and not self._step.are_totals:
+            taken = {*certain, *(row["row_key"] for row in certain.values())}
+            rows = [row for row in rows if row["row_key"].startswith(BY_VALUES) and row["time"]]
+            likely = _pairs(
+                *([it for it in side if it["row_key"] not in taken] for side in (rows, others)), by_id=False
+            )
+        if likely:
             days = {row["time"].date() for row in likely.values()}
             arriving = pc.sum(pc.is_in(new["time"].cast(pa.date32()), pa.array(days))).as_py()
             if 2 * len(likely) > min(arriving, sum(group["n"] for group in covered if group["day"] in days)):
@@ -236,42 +246,48 @@ class Comparison:
         return f"{self._step.name} has {how.format(source)}."
 
 
-def _pairs(rows: list[Row], stored: list[Row]) -> tuple[dict[str, Row], dict[str, Row]]:
-    """Pair rows with stored ones of equal values, one for one: first those whose ids agree, and then the others."""
-    found: tuple[dict[str, Row], dict[str, Row]] = ({}, {})
-    for pairs, by_id in zip(found, (True, False), strict=True):
-        waiting, taken = defaultdict(list), {row["row_key"] for row in found[0].values()}
-        for row in stored:
-            # Only version 1 stored row numbers and placeholders as ids.
-            has_id = by_id and not (row["id"].isdigit() or is_placeholder(row["id"]))
-            if row["row_key"] not in taken:
-                waiting[_values(row), row["id"] if has_id else None].append(row)
-        for row in rows:
-            is_unnamed = row["row_key"].startswith((BY_VALUES, TOTAL))
-            if row["row_key"] in found[0] or not (by_id or (is_unnamed and row["time"])):
-                continue
-            for others in (waiting.get((_values(row), its), []) for its in (row["id"], None)[: 1 + is_unnamed]):
-                if other := next((other for other in others if _agree(row, other)), None):
-                    others.remove(other)
-                    pairs[row["row_key"]] = other
-                    break
-    return found
+def _pairs(rows: list[Row], stored: list[Row], *, by_id: bool) -> dict[str, Row]:
+    """Pair rows' keys with stored rows, one for one, that differ at most in how much of the time was saved."""
+    waiting: dict[object, deque[Row]] = defaultdict(deque)
+    for row in stored:
+        # Only version 1 stored a table's row numbers and placeholders as ids, where one is derived now.
+        has_id = by_id and not (row["import_id"] and (row["id"].isdigit() or is_placeholder(row["id"])))
+        values = _values(row), row["id"] if has_id else None
+        waiting[values, "at", row["time"]].append(row)
+        for time in _roundings(row["time"])[1:]:
+            waiting[values, "rounds to", time].append(row)
+    pairs, taken = {}, set()
+    for row in rows:
+        ids = [row["id"], *[None] * is_derived(row["id"])] if by_id else [None]
+        times = [("rounds to", row["time"]), *(("at", time) for time in _roundings(row["time"]))]
+        for others in filter(None, (waiting.get(((_values(row), its), *time)) for its in ids for time in times)):
+            while others and others[0]["row_key"] in taken:
+                others.popleft()
+            free = (other for other in islice(others, _MAX_CANDIDATES) if other["row_key"] not in taken)
+            if other := next((other for other in free if _agree(row, other)), None):
+                pairs[row["row_key"]] = other
+                taken.add(other["row_key"])
+                break
+    return pairs
 
 
 def _values(row: Row) -> tuple[object, ...]:
     tokens = [row[name] or 0 for name in ("input_tokens", "cache_read_tokens", "output_tokens")]
-    return row["time"] and row["time"].date(), (row["model"] or "").lower(), *tokens
+    return (row["model"] or "").lower(), *tokens
+
+
+def _roundings(time: datetime | None) -> list[datetime | None]:
+    """List a time, and what it becomes without its fraction, its seconds or its time of day."""
+    if time is None:
+        return [None]
+    return [*dict.fromkeys([time, time.replace(microsecond=0), time.replace(second=0, microsecond=0), midnight(time)])]
 
 
 def _agree(row: Row, other: Row) -> bool:
-    """Say whether two rows differ in no label, and in time only by how much of it was saved."""
+    """Say whether two rows differ in no label, and were not numbered as separate calls."""
     names, others = names_of(row), names_of(other)
-    if any(names[name].lower() != others[name].lower() for name in names.keys() & others.keys()):
-        return False
-    if row["id"] != other["id"] and row["id"].split("-")[0] == other["id"].split("-")[0]:
-        return False  # they were numbered as separate calls
-    coarse, fine = sorted([row["time"] or datetime.min, other["time"] or datetime.min])
-    return coarse in (fine, fine.replace(microsecond=0), fine.replace(second=0, microsecond=0), midnight(fine.date()))
+    are_numbered = row["id"] != other["id"] and row["id"].split("-")[0] == other["id"].split("-")[0]
+    return not are_numbered and all(names[it].lower() == others[it].lower() for it in names.keys() & others.keys())
 
 
 def _displaced(stored: list[Row], totals: list[Row]) -> list[Row]:

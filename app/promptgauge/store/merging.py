@@ -7,8 +7,7 @@ Most rows have one source, and are their own version. `row_sources` has the vers
 each import of one series from `import_id` to `last_import`, so that an hourly import is not kept every time.
 """
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -23,9 +22,12 @@ from promptgauge.store.tables import TABLES, Connection, scratch
 # A version's `action`, if it has one. Either sets aside the versions of earlier imports, and REMOVE brings no row.
 REPLACE, REMOVE = "replace", "remove"
 
-_NAMES = ", ".join(TYPES)
-_CONTENT = [name for name in TYPES if name not in ("import_id", "stored_at", *pricing.DERIVED)]
-_DIGEST = f"hash({', '.join(_CONTENT)})"
+_TYPES = TABLES["row_sources"].columns
+# Most logs fill a third of the columns, so only those are worked on, with these, which pricing and merging need.
+_ALWAYS = {
+    *("id", "row_key", "import_id", "stored_at", "time", "system_tokens", "message_count", *FIGURES),
+    *("provider", "context_limit", "input_room", "open_range", *pricing.DERIVED),
+}
 _COUNTED_FIRST = "system_tokens IS NULL, message_count IS NULL, import_id NULLS FIRST, turn"
 _FULLEST_FIRST = f"{', '.join(f'coalesce({name}, 0) DESC' for name in FIGURES)}, {_COUNTED_FIRST}"
 # These come from the version that saw the request. What the best version lacks is taken from the next best.
@@ -70,25 +72,14 @@ def add(store: Store, rows: pa.Table, source: Source | None = None) -> Merged:
         defaults["stored_at"] = f"coalesce(stored_at, {defaults['stored_at']})"
     if "requests" not in rows.column_names:
         defaults["requests"] = "1"
-    usage, sources = store.find("usage", rows), store.find("row_sources", rows)
-    with scratch() as work:
-        _load(work, "given", rows, defaults)
-        priced = pricing.priced(work, "given")
-        if not (len(usage) or len(sources)) and len(rows["row_key"].unique()) == len(rows):
-            return Merged(
-                [Change("usage", new=work.sql(f"SELECT {_NAMES} FROM ({priced})").to_arrow_table())], len(rows)
-            )
-        _load_versions(work, usage, sources)
-        work.execute(f"""CREATE TABLE arriving AS SELECT {_NAMES}, last_import, action, turn, {_DIGEST} AS digest
-            FROM ({priced}); DROP TABLE given""")
-        if source:
-            _forget(work, source, "row_key IN (SELECT row_key FROM arriving WHERE action IS NOT NULL)")
-            repeats = f"""(a.row_key, a.digest, a.action) IS NOT DISTINCT FROM (v.row_key, v.digest, v.action)
-                AND v.last_import IN ({source.id}, {_sql(source.previous)})"""
-            work.execute(f"""UPDATE versions v SET last_import = {source.id} FROM arriving a WHERE {repeats};
-                DELETE FROM arriving a USING versions v WHERE {repeats}""")
-        work.execute("INSERT INTO versions BY NAME FROM arriving; DROP TABLE arriving")
-        merged = _settle(work, sources)
+    with scratch() as connection:
+        work = _Work(connection, store, rows, rows)
+        work.load("given", rows, defaults)
+        if not (work.usage or work.sources) and len(rows["row_key"].unique()) == len(rows):
+            return Merged([Change("usage", new=work.priced("given"))], len(rows))
+        work.load_versions()
+        work.add("given", source)
+        merged = work.settle()
     # Without transactions, a stop between the two must leave the version that the row came from.
     return merged._replace(changes=merged.changes[::-1])
 
@@ -106,9 +97,11 @@ def keys_of(store: Store, source: Source) -> pa.Table:
 
 def remove(store: Store, rows: pa.Table, source: Source) -> Merged:
     """Take an import's versions out of the rows that have these keys."""
-    with _editing(store, rows) as (work, sources):
-        _forget(work, source, "true")
-        return _settle(work, sources)
+    with scratch() as connection:
+        work = _Work(connection, store, rows)
+        work.load_versions()
+        work.forget(source, "true")
+        return work.settle()
 
 
 def remove_recorded(store: Store, deleted: pa.Table) -> Merged:
@@ -116,109 +109,128 @@ def remove_recorded(store: Store, deleted: pa.Table) -> Merged:
     recorded = "import_id IS NULL AND id is_among($ids) AND (time IS NULL OR time is_among($times))"
     parameters = {"ids": deleted["id"].unique(), "times": deleted["time"].drop_null().unique()}
     keys = [store.read(table, recorded, parameters, ("row_key", "time")) for table in ("usage", "row_sources")]
-    with _editing(store, pa.concat_tables(keys)) as (work, sources):
-        work.register("deleted", deleted)
-        work.execute("""DELETE FROM versions v USING deleted w
-            WHERE import_id IS NULL AND v.id = w.id AND v.time IS NOT DISTINCT FROM w.time""")
-        return _settle(work, sources)
+    with scratch() as connection:
+        work = _Work(connection, store, pa.concat_tables(keys))
+        work.load_versions()
+        connection.register("deleted", deleted)
+        connection.execute("""DELETE FROM versions v USING deleted d
+            WHERE import_id IS NULL AND v.id = d.id AND v.time IS NOT DISTINCT FROM d.time""")
+        return work.settle()
 
 
-def repriced(rows: pa.Table) -> pa.Table:
-    """Give stored rows with this machine's prices."""
-    with scratch() as work:
-        _load(work, "given", rows)
-        return work.sql(f"SELECT {_NAMES} FROM ({pricing.priced(work, 'given')})").to_arrow_table()
+class _Work:
+    """The stored rows that have some keys, in a scratch database. Its table `versions` is edited, and then settled."""
 
+    def __init__(self, connection: Connection, store: Store, keys: pa.Table, *more: pa.Table) -> None:
+        self._connection, self._run = connection, connection.execute
+        self.usage, self.sources = store.find("usage", keys), store.find("row_sources", keys)
+        parts = self.usage, self.sources, *more
+        filled = {name for rows in parts for name in rows.column_names if rows[name].null_count < len(rows)}
+        self._names = [name for name in TYPES if name in filled or name in _ALWAYS]
+        self._columns = ", ".join(self._names)
+        content = [name for name in self._names if name not in ("import_id", "stored_at", *pricing.DERIVED)]
+        self._digest = f"hash({', '.join(content)})"
 
-@contextmanager
-def _editing(store: Store, rows: pa.Table) -> Iterator[tuple[Connection, pa.Table]]:
-    with scratch() as work:
-        _load_versions(work, store.find("usage", rows), sources := store.find("row_sources", rows))
-        yield work, sources
+    def load(self, name: str, rows: pa.Table, settings: dict[str, str]) -> None:
+        """Make a table with the columns of `row_sources`, and `turn` for the rows' order."""
+        values = {column: column for column in rows.column_names} | settings
+        if "labels" in values:  # ClickHouse has an empty map for none
+            values["labels"] = "if(cardinality(labels) = 0, NULL, labels)"
+        columns = [
+            f"({values.get(it, 'NULL')})::{_TYPES[it]} AS {it}" for it in (*self._names, "last_import", "action")
+        ]
+        self._connection.register("incoming", rows)
+        self._run(f"CREATE TABLE {name} AS SELECT {', '.join(columns)}, row_number() OVER () AS turn FROM incoming")
 
+    def load_versions(self) -> None:
+        self.load("usage", self.usage, {"last_import": "import_id"})
+        self.load("sources", self.sources, {})
+        self._run(f"""CREATE TABLE versions AS SELECT * REPLACE (0::BIGINT AS turn), {self._digest} AS digest
+            FROM (FROM sources UNION ALL FROM usage ANTI JOIN sources USING (row_key)); DROP TABLE sources""")
 
-def _load(work: Connection, name: str, rows: pa.Table, settings: dict[str, str] | None = None) -> None:
-    """Make a table with the columns of `row_sources`, and `turn` for the rows' order."""
-    values = {column: column for column in rows.column_names} | (settings or {})
-    if "labels" in values:  # ClickHouse has an empty map for none
-        values["labels"] = "if(cardinality(labels) = 0, NULL, labels)"
-    work.register("incoming", rows)
-    work.execute(f"""CREATE TABLE {name} ({TABLES["row_sources"].definition}, turn BIGINT);
-        INSERT INTO {name} ({", ".join(values)}, turn) SELECT {", ".join(values.values())}, row_number() OVER ()
-        FROM incoming""")
-    work.unregister("incoming")
+    def priced(self, table: str) -> pa.Table:
+        return self._connection.sql(f"SELECT {self._columns} FROM ({self._priced(table)})").to_arrow_table()
 
+    def add(self, table: str, source: Source | None) -> None:
+        """Add a table's rows as versions. One that the series brought last time only has its note extended."""
+        self._run(f"""CREATE TABLE arriving AS SELECT {self._columns}, last_import, action, turn,
+            {self._digest} AS digest FROM ({self._priced(table)}); DROP TABLE {table}""")
+        if source:
+            self.forget(source, "row_key IN (SELECT row_key FROM arriving WHERE action IS NOT NULL)")
+            repeats = f"""a.row_key = v.row_key AND a.digest = v.digest AND a.action IS NOT DISTINCT FROM v.action
+                AND v.last_import IN ({source.id}, {_sql(source.previous)})"""
+            self._run(f"""UPDATE versions v SET last_import = {source.id} FROM arriving a WHERE {repeats};
+                DELETE FROM arriving a USING versions v WHERE {repeats}""")
+        self._run("INSERT INTO versions BY NAME FROM arriving; DROP TABLE arriving")
 
-def _load_versions(work: Connection, usage: pa.Table, sources: pa.Table) -> None:
-    _load(work, "usage", usage, {"last_import": "import_id"})
-    _load(work, "sources", sources)
-    work.execute(f"""CREATE TABLE versions AS SELECT * REPLACE (0::BIGINT AS turn), {_DIGEST} AS digest
-        FROM (FROM sources UNION ALL FROM usage ANTI JOIN sources USING (row_key)); DROP TABLE sources""")
+    def forget(self, source: Source, condition: str) -> None:
+        """Take an import out of the versions that meet a condition."""
+        self._run(f"""
+            DELETE FROM versions WHERE import_id = {source.id} AND last_import = {source.id} AND {condition};
+            UPDATE versions SET import_id = {_sql(source.next)} WHERE import_id = {source.id} AND {condition};
+            UPDATE versions SET last_import = {_sql(source.previous)} WHERE last_import = {source.id} AND {condition}
+        """)
 
+    def settle(self) -> Merged:
+        """Work out `row_sources` and `usage` from the versions."""
+        # Each figure that a total has had is kept, so that an old export is known when it comes again.
+        self._combine(f"row_key, import_id, if(starts_with(row_key, '{TOTAL}'), digest, 0)")
+        sources = self._connection.sql("""SELECT * EXCLUDE (turn, digest) FROM versions WHERE row_key IN (
+            SELECT row_key FROM versions GROUP BY ALL HAVING count(*) > 1 OR max(last_import) > min(import_id))
+        """).to_arrow_table()
+        self._run(f"""
+            DELETE FROM versions v USING versions later WHERE v.row_key = later.row_key AND later.action IS NOT NULL
+                AND later.last_import > coalesce(v.last_import, 0);
+            DELETE FROM versions WHERE action = '{REMOVE}'
+        """)
+        self._combine("row_key")
+        self._run(f"""
+            CREATE TABLE changed AS SELECT row_key, max(is_old) AS was, NOT min(is_old) AS stays, sum(cost_usd) AS usd,
+                min(digest) <> max(digest) AS differs
+            FROM (
+                SELECT true AS is_old, row_key, coalesce(import_id, 0) AS owner, {self._digest} AS digest, cost_usd
+                FROM usage UNION ALL SELECT false, row_key, coalesce(import_id, 0), digest, NULL FROM versions
+            ) GROUP BY row_key HAVING was <> stays OR count(*) > 2 OR differs OR min(owner) <> max(owner);
+            CREATE TABLE settled AS FROM versions SEMI JOIN changed USING (row_key)
+        """)
+        old = self._connection.sql(f"SELECT {self._columns} FROM usage SEMI JOIN changed USING (row_key)")
+        [(added, updated, removed, usd)] = self._run("""
+            SELECT count(*) FILTER (NOT was), count(*) FILTER (was AND stays AND differs), count(*) FILTER (NOT stays),
+                coalesce(sum(usd) FILTER (NOT stays), 0) FROM changed""").fetchall()
+        new = self.priced("settled") if self._has_rows("FROM settled") else None
+        changes = [Change("usage", old.to_arrow_table(), new), Change("row_sources", self.sources, sources)]
+        return Merged(changes, added, updated, removed, usd, kept=len(self.usage) - updated - removed)
 
-def _forget(work: Connection, source: Source, condition: str) -> None:
-    work.execute(f"""
-        DELETE FROM versions WHERE import_id = {source.id} AND last_import = {source.id} AND {condition};
-        UPDATE versions SET import_id = {_sql(source.next)} WHERE import_id = {source.id} AND {condition};
-        UPDATE versions SET last_import = {_sql(source.previous)} WHERE last_import = {source.id} AND {condition}
-    """)
+    def _combine(self, by: str) -> None:
+        """Leave one version in each group."""
+        if not self._has_rows(has_several := f"SELECT 1 FROM versions GROUP BY {by} HAVING count(*) > 1"):
+            return
+        place = f"row_number() OVER (PARTITION BY {by}, digest ORDER BY import_id NULLS FIRST, last_import DESC, turn)"
+        self._run(f"DELETE FROM versions WHERE rowid IN (SELECT rowid FROM versions QUALIFY {place} > 1)")
+        if not self._has_rows(has_several):
+            return
+        several = f"SELECT rowid FROM versions QUALIFY count(*) OVER (PARTITION BY {by}) > 1"
+        columns = [
+            f"arg_min{'_null' * (name in _OWN)}({name}, {'counted' if name in _OF_REQUEST else 'fullest'}) AS {name}"
+            for name in self._names
+        ]
+        self._run(f"""
+            CREATE OR REPLACE TABLE combined AS SELECT {", ".join(columns)}, max(last_import) AS last_import, 0 AS turn
+            FROM (
+                SELECT *, row({by}) AS part, row_number() OVER (PARTITION BY {by} ORDER BY {_FULLEST_FIRST}) AS fullest,
+                    row_number() OVER (PARTITION BY {by} ORDER BY {_COUNTED_FIRST}) AS counted
+                FROM versions WHERE rowid IN ({several})
+            ) GROUP BY part;
+            DELETE FROM versions WHERE rowid IN ({several});
+            INSERT INTO versions BY NAME SELECT *, {self._digest} AS digest FROM combined
+        """)
 
+    def _priced(self, table: str) -> str:
+        unfilled = [f"NULL::{kind} AS {name}" for name, kind in TYPES.items() if name not in self._names]
+        return pricing.priced(self._connection, f"(SELECT {', '.join(['*', *unfilled])} FROM {table})")
 
-def _settle(work: Connection, old_sources: pa.Table) -> Merged:
-    """Work out `row_sources` and `usage` from the versions."""
-    # Each figure that a total has had is kept, so that an old export is known when it comes again.
-    _combine(work, ["row_key", "coalesce(import_id, 0)", f"if(starts_with(row_key, '{TOTAL}'), digest, 0)"])
-    sources = work.sql("""SELECT * EXCLUDE (turn, digest) FROM versions WHERE row_key IN (
-        SELECT row_key FROM versions GROUP BY ALL HAVING count(*) > 1 OR max(last_import) > min(import_id))
-    """).to_arrow_table()
-    work.execute(f"""
-        DELETE FROM versions v USING versions later WHERE v.row_key = later.row_key AND later.action IS NOT NULL
-            AND later.last_import > coalesce(v.last_import, 0);
-        DELETE FROM versions WHERE action = '{REMOVE}'
-    """)
-    _combine(work, ["row_key"])
-    work.execute(f"""
-        CREATE TABLE changed AS SELECT row_key, max(is_old) AS was, NOT min(is_old) AS stays, sum(cost_usd) AS usd,
-            min(digest) <> max(digest) AS differs
-        FROM (
-            SELECT true AS is_old, row_key, import_id, {_DIGEST} AS digest, cost_usd FROM usage
-            UNION ALL SELECT false, row_key, import_id, digest, NULL FROM versions
-        ) GROUP BY row_key HAVING was <> stays OR count(*) > 2 OR differs OR count(DISTINCT coalesce(import_id, 0)) > 1;
-        DELETE FROM versions WHERE row_key NOT IN (SELECT row_key FROM changed)
-    """)
-    old = work.sql(f"SELECT {_NAMES} FROM usage SEMI JOIN changed USING (row_key)").to_arrow_table()
-    new = work.sql(f"SELECT {_NAMES} FROM ({pricing.priced(work, 'versions')})").to_arrow_table()
-    [(added, updated, removed, usd)] = (
-        work.execute("""SELECT count(*) FILTER (NOT was), count(*) FILTER (was AND stays AND differs),
-        count(*) FILTER (NOT stays), coalesce(sum(usd) FILTER (NOT stays), 0) FROM changed""").fetchall()
-    )
-    [(stored,)] = work.execute("SELECT count(*) FROM usage").fetchall()
-    changes = [Change("usage", old, new), Change("row_sources", old_sources, sources)]
-    return Merged(changes, added, updated, removed, usd, kept=stored - updated - removed)
-
-
-def _combine(work: Connection, group: Sequence[str]) -> None:
-    """Leave one version in each group."""
-    by = ", ".join(group)
-    place = f"row_number() OVER (PARTITION BY {by}, digest ORDER BY import_id NULLS FIRST, last_import DESC, turn)"
-    several = f"SELECT rowid FROM versions QUALIFY count(*) OVER (PARTITION BY {by}) > 1"
-    work.execute(f"DELETE FROM versions WHERE rowid IN (SELECT rowid FROM versions QUALIFY {place} > 1)")
-    if not work.execute(f"{several} LIMIT 1").fetchall():
-        return
-    columns = [
-        f"arg_min{'_null' * (name in _OWN)}({name}, {'counted' if name in _OF_REQUEST else 'fullest'}) AS {name}"
-        for name in TYPES
-    ]
-    work.execute(f"""
-        CREATE OR REPLACE TABLE combined AS SELECT {", ".join(columns)}, max(last_import) AS last_import, 0 AS turn
-        FROM (
-            SELECT *, row({by}) AS part, row_number() OVER (PARTITION BY {by} ORDER BY {_FULLEST_FIRST}) AS fullest,
-                row_number() OVER (PARTITION BY {by} ORDER BY {_COUNTED_FIRST}) AS counted
-            FROM versions WHERE rowid IN ({several})
-        ) GROUP BY part;
-        DELETE FROM versions WHERE rowid IN ({several});
-        INSERT INTO versions BY NAME SELECT *, {_DIGEST} AS digest FROM combined
-    """)
+    def _has_rows(self, query: str) -> bool:
+        return bool(self._run(f"{query} LIMIT 1").fetchall())
 
 
 def _sql(number: int | None) -> str:

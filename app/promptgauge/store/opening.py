@@ -45,8 +45,9 @@ def open_store(home: Path | None = None) -> Iterator[Store]:
     """Open the store, up to date with the inbox. Others may wait meanwhile, so leave soon, and never nest."""
     if server := address(home):
         with connected(server) as store:
-            with _lock(home) as path:
-                take_in(store, inbox.folder(path.parent))
+            if not store.is_read_only:
+                with _lock(home) as path:
+                    take_in(store, inbox.folder(path.parent))
             yield store
     else:
         with open_file(home) as file:

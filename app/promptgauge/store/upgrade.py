@@ -6,6 +6,7 @@ Those versions kept a row's other versions in `replaced`, and marked the rows of
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from datetime import datetime
+from functools import partial
 
 import pyarrow as pa
 
@@ -39,15 +40,16 @@ def upgrade(store: Store, old_usage: str, read: Reader) -> None:
 
 def _keep_versions_of_calls(store: Store, replaced: pa.Table) -> None:
     """Give each version to the row that has its id and is most like it."""
+    stored = store.read("usage", "id is_among($ids)", {"ids": replaced["id"].unique()})
     by_id = defaultdict(list)
-    for row in store.read("usage", "id is_among($ids)", {"ids": replaced["id"].unique()}).to_pylist():
-        by_id[row["id"]].append(row)
-    versions, owners = [], {}
-    for version in replaced.to_pylist():
-        if owner := min(by_id[version["id"]], key=lambda row: _distance(version, row), default=None):
-            owners[owner["row_key"]] = owner
-            versions.append(version | {"row_key": owner["row_key"]})
-    _write_versions(store, [*versions, *owners.values()])
+    for place, row in enumerate(to_rows(stored, ("row_key", *KEY_COLUMNS))):
+        by_id[row["id"]].append(row | {"place": place})
+    versions = to_rows(replaced, KEY_COLUMNS)
+    owners = [min(by_id[version["id"]], key=partial(_distance, version), default={}) for version in versions]
+    kept = with_column(replaced, "row_key", [owner.get("row_key") for owner in owners]).filter(list(map(bool, owners)))
+    if kept:
+        rows = joined([kept, stored.take(sorted({owner["place"] for owner in owners if owner}))])
+        store.write(Change("row_sources", new=rows.append_column("last_import", rows["import_id"])))
 
 
 def _distance(version: Row, row: Row) -> tuple[bool, float, str]:
@@ -79,14 +81,9 @@ def _keep_versions_of_totals(store: Store, totals: list[Row], replaced: list[Row
         ):
             versions.append(version)
             marks[key] = mark
-    _write_versions(store, [*versions, *marks.values()])
+    if rows := [version | {"last_import": version["import_id"]} for version in [*versions, *marks.values()]]:
+        store.write(Change("row_sources", new=to_arrow(rows, "row_sources")))
 
 
 def _period(total: Row) -> tuple[datetime, str]:
     return total["time"], (total["model"] or "").lower()
-
-
-def _write_versions(store: Store, versions: list[Row]) -> None:
-    if versions:
-        rows = [version | {"last_import": version["import_id"]} for version in versions]
-        store.write(Change("row_sources", new=to_arrow(rows, "row_sources")))

@@ -14,8 +14,8 @@ STORE = "PROMPTGAUGE_STORE"
 SQL_STORE = "PROMPTGAUGE_SQL_STORE"
 
 _FORMS = (
-    "clickhouse://USER:PASSWORD@HOST:PORT/DATABASE (clickhouses:// for TLS) or chdb:///FOLDER. "
-    "In a password, write / as %2F, ? as %3F, # as %23 and % as %25"
+    "clickhouse://USER:PASSWORD@HOST:PORT/DATABASE (clickhouses:// for TLS, which takes ?ca=FILE) or "
+    "chdb:///FOLDER. In a password, write / as %2F, ? as %3F, # as %23 and % as %25"
 )
 _DATABASE = re.compile(r"[\w-]+", re.ASCII)
 
@@ -29,6 +29,7 @@ class StoreAddress:
     host: str = ""
     port: int = 0
     is_secure: bool = False
+    ca: Path | None = None  # the certificates that vouch for the server, in place of the system's
     user: str = "default"
     password: str = field(default="", repr=False)
 
@@ -45,11 +46,15 @@ class StoreAddress:
             address = cls(options.pop("database", "promptgauge"), Path(unquote(parts.path)))
         elif parts.scheme in ("clickhouse", "clickhouses") and parts.hostname:
             is_secure = parts.scheme == "clickhouses"
+            ca = Path(os.path.expanduser(options.pop("ca"))) if is_secure and "ca" in options else None  # noqa: PTH111
+            if ca and not os.path.isfile(ca):  # noqa: PTH113 - Path's raises for a name that is too long
+                raise InputError(f"The file that ?ca= names in {setting} does not exist.")
             address = cls(
                 database=parts.path.strip("/") or "promptgauge",
                 host=parts.hostname,
                 port=port or (8443 if is_secure else 8123),
                 is_secure=is_secure,
+                ca=ca,
                 user=unquote(parts.username or "default"),
                 password=unquote(parts.password or ""),
             )

@@ -7,33 +7,36 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date, timedelta
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import pyarrow as pa
 
 from promptgauge.core.errors import InputError
-from promptgauge.core.schema import VERSION, Row
+from promptgauge.core.schema import TYPES, VERSION, Row
 from promptgauge.store import pricing
 from promptgauge.store.clickhouse.address import StoreAddress
-from promptgauge.store.clickhouse.connection import Client, client_for, plain_errors
+from promptgauge.store.clickhouse.connection import Client, client_for, plain_errors, server_setting, wait_for_answers
 from promptgauge.store.clickhouse.tables import ORDER, STORED, UNDATED, definitions
-from promptgauge.store.dialect import CLICKHOUSE, CLICKHOUSE_ROUNDING, Dialect, literal
-from promptgauge.store.merging import repriced
+from promptgauge.store.dialect import CLICKHOUSE, CLICKHOUSE_ROUNDING, DUCKDB, Dialect, literal
+from promptgauge.store.duckdb.store import DuckDB
 from promptgauge.store.protocol import Change, Parameters
-from promptgauge.store.tables import ROWS_AT_ONCE, column, joined
+from promptgauge.store.tables import ROWS_AT_ONCE, TABLES, column, joined, scratch
 from promptgauge.store.upgrade import upgrade
 
 # In a larger log, percentiles are found among rounded values, and a key is looked for only around its row's day.
 EXACT_ROWS = 5_000_000
 
-_SETTINGS = {
-    # These give SQL the meaning that it has in DuckDB.
+# These give SQL the meaning that it has in DuckDB.
+_MEANINGS = {
     "prefer_column_name_to_alias": 1,
     "joined_subquery_requires_alias": 0,
     "join_use_nulls": 1,
     "cast_keep_nullable": 1,
     "enable_extended_results_for_datetime_functions": 1,
     "session_timezone": "UTC",
+}
+_SETTINGS = {
+    **_MEANINGS,
     # A write is done when it returns, is never taken for an earlier one, and is seen by the next read on any replica.
     "async_insert": 0,
     "insert_deduplicate": 0,
@@ -44,6 +47,8 @@ _SETTINGS = {
     "max_query_size": 256 * 2**20,  # a step of an import names each of its keys
     "max_bytes_before_external_group_by": 2**30,
 }
+_MAX_ROWS_COPIED = 500_000
+_ERASING_SECONDS = 3600
 _COUNTER = "last_import_"
 _UPGRADING = "2, on its way to 3"  # which the release that wrote version 2 refuses, too
 
@@ -54,6 +59,7 @@ class ClickHouse:
     def __init__(self, address: StoreAddress, client: Client) -> None:
         self.address = address
         self._client = client
+        self.is_read_only = server_setting(client, "readonly") in ("1", "2")
 
     @cached_property
     def dialect(self) -> Dialect:
@@ -109,6 +115,7 @@ class ClickHouse:
         return last + 1
 
     def erase(self, condition: str, parameters: Parameters) -> None:
+        wait_for_answers(self._client, _ERASING_SECONDS)
         condition = _spelled(condition, parameters)
         of_rows = f"row_key IN (SELECT row_key FROM `{self.address.database}`.usage WHERE {condition})"
         self.run(f"ALTER TABLE row_sources_versions DELETE WHERE ({condition}) OR {of_rows}")
@@ -117,7 +124,10 @@ class ClickHouse:
 
     def reprice(self, condition: str, parameters: Parameters) -> None:
         for rows in self.stretches("usage", condition, parameters):
-            self.write(Change("usage", new=repriced(rows)))
+            with scratch() as work:
+                work.register("stored", rows)
+                priced = work.sql(f"SELECT {', '.join(TYPES)} FROM ({pricing.priced(work, 'stored')})")
+                self.write(Change("usage", new=priced.to_arrow_table()))
         self._note(prices=pricing.edition())
 
     def rows(self, query: str) -> list[Row]:
@@ -154,7 +164,9 @@ class ClickHouse:
             raise InputError(
                 f"The store at {self.address} has version {version}, and this promptgauge reads {VERSION}."
             )
-        if about and about["prices"] != pricing.edition():  # machines that each repriced it would take turns for ever
+        if (
+            about and about.get("prices") != pricing.edition()
+        ):  # machines that each repriced it would take turns for ever
             _warn_of_other_prices(str(self.address), pricing.edition())
 
     def _create(self, tables: set[str], statements: Iterator[str]) -> None:
@@ -209,11 +221,36 @@ class ClickHouse:
         return {row["name"] for row in self.rows("SHOW TABLES")}
 
 
+class _LocallyQueried(ClickHouse):
+    """For an account that lacks `_MEANINGS` and may not set them. Its reports run on a copy of the rows, in DuckDB."""
+
+    dialect = DUCKDB
+    _copies: ClassVar[dict[tuple[StoreAddress, str], dict[str, pa.Table]]] = {}  # only the latest
+
+    def query(self, text: str, parameters: Parameters = None) -> list[Row]:
+        with scratch() as work:
+            for name, rows in self._copy.items():
+                work.register(name, rows)
+            return DuckDB(work).query(text, parameters)
+
+    @cached_property
+    def _copy(self) -> dict[str, pa.Table]:
+        if self.value("SELECT count() FROM usage") > _MAX_ROWS_COPIED:
+            profile = ", ".join(f"{name} = {literal(value)}" for name, value in _MEANINGS.items())
+            raise InputError(f"For a log of this size, add these settings to the read-only account: {profile}.")
+        copy = self._copies.get(key := (self.address, self.revision()))
+        copy = copy or {name: self.read(name, "true") for name in TABLES.keys() - {"row_sources"}}
+        _LocallyQueried._copies = {key: copy}
+        return copy
+
+
 @contextmanager
 def connected(address: StoreAddress) -> Iterator[ClickHouse]:
     """Open a store, with its tables ready."""
     with client_for(address, settings=_SETTINGS) as client:
-        clickhouse = ClickHouse(address, client)
+        has_meanings = all(server_setting(client, name) == str(value) for name, value in _MEANINGS.items())
+        kind = ClickHouse if has_meanings or server_setting(client, "readonly") != "1" else _LocallyQueried
+        clickhouse = kind(address, client)
         clickhouse.prepare()
         yield clickhouse
 

@@ -1,8 +1,10 @@
 """An open DuckDB file, as a `Store`."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 
+import duckdb
 import pyarrow as pa
 
 from promptgauge.core.schema import Row
@@ -36,9 +38,14 @@ class DuckDB:
 
     def find(self, table: str, rows: pa.Table, names: Sequence[str] = ()) -> pa.Table:
         # Without a limit, DuckDB would keep in memory every stored key that it looks at.
-        self.connection.execute(f"SET threads = 1; SET memory_limit = '{_LOOKUP_BYTES + 8 * rows['row_key'].nbytes}B'")
-        places = self.read(table, "row_key is_among($keys)", {"keys": rows["row_key"]}, ["rowid"])["rowid"]
+        limit = _LOOKUP_BYTES + 8 * rows["row_key"].nbytes
+        look_up = partial(self.read, table, "row_key is_among($keys)", {"keys": rows["row_key"]}, ["rowid"])
+        found = None
+        with suppress(duckdb.OutOfMemoryException):  # rows that were just written may take up more already
+            self.connection.execute(f"SET threads = 1; SET memory_limit = '{limit}B'")
+            found = look_up()
         self.connection.execute("RESET threads; RESET memory_limit")
+        places = (look_up() if found is None else found)["rowid"]
         return self.read(table, "rowid is_among($places)" if len(places) else "false", {"places": places}, names)
 
     def stretches(self, table: str, condition: str, parameters: Parameters = None) -> Iterator[pa.Table]:
