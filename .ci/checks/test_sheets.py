@@ -41,6 +41,17 @@ def test_a_sheet_gives_the_right_rows_and_adds_nothing_again(take, names, figure
 
 def test_undoing_the_first_of_two_overlapping_sheets_keeps_the_second_whole(take, home):
     first = take("sheets/undo-overlap-a")
-    assert "overlaps import 1" in take("sheets/undo-overlap-b").overlap
+    assert take("sheets/undo-overlap-b").repeated == 1
     importing.undo(home, first.id)
     assert stored("input_tokens") == [(100,), (200,)]
+
+
+def test_two_accounts_totals_are_asked_about_and_add_up_once_labelled(shared, home):
+    eu, us = (
+        importing.find_files([shared / "cases" / "open" / "sheets" / f"account-{name}.csv"]) for name in ("eu", "us")
+    )
+    assert importing.import_sources(home, eu + us).choices == ("replace", "label")
+    assert stored("count(*)") == [(0,)]
+    importing.import_sources(home, eu)
+    importing.import_sources(home, us, answers=importing.Answers(labels={"account": "us"}))
+    assert stored("sum(cost_usd)") == [(approx(440),)]

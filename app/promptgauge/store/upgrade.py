@@ -73,7 +73,7 @@ def _keep_versions_of_totals(store: Store, totals: list[Row], replaced: list[Row
     versions, marks = [], {}
     for version in replaced:
         key, by = version["row_key"], latest[_period(version)]
-        mark = {name: version[name] for name in ("id", "row_key", "time")} | {"import_id": by, "action": REMOVE}
+        mark: Row = {name: version[name] for name in ("id", "row_key", "time")} | {"import_id": by, "action": REMOVE}
         mark = current[key] | {"action": REPLACE} if key in current else mark
         # One that came again after it was replaced, and is the larger, would otherwise win.
         if (version["import_id"] or 0) < (mark["import_id"] or 0) or (
