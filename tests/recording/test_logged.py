@@ -288,7 +288,7 @@ def test_a_background_response_is_logged_once_when_it_is_retrieved(log, caplog, 
         run("openai", server, log, is_async, lambda client: client.responses.create(**RESPONSE, background=True))
         assert rows(log, "unreported, cost_usd") == [(True, None)]
         for _ in range(4):
-            fetch = lambda client: pg.logged(client, customer=None).responses.retrieve("r")  # noqa: E731
+            fetch = lambda client: pg.logged(client, feature="poll", customer="b").responses.retrieve("r")  # noqa: E731
             run("openai", server, log, is_async, fetch)
     assert rows(log, "feature, unreported, cost_usd, history_tokens > 0") == [
         ("openai", False, pytest.approx(0.0035), True)
@@ -330,7 +330,7 @@ def test_an_unknown_model_is_warned_of_once(log, caplog):
     assert "'our-finetune' is unknown" in warning and "models.toml" in warning
 
 
-@pytest.mark.parametrize("call_id", ["unknown", ""])
+@pytest.mark.parametrize("call_id", ["chatcmpl-7", "unknown", ""])
 def test_calls_that_share_a_poor_id_are_one_row_each_with_their_counts(log, call_id):
     client = pg.logged(answering("http://localhost", {"id": call_id, "usage": {"prompt_tokens": 9}}), log)
     for _ in range(3):

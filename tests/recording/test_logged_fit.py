@@ -13,8 +13,8 @@ import pytest
 from google import genai
 
 import promptgauge as pg
-from promptgauge.inputs import read_request
 from promptgauge.recording.wrappers import fitter
+from promptgauge.recording.wrappers.sizes import size_bound
 from tests.recording import test_logged_google as google
 from tests.recording.test_logged import rows, whole
 from tests.streaming import streams
@@ -139,7 +139,24 @@ def test_no_request_that_is_passed_uncounted_could_have_been_too_long(model):
         text = "".join(chance.choices(letters, k=8000))
         turns = [{"role": role, "content": text[:1]} for role in ("user", "assistant") * 200]
         for body in (chat(text, model), chat("", model) | {"messages": turns}, chat("a", model) | {"tools": [tool]}):
-            assert pg.count(body).total <= fitter._most_tokens(read_request(body), False)
+            assert pg.count(body).total <= size_bound(body, None).tokens
+
+
+def test_a_request_whose_size_is_no_guide_is_counted():
+    image = {"type": "image_url", "image_url": {"url": "https://example.com/a.png"}}
+    assert size_bound(chat([image]), None) is None
+    assert size_bound(claude("Hi") | {"tools": [{"type": "bash_20250124", "name": "bash"}]}, None) is None
+    assert size_bound({"contents": [], "generationConfig": {"maxOutputTokens": 9}}, None).max_output == 9
+
+
+def test_trimmed_history_is_logged():
+    turns = [{"role": role, "content": "Tell me more. " * 50} for role in ["user", "assistant"] * 5 + ["user"]]
+    with loopback(provider(10_000)) as server:
+        client = pg.logged(client_for("openai", server), fit={"limit": 1000})
+        client.chat.completions.create(model="gpt-4o", messages=turns)
+    [(cut, coverage)] = rows(pg.UsageLog(), "cut_tokens, passage_coverage")
+    lost = pg.count({"model": "gpt-4o", "messages": turns}).total - pg.count(server.calls[0].body).total
+    assert (cut, coverage) == (pytest.approx(lost, rel=0.03), None) and len(turns) == 11
 
 
 def test_a_limit_is_remembered_for_its_model_and_server_and_without_fit_nothing_changes():

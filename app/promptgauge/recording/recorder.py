@@ -109,8 +109,10 @@ def outcome(request: Any, response: Response, given: Row) -> Row:
     row: Row = {}
     for name, value in [*reported.items(), *_with_own_columns(given).items()]:
         if value is not None:
-            with warning("A field is left out of the usage log"):
+            try:
                 row |= checked({name: value})
+            except Exception as error:
+                _logger.warning("A field is left out of the usage log: %s", error)
     if is_placeholder(row.get("id", "none")):
         row["id"] = uuid.uuid4().hex
     time = now()

@@ -62,10 +62,15 @@ def host_columns(address: str, row: Row) -> Row:
     provider, region = host_at(address)
     if provider is None and "provider" not in row:
         logged = [row[column] for column in ("model", "requested_model") if column in row]
-        is_closed = any(model and not model.open_weights for model in map(known_model, logged))
-        if logged and not is_closed and not any(names.split(name).host for name in logged):
+        if logged and all(map(_may_be_self_hosted, logged)):
             provider = SELF_HOSTED
     return {name: value for name, value in (("provider", provider), ("region", region)) if value}
+
+
+@lru_cache(maxsize=256)
+def _may_be_self_hosted(name: str) -> bool:
+    model = known_model(name)
+    return (model is None or model.open_weights) and not names.split(name).host
 
 
 def request_columns(
@@ -89,13 +94,18 @@ def request_columns(
 
 def cut_columns(fitted: Any) -> Row:
     """Give the columns that say what a fit cut."""
-    return {"dropped_passages": fitted.dropped_passages, "passage_coverage": fitted.coverage}
+    cut = sum(each.tokens for each in fitted.dropped)
+    return {"dropped_passages": fitted.dropped_passages, "passage_coverage": fitted.coverage, "cut_tokens": cut}
 
 
 def uncut_columns(breakdown: Breakdown) -> Row:
     """Give the columns of a request that was to be fitted, and went whole."""
     columns = count_columns(breakdown)
-    return columns | {"dropped_passages": 0, "passage_coverage": 1 if columns["passages_tokens"] else None}
+    return columns | {
+        "dropped_passages": 0,
+        "cut_tokens": 0,
+        "passage_coverage": 1 if columns["passages_tokens"] else None,
+    }
 
 
 def count_columns(breakdown: Breakdown) -> Row:

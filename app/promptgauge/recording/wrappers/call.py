@@ -1,5 +1,6 @@
 """One call of a logged client. A fault in logging it is a warning, and the call goes on."""
 
+import copy
 import json
 import os
 import re
@@ -17,7 +18,7 @@ from promptgauge.core.request import Json
 from promptgauge.core.schema import Row
 from promptgauge.core.values import now
 from promptgauge.recording.background import Streamed, logging_call, snapshot, submit
-from promptgauge.recording.recorder import Recorder
+from promptgauge.recording.recorder import CountColumns, Recorder
 from promptgauge.recording.wrappers import body as bodies
 from promptgauge.recording.wrappers.fitter import Prepared, RequestFitter
 
@@ -40,20 +41,15 @@ class LoggedCall:
     """
 
     def __init__(
-        self,
-        settings: LogSettings,
-        request: Json | None,
-        *,
-        is_stream: bool = False,
-        is_embedding: bool = False,
-        fitter: RequestFitter | None = None,
-        prepared: Prepared | None = None,
+        self, settings: LogSettings, request: Json | None, *, is_stream: bool = False, is_embedding: bool = False
     ) -> None:
-        self.settings, self.fitter, self.is_embedding = settings, fitter, is_embedding
-        self.changed = prepared.changed if prepared else None  # the body to send in place of the caller's
+        self.settings, self.is_embedding = settings, is_embedding
+        self.changed: Json | None = None  # the body to send in place of the caller's
         self.unparsed: Any = None  # an answer that was given and billed, whatever the SDK then makes of it
-        self._request, self._is_stream, self._count = request, is_stream, prepared.columns if prepared else None
-        self._sent = None if request is None else snapshot(self.changed or request)
+        self._request, self._is_stream = request, is_stream
+        self._sent = None if request is None else snapshot(request)
+        self._fitter: RequestFitter | None = None
+        self._count: CountColumns | None = (lambda _: {}) if is_embedding and _holds_token_ids(request) else None
         self._time, self._process = now(), os.getpid()
 
     def __enter__(self) -> Self:
@@ -72,7 +68,11 @@ class LoggedCall:
 
     def fitted(self, fitter: RequestFitter, prepared: Prepared) -> "LoggedCall":
         """Give the call that sends what a fitter prepared."""
-        return LoggedCall(self.settings, self._request, is_stream=self._is_stream, fitter=fitter, prepared=prepared)
+        call = copy.copy(self)
+        call.changed, call._count, call._fitter, call._time = prepared.changed, prepared.columns, fitter, now()
+        if prepared.changed is not None:
+            call._sent = snapshot(prepared.changed)
+        return call
 
     def answered(self, response: Any, error: BaseException | None = None) -> None:
         """Log what came back, in any form that `read_response` reads."""
@@ -92,11 +92,11 @@ class LoggedCall:
                 capture=capture,
                 is_fetched=is_fetched,
                 address=address,
-                count=(lambda _: {}) if self.is_embedding and _holds_token_ids(self._request) else self._count,
+                count=self._count,
                 **(columns if is_fetched else {**columns, "time": self._time}),
             )
-            if self.fitter and read and read.error:
-                self.fitter.learn_from(read.error[:ERROR_CHARACTERS])
+            if self._fitter and read and read.error:
+                self._fitter.learn_from(read.error[:ERROR_CHARACTERS])
 
     def received(self, body: bytearray, error: BaseException | None) -> None:
         """Log a body as it came over the wire, and what broke it off, if anything did."""

@@ -1,17 +1,15 @@
 """Fitting a logged client's requests before they are sent, and again after a rejection."""
 
-import json
 import os
 from collections.abc import Mapping
-from functools import partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from promptgauge.catalog import Model
-from promptgauge.catalog.calibration import Calibration, RequestShape, load_calibration
+from promptgauge.catalog.calibration import Calibration, load_calibration
 from promptgauge.catalog.limits import limits_of
 from promptgauge.core.errors import InputError
-from promptgauge.core.request import Json, Media, Other, Request, walk
+from promptgauge.core.request import Json, Request
 from promptgauge.counting import Breakdown, model_for
 from promptgauge.counting.rejected import limits_from
 from promptgauge.fitting import fit
@@ -22,13 +20,9 @@ from promptgauge.inputs import read_request
 from promptgauge.inputs.rejections import Rejection, read_rejection
 from promptgauge.recording import rows
 from promptgauge.recording.recorder import CountColumns
+from promptgauge.recording.wrappers.sizes import size_bound
 
 _LIMITS = ("limit", "input_limit")
-
-# A request's JSON has more characters than it has tokens, but for these.
-_TOKENS_PER_CHARACTER = 1.25
-_TEMPLATE_TOKENS = 600  # such as a model's default system prompt
-_TOOL_PREAMBLE_TOKENS = 1000
 
 _UNCOUNTED_MARGIN = 0.2  # where a rejection does not say what the provider counted
 _MAX_CONSTANT_SHARE = 0.1  # of the room, that a provider may be adding to every request without its showing
@@ -58,25 +52,35 @@ class RequestFitter:
     """Fits one request, which stays the caller's own, for the server at `address`."""
 
     def __init__(self, body: Json, keywords: Mapping[str, Any], home: Path, address: str) -> None:
-        self._request = read_request(body)
-        self._model: Model = model_for(self._request, keywords.get("model"))
+        self._body = body
+        self._model = model_for(Request("", body, body.get("model")), keywords.get("model"))
         self._keywords = {**keywords, "model": self._model}
         if self._keywords.get("calibration") is None:
             self._keywords["calibration"] = home
-        self._server = home, address, self._request.model or self._model.name
+        self._server = home, address, str(body.get("model") or self._model.name)
         self._sent: Breakdown | None = None
+
+    @cached_property
+    def _request(self) -> Request:
+        return read_request(self._body)
 
     def without_counting(self) -> Prepared | None:
         """Pass a request that is too small to need a count. Its count for the log is left for later."""
-        request, keywords = self._request, self._with_stated_limits()
-        if keywords.get("counter") or keywords.get("strict") or keywords.get("output_limit") or request.window:
+        keywords = self._with_stated_limits()
+        if keywords.get("counter") or keywords.get("strict") or keywords.get("output_limit"):
             return None
-        reserve = max(keywords.get("max_output") or 0, request.max_output or 0)
+        calibration = keywords["calibration"]
+        try:
+            saved = load_calibration(calibration) if isinstance(calibration, os.PathLike) else calibration
+        except InputError:  # which a fit deals with
+            return None
+        bound = size_bound(self._body, saved if isinstance(saved, Calibration) else None)
+        if bound is None:
+            return None
+        reserve = max(keywords.get("max_output") or 0, bound.max_output)
         limits = limits_of(self._model, max_output=reserve, **{name: keywords.get(name) for name in _LIMITS})
-        most = _most_tokens(request, keywords["calibration"])
-        if most is None or limits.room is None or reserve > (limits.output_cap or reserve):
-            return None
-        if most > limits.room * (1 - keywords.get("margin", MARGIN)):
+        available = (limits.room or 0) * (1 - keywords.get("margin", MARGIN))
+        if bound.tokens > available or reserve > (limits.output_cap or reserve):
             return None
         return Prepared(None, lambda sent: rows.uncut_columns(_count(sent, keywords)))
 
@@ -136,29 +140,3 @@ def _undercount(rejection: Rejection, sent: Breakdown, room: int) -> float:
     if sent.high is None:  # it holds content of its own, which stays whatever is cut
         return surplus / room
     return max(surplus / rejection.counted, min(surplus / room, _MAX_CONSTANT_SHARE))
-
-
-def _most_tokens(request: Request, calibration: Any) -> float | None:
-    """Give a figure that a count is sure to stay under, without a tokenizer. None if the request's size is no guide."""
-    blocks = (block for message in request.messages for block in walk(message.blocks))
-    if request.unseen or any(isinstance(block, Media | Other) for block in blocks):
-        return None
-    text = json.dumps(request.body)
-    characters = len(text)
-    if references := text.count('"$ref"'):  # some providers write a definition out at each use
-        schemas = (
-            [tool.parameters for tool in request.tools],
-            request.response_schema and request.response_schema.schema,
-        )
-        characters += references * len(json.dumps(schemas))
-    has_tools = bool(request.tools or request.response_schema)
-    tokens = round(characters * _TOKENS_PER_CHARACTER) + _TEMPLATE_TOKENS + has_tools * _TOOL_PREAMBLE_TOKENS
-    if isinstance(calibration, os.PathLike):
-        try:
-            calibration = load_calibration(calibration)
-        except InputError:  # and a fit goes without it
-            return tokens
-    shape = partial(RequestShape, tokens, len(request.messages), has_tools)
-    corrections = calibration.corrections.values() if isinstance(calibration, Calibration) else ()
-    corrected = [each.total(shape(kind)) * (1 + each.spread) for each in corrections for kind in ("", *each.ratios)]
-    return max([tokens, *corrected])
