@@ -86,7 +86,8 @@ class Table:
         if not self.has_usage:
             raise InputError(
                 f"No column of input or output tokens was found among: {', '.join(self.header)[:400]}. "
-                "Name it, as in --column input_tokens=HEADING."
+                "Name it, as in --column input_tokens=HEADING. "
+                "A provider's cost export is for `promptgauge usage reconcile`."
             )
         if is_json and self.unread and not self._options.columns:
             raise InputError(
