@@ -5,53 +5,13 @@ import zlib
 from functools import cache
 
 from promptgauge import framing
-from promptgauge.apis import anthropic, openai_chat, openai_responses, read_body
+from promptgauge.apis import read_body
 from promptgauge.catalog import Model, shipped
 from promptgauge.core.paths import DATA
-from promptgauge.core.request import Json
+from promptgauge.core.request import Request
 from promptgauge.vocab import load_vocabulary
 
 _FRAMING = ", framing "
-
-_SCHEMA = {"type": "object", "properties": {"city": {"type": "string", "description": "Where."}}, "required": ["city"]}
-_FUNCTION = {"name": "weather", "description": "Look it up.", "parameters": _SCHEMA}
-_QUESTION = {"role": "user", "content": "Is it raining?"}
-_ANSWER = {"role": "assistant", "content": "Yes."}
-_THOUGHT = {"type": "thinking", "thinking": "I need the weather.", "signature": "c2ln"}
-_CALL = {"type": "tool_use", "id": "call00001", "name": "weather", "input": {"city": "Oslo"}}
-
-# Between them, these meet the rules that ordinary requests do. A change to them sets every calibration aside.
-_PROBES: dict[str, Json] = {
-    anthropic.NAME: {
-        "system": "Be brief.",
-        "tools": [_FUNCTION],
-        "thinking": {"type": "enabled"},
-        "context_management": {"edits": [{"type": "clear_thinking_20251015", "keep": "all"}]},
-        "messages": [
-            _QUESTION,
-            {"role": "assistant", "content": [_THOUGHT, _CALL]},
-            {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "call00001", "content": "Rain."}]},
-        ],
-    },
-    openai_chat.NAME: {
-        "tools": [{"type": "function", "function": _FUNCTION}],
-        "tool_choice": {"type": "function", "function": {"name": "weather"}},
-        "parallel_tool_calls": False,
-        "response_format": {"type": "json_schema", "json_schema": {"name": "place", "schema": _SCHEMA}},
-        "messages": [_QUESTION, _ANSWER, _QUESTION],
-    },
-    openai_responses.NAME: {
-        "instructions": "Be brief.",
-        "tools": [{"type": "function", **_FUNCTION}],
-        "input": [
-            _QUESTION,
-            {"type": "function_call", "call_id": "call00001", "name": "weather", "arguments": "{}"},
-            {"type": "function_call_output", "call_id": "call00001", "output": "Rain."},
-            _ANSWER,
-            _QUESTION,
-        ],
-    },
-}
 
 
 def counting_version(model: Model) -> str:
@@ -73,9 +33,15 @@ def framing_digest(row: str) -> str:
     """Digest how a shipped model frames the probes, so that a change to its traits or to the code shows by itself."""
     model = shipped.find(row)
     assert model is not None
-    pieces = [piece for api, body in _PROBES.items() for piece in framing.render(read_body(body, api), model).pieces]
+    pieces = [piece for probe in _probes() for piece in framing.render(probe, model).pieces]
     shown = "".join(text if tokens is None else "\0" * tokens for text, _, tokens in pieces)
     return f"{zlib.crc32(shown.encode()):08x}"
+
+
+def _probes() -> list[Request]:
+    """Read the requests that meet the rules that ordinary ones do. A change to them sets every calibration aside."""
+    bodies = json.loads((DATA / "framing_probes.json").read_bytes())
+    return [read_body(body, api) for api, body in bodies.items()]
 
 
 @cache
