@@ -1,80 +1,127 @@
-"""`promptgauge run`: where an agent's tokens and money went, call by call."""
+"""`promptgauge run`: where agents' tokens and money went, as a whole and call by call."""
 
+import os
 import sys
-from collections.abc import Iterator
+from collections import Counter
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from promptgauge.catalog import Model
 from promptgauge.cli.options import AsJson
 from promptgauge.cli.output import print_json, print_table, print_text, say
+from promptgauge.cli.report import print_reports
 from promptgauge.core.display import number, plural, usd, usd_total
-from promptgauge.runs import Call, Run, read_runs
+from promptgauge.core.errors import InputError
+from promptgauge.runs import Call, Run, Summary, reports, summarise
+from promptgauge.runs.batches import problems_of, read_in_batches
 from promptgauge.runs.replays import KEPT_RESULTS, LIMITS_OF_A_REPLAY, RESULT_CAP, Replay, chat_model
+from promptgauge.runs.summary import GROUPINGS, Grouping
+from promptgauge.runs.waste import ReplayOptions
 from promptgauge.runs.wording import CAUSE_TITLES, change
 
 app = typer.Typer()
 
 _MAX_CALLS = 40  # a longer run lists only its notable calls
-_MAX_RUNS = 5  # are shown in full
-_MAX_PARTS = 5
+_MAX_PARTS = _MAX_GROUPS = 5
+_MAX_CONVERSATIONS = 10
+_MAX_WASTE = 4  # entries under each heading
+_MAX_PROBLEMS = 20
+_MAX_WORKERS = 4  # each holds a vocabulary and a conversation
 
 
 @app.command()
 def run(
     paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Files or folders, or - for standard input.")],
+    by: Annotated[Grouping | None, typer.Option(help="List only the spend, by this grouping.")] = None,
+    conversation: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Show one conversation call by call. Its name's start will do.")
+    ] = None,
     models: Annotated[
-        list[str] | None,
-        typer.Option("--model", "-m", metavar="MODEL", help="Replay on this model. Repeat to compare."),
+        list[str] | None, typer.Option("--model", "-m", metavar="MODEL", help="Replay on it. Repeat to compare.")
     ] = None,
     keep_results: Annotated[
         int, typer.Option(min=0, metavar="N", help="The tool results that one of the replays keeps.")
     ] = KEPT_RESULTS,
     cap_results: Annotated[
-        int, typer.Option(min=0, metavar="TOKENS", help="The size to which one of the replays cuts each tool result.")
+        int, typer.Option(min=0, metavar="TOKENS", help="The size beyond which a tool result is oversized.")
     ] = RESULT_CAP,
     as_json: AsJson = False,
 ) -> None:
-    """Show where an agent's tokens and money went, what the cache did, and what would have cost less.
+    """Show where agents' tokens and money went, what was wasted, and what would have cost less.
 
-    Reads exchange logs, HAR files, Claude Code and Codex transcripts, OpenTelemetry spans, or a run's last request.
+    Reads coding agents' transcripts, exchange logs, HAR files, OpenTelemetry spans, or a run's last request.
 
     \b
-    promptgauge run run.jsonl
-    promptgauge run ~/.claude/projects/shop -m gpt-5.4
+    promptgauge run ~/.claude/projects
+    promptgauge run ~/.claude/projects --by project
+    promptgauge run run.jsonl -m gpt-5.4 -m claude-sonnet-5
     promptgauge run run.jsonl --json | jq '.[] | select(.cache_miss)'
     """
+    if by and conversation:
+        raise InputError("Give --by or --conversation, not both.")
     chosen = [chat_model(name) for name in dict.fromkeys(models or [])]
+    options, model = ReplayOptions(keep_results, cap_results, chosen), chosen[0] if chosen else None
     source = sys.stdin.buffer.read() if paths == ["-"] else [Path(path) for path in paths]
-    runs = read_runs(source, chosen[0] if chosen else None)
-    for problem in runs.problems:
-        say(problem)
-    if as_json:
-        print_json([call.to_dict() for each in runs for call in _calls_on(each, chosen)])
+    workers = min(os.cpu_count() or 1, _MAX_WORKERS)
+    if as_json and not (by or conversation):
+        batches = read_in_batches(source, partial(_listed_calls, models=chosen), model, workers=workers)
+        _say_problems(problems_of(batches))
+        _print_listed([listed for batch in batches for listed in batch.kept])
         return
-    dearest = sorted(runs, key=lambda each: -(each.cost_usd or 0))[:_MAX_RUNS]
-    if len(runs) > 1:
-        rows = [[each.name, number(len(each.calls)), usd_total(each.cost_usd)] for each in runs]
-        print_table(["Run", "Calls", "Cost"], rows)
-        print_text(f"\nThe {_MAX_RUNS} dearest follow.\n" if len(runs) > _MAX_RUNS else "")
-    for each in runs:
-        if each in dearest:
+    summary = summarise(source, model, options=options, only_costs=bool(by or conversation), workers=workers)
+    _say_problems(summary.problems)
+    if by and as_json:
+        print_json(summary.by(by))
+    elif by:
+        print_reports(reports.overview(summary), reports.spend_report(summary, by))
+    elif conversation or not summary.runs[1:]:
+        runs = map(summary.open, [each.name for each in (summary.find(conversation) if conversation else summary).runs])
+        if as_json:
+            _print_listed([_listed_calls(each, chosen) for each in runs])
+            return
+        for each in runs:
             _print_run(each, each.what_if(keep_results, chosen, cap_results))
-    print_text(LIMITS_OF_A_REPLAY)
+        print_text(LIMITS_OF_A_REPLAY)
+    else:
+        _print_summary(summary)
 
 
-def _calls_on(run: Run, models: list[Model]) -> Iterator[Call]:
-    """Yield the run's calls as they would be on each model, or as they were."""
-    if not models:
-        yield from run.calls
-    for model in models:
-        if run.replays.are_all_on(model):
-            yield from run.calls
-        else:
-            say(f"{run.name} is replayed on {model.name}, so it has no reported figures.")
-            yield from run.replays.on_model(model).calls
+def _say_problems(problems: list[str]) -> None:
+    for problem in problems[:_MAX_PROBLEMS]:
+        say(problem)
+    if problems[_MAX_PROBLEMS:]:
+        say(f"There are {plural(len(problems) - _MAX_PROBLEMS, 'more problem')}, which the Run page lists.")
+
+
+def _print_summary(summary: Summary) -> None:
+    others = [each for each in GROUPINGS if each != "conversation" and summary.by(each)[1:]]
+    print_reports(
+        reports.overview(summary),
+        *(reports.spend_report(summary, grouping, _MAX_GROUPS) for grouping in others),
+        reports.spend_report(summary, "conversation", _MAX_CONVERSATIONS),
+    )
+    print_text("To see one call by call, add --conversation NAME.\n")
+    print_reports(
+        reports.waste_report(summary, _MAX_WASTE), reports.models_report(summary), reports.changes_report(summary)
+    )
+
+
+def _listed_calls(run: Run, models: list[Model]) -> tuple[list[dict[str, Any]], list[str]]:
+    """List a run's calls as they were, or as they would be on each model, with the names of those that replayed it."""
+    versions = [run.calls if run.replays.are_all_on(model) else run.replays.on_model(model).calls for model in models]
+    replayed = [model.name for model, calls in zip(models, versions, strict=True) if calls is not run.calls]
+    return [call.to_dict() for calls in versions or [run.calls] for call in calls], replayed
+
+
+def _print_listed(runs: list[tuple[list[dict[str, Any]], list[str]]]) -> None:
+    for name, times in Counter(name for _, replayed in runs for name in replayed).items():
+        say(f"{plural(times, 'run is', 'runs are')} replayed on {name}, and so without reported figures.")
+    if all(calls[0]["time"] for calls, _ in runs):
+        runs.sort(key=lambda run: run[0][0]["time"])
+    print_json([call for calls, _ in runs for call in calls])
 
 
 def _print_run(run: Run, replays: list[Replay]) -> None:

@@ -3,5 +3,6 @@
 from promptgauge.runs.calls import Call, Miss
 from promptgauge.runs.reading import PlannedCall, RunList, planned_run, read_runs
 from promptgauge.runs.run import Run
+from promptgauge.runs.summary import Summary, summarise
 
-__all__ = ["Call", "Miss", "PlannedCall", "Run", "RunList", "planned_run", "read_runs"]
+__all__ = ["Call", "Miss", "PlannedCall", "Run", "RunList", "Summary", "planned_run", "read_runs", "summarise"]

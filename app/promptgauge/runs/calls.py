@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
-from promptgauge.caching import CacheablePrompt, CacheUse, Cause
+from promptgauge.caching import CacheablePrompt, CacheRules, CacheUse, Cause, rules_for
 from promptgauge.catalog import Model, prices
 from promptgauge.catalog.limits import limits_of
 from promptgauge.core.exchange import Exchange
@@ -31,6 +31,7 @@ class Miss:
     tokens: int
     cost_usd: float | None  # beyond what reading them would have cost
     earlier_call: int  # the number of the call whose prompt it could have read
+    hit: CacheUse  # what it would then have read and written
     provider_reason: str | None = None
 
 
@@ -42,6 +43,7 @@ class Call:
     call: int  # its number in the run, from 1
     model: str | None
     exchange: Exchange = field(repr=False)
+    counted_as: Model | None = field(default=None, repr=False)
     priced_as: Model | str | None = field(default=None, repr=False)  # looked up once, as replays price it often
     provider: str | None = field(default=None, repr=False)
     prompt: CacheablePrompt | None = field(default=None, repr=False)  # as large as was reported
@@ -58,6 +60,16 @@ class Call:
         """The prompt, of a call that is known to have one."""
         assert self.prompt is not None
         return self.prompt
+
+    @property
+    def rules(self) -> CacheRules | None:
+        """The rules of its model's cache."""
+        return self.prompt.rules if self.prompt else self.counted_as and rules_for(self.counted_as)
+
+    @property
+    def is_transcribed(self) -> bool:
+        """Whether it is a transcript's, with usage. It goes on from the call before, so the usage shows any miss."""
+        return self.exchange.history is not None and self.is_reported
 
     @property
     def time(self) -> datetime | None:
@@ -180,7 +192,7 @@ class Call:
         )
 
     def _usage_with(self, tokens: int, use: CacheUse) -> Usage:
-        rules = self.prompt.rules if self.prompt else None
+        rules = self.rules
         lasts_an_hour = rules is None or rules.long_lifetime == _HOUR
         return replace(
             self.usage,

@@ -58,9 +58,9 @@ class _Load:
         self.straddling_usd = 0.0  # for this segment only, where a read or a write ends inside it
 
 
-def carried_parts(calls: list[Call]) -> list[CarriedPart]:
-    """List the visible parts, dearest first."""
-    loads = _loads(calls)
+def carried_parts(calls: list[Call], *, without_misses: bool = False) -> list[CarriedPart]:
+    """List the visible parts, dearest first. `without_misses` prices them as if every miss had been a hit."""
+    loads = _loads(calls, without_misses)
     asked = {prefix.last.node.id: prefix.last.node for prefix in loads if type(prefix.last.node) is ToolCall}
     carried: dict[object, CarriedPart] = {}
     for prefix, load in loads.items():
@@ -87,7 +87,7 @@ def carried_parts(calls: list[Call]) -> list[CarriedPart]:
     return sorted(carried.values(), key=lambda part: (-part.cost_usd, -part.carried_tokens))
 
 
-def _loads(calls: list[Call]) -> dict[Prefix, _Load]:
+def _loads(calls: list[Call], without_misses: bool) -> dict[Prefix, _Load]:
     """Note each call's rates where they change, then hand them down from longer prefixes to shorter ones."""
     loads: dict[Prefix, _Load] = {}
     for call in calls:
@@ -97,7 +97,7 @@ def _loads(calls: list[Call]) -> dict[Prefix, _Load]:
         loads.update({prefix: _Load() for prefix in takewhile(lambda prefix: prefix not in loads, end.backwards())})
         loads[end].calls += 1
         loads[end].first_call = min(loads[end].first_call, call.call)
-        rate, zones = 0.0, _zones(call)
+        rate, zones = 0.0, _zones(call, without_misses)
         for zone_end, zone_rate in zones:
             visible = zone_end - call.prompt.hidden  # what is unseen is taken to come first
             while end.before and end.before.tokens >= visible:
@@ -119,15 +119,26 @@ def _loads(calls: list[Call]) -> dict[Prefix, _Load]:
     return loads
 
 
-def _zones(call: Call) -> list[tuple[int, float]]:
+def opening_usd(call: Call, tokens: int) -> float:
+    """Price the first tokens of a call's prompt, as if any miss had been a hit."""
+    usd, start = 0.0, 0
+    for end, rate in reversed(_zones(call, without_misses=True)):
+        usd, start = usd + rate * max(min(end, tokens) - start, 0), end
+    return usd
+
+
+def _zones(call: Call, without_misses: bool) -> list[tuple[int, float]]:
     """List where the uncached, the written and the read tokens end, with the price of one of each."""
-    if call.cost is None:
+    use, cost = call.cache_use, call.cost
+    if without_misses and call.miss:
+        use, cost = call.miss.hit, call.price(use=call.miss.hit)
+    if cost is None:
         return []
-    read, written, _ = call.cache_use
+    read, written, _ = use
     zones = [
-        (call.tokens, call.tokens - read - written, call.cost.input_usd),
-        (read + written, written, call.cost.cache_write_usd),
-        (read, read, call.cost.cache_read_usd),
+        (call.tokens, call.tokens - read - written, cost.input_usd),
+        (read + written, written, cost.cache_write_usd),
+        (read, read, cost.cache_read_usd),
     ]
     return [(end, float(usd) / tokens) for end, tokens, usd in zones if tokens > 0]
 

@@ -1,8 +1,11 @@
-"""A made-up run of a coding agent, with an oversized result, a file read twice, unused tools and an expired cache."""
+"""Made-up conversations of a coding agent in two projects, with each kind of waste."""
 
+import json
 import random
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from itertools import product
+from typing import NamedTuple
 
 from promptgauge.core.request import Json
 
@@ -15,9 +18,10 @@ _TOOLS = {
     "grep": ("List the lines in the repository that match a regular expression.", "pattern"),
     "edit_file": ("Replace one exact stretch of a file. Read the file first.", "path old new"),
     "shell": ("Run a command at the repository's root, and return all that it prints.", "command"),
-    "create_ticket": ("Open a ticket in the team's tracker.", "project title body priority assignee labels sprint"),
-    "query_warehouse": ("Run read-only SQL on the data warehouse.", "sql database role timeout most_rows format"),
-    "open_browser": ("Open a page of the staging site and take a screenshot.", "url width height wait_for user locale"),
+    "mcp__tracker__create_ticket": ("Open a ticket.", "project title body priority assignee labels sprint"),
+    "mcp__tracker__move_ticket": ("Move a ticket to another column.", "ticket column position comment notify"),
+    "mcp__warehouse__query": ("Run read-only SQL on the data warehouse.", "sql"),
+    "mcp__browser__open": ("Open a page of the staging site.", "url width height wait_for user locale"),
 }
 _NOUNS = ("invoice", "line", "credit_note", "refund", "discount", "statement", "payment", "order")
 _VERBS = ("round", "total", "convert", "allocate", "validate", "format", "settle")
@@ -51,13 +55,67 @@ _STEPS = (
 )
 
 
+_REFUNDS = (
+    ("I'll find the refund code.", "grep", r"def settle_refund"),
+    ("This is where it is settled.", "read_file", "billing/refunds.py"),
+    ("The warehouse should show the double refunds.", "mcp__warehouse__query", "select * from refunds limit 150"),
+    ("All of them were retried. I'll read the queue.", "read_file", "billing/queue.py"),
+    ("A retry has no idempotency key. Shall I add one?", "", "Yes, and use the stronger model."),
+    ("I'll read it again before I edit it.", "read_file", "billing/refunds.py"),
+    ("The key goes here.", "edit_file", "billing/refunds.py"),
+    ("Now the tests.", "shell", "pytest -q"),
+)
+_CHECKOUT = (
+    ("I'll run the tests to see it fail.", "shell", "pytest -vv"),
+    ("It passed this time. I'll read it.", "read_file", "tests/test_checkout.py"),
+    ("It depends on the cart.", "read_file", "shop/cart.py"),
+    ("The cart reads the clock. Freeze it, or pass it in?", "", "Back from lunch. Pass it in."),
+    ("I'll pass it in.", "edit_file", "shop/cart.py"),
+    ("And the test.", "edit_file", "tests/test_checkout.py"),
+    ("Now the tests again.", "shell", "pytest -q"),
+)
+_BANNER = (
+    ("I'll find the banner.", "grep", "free_shipping"),
+    ("It is in the header.", "read_file", "shop/header.py"),
+    ("The threshold is a constant.", "edit_file", "shop/header.py"),
+)
+
+
+class _Conversation(NamedTuple):
+    name: str
+    project: str
+    day: int
+    question: str
+    steps: tuple[tuple[str, str, str], ...]
+
+
+_CONVERSATIONS = (
+    _Conversation(
+        "invoice rounding",
+        "billing",
+        0,
+        "A customer's exported invoice total is one cent above the PDF's. Find out why, and fix it.",
+        _STEPS,
+    ),
+    _Conversation("flaky test", "storefront", 1, "The checkout test fails one time in ten. Fix it.", _CHECKOUT),
+    _Conversation("double refunds", "billing", 1, "Some refunds were paid twice. How did that happen?", _REFUNDS),
+    _Conversation("banner", "storefront", 2, "Raise the free shipping threshold to $60.", _BANNER),
+    _Conversation("statements", "billing", 3, "Where are statement totals worked out?", _STEPS[:4]),
+)
+
+
 def example_log() -> list[Json]:
-    """Write the run as an exchange log. It has no usage, as no provider was called."""
-    chance, time = random.Random(7), _START
-    question = "A customer's exported invoice total is one cent above the PDF's. Find out why, and fix it."
+    """Write the conversations as an exchange log. It has no usage, as no provider was called."""
+    return [exchange for conversation in _CONVERSATIONS for exchange in _exchanges(conversation)]
+
+
+def _exchanges(conversation: _Conversation) -> Iterator[Json]:
+    name, project, day, question, steps = conversation
+    chance, time, model = random.Random(7), _START + timedelta(days=day, hours=len(steps) % 4), "claude-sonnet-4-5"
     messages: list[Json] = [{"role": "user", "content": [{"type": "text", "text": question}]}]
-    log = [_exchange(messages, time)]
-    for number, (remark, tool, argument) in enumerate(_STEPS):
+    labels = {"run": name, "labels": {"project": project}}
+    yield {**labels, "time": time.isoformat(), "request": _request(model, project, messages)}
+    for number, (remark, tool, argument) in enumerate(steps):
         answer: list[Json] = [{"type": "text", "text": remark}]
         reply: Json = {"type": "text", "text": argument}
         if tool:
@@ -65,20 +123,19 @@ def example_log() -> list[Json]:
             reply = {"type": "tool_result", "tool_use_id": f"call_{number}", "content": _result(tool, argument)}
         messages += [{"role": "assistant", "content": answer}, {"role": "user", "content": [reply]}]
         time += _LUNCH if "lunch" in argument else timedelta(seconds=chance.randint(4, 40))
-        log.append(_exchange(messages, time))
-    return log
+        model = "claude-opus-4-5" if "stronger model" in argument else model
+        yield {**labels, "time": time.isoformat(), "request": _request(model, project, messages)}
 
 
-def _exchange(messages: list[Json], time: datetime) -> Json:
+def _request(model: str, project: str, messages: list[Json]) -> Json:
     last = {**messages[-1], "content": [{**messages[-1]["content"][0], **_MARK}]}
-    request = {
-        "model": "claude-sonnet-4-5",
+    return {
+        "model": model,
         "max_tokens": 8192,
         "tools": [_definition(name) for name in _TOOLS],
-        "system": [{"type": "text", "text": _instructions(), **_MARK}],
+        "system": [{"type": "text", "text": _instructions(project), **_MARK}],
         "messages": [*messages[:-1], last],
     }
-    return {"run": "invoice rounding", "time": time.isoformat(), "request": request}
 
 
 def _definition(name: str) -> Json:
@@ -90,12 +147,12 @@ def _definition(name: str) -> Json:
     return {"name": name, "description": description, "input_schema": {"type": "object", "properties": properties}}
 
 
-def _instructions() -> str:
+def _instructions(project: str) -> str:
     rules = [
         f"- To {verb} a {noun.replace('_', ' ')}, call `{verb}_{noun}`, and never repeat its logic elsewhere."
         for noun, verb in product(_NOUNS, _VERBS)
     ]
-    opening = "You maintain a billing service. Read before you edit, keep changes small, and run the tests."
+    opening = f"You maintain a {project} service. Read before you edit, keep changes small, and run the tests."
     return "\n".join([opening, "", "Conventions of this repository:", *rules])
 
 
@@ -112,6 +169,9 @@ def _result(tool: str, argument: str) -> str:
     if tool == "read_file":
         source = "".join(_function(name, chance) for name in chance.sample(names, chance.randint(12, 30)))
         return "\n".join(f"{number:4}  {line}" for number, line in enumerate(source.splitlines(), 1))
+    if tool == "mcp__warehouse__query":
+        rows = [{"refund": 7000 + row, "cents": chance.randint(500, 90_000), "attempts": 2} for row in range(150)]
+        return json.dumps(rows, indent=2)
     if tool == "grep":
         return "\n".join(
             f"billing/{chance.choice(_NOUNS)}.py:{chance.randint(9, 300)}: def {name}(" for name in names[:24]

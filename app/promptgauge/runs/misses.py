@@ -21,6 +21,10 @@ def find_misses(calls: list[Call]) -> None:
     previous = None
     for call in calls:
         request = call.exchange.request
+        if call.is_transcribed and not call.failure:
+            call.miss = previous and _miss(previous, call)
+            previous = call
+            continue
         if request is None or call.prompt is None or call.failure:
             continue
         message = opening_message(request)
@@ -33,9 +37,7 @@ def find_misses(calls: list[Call]) -> None:
 
 def _is_aside(previous: Call, call: Call) -> bool:
     """Whether a call with a new opening is another conversation within the run, such as one that writes a title."""
-    assert previous.prompt
-    assert call.prompt
-    if call.follows_compaction or call.prompt.head.key == previous.prompt.head.key:
+    if call.follows_compaction or previous.prompt is None or call.counted.head.key == previous.prompt.head.key:
         return False
     is_fresh = "assistant" not in call.history and "tool_call" not in call.history
     was_under_way = "assistant" in previous.history or "tool_call" in previous.history
@@ -43,43 +45,58 @@ def _is_aside(previous: Call, call: Call) -> bool:
 
 
 def _miss(earlier: Call, call: Call) -> Miss | None:
-    assert earlier.prompt
-    assert call.prompt
-    rules, read = call.prompt.rules, call.cache_use.read
+    rules, read = call.rules, call.cache_use.read
     if rules is None or (call.is_reported and call.cache_read_tokens is None and call.cache_write_tokens is None):
         return None
     possible = min(_cacheable(earlier), _cacheable(call))
     least = _MIN_BEST_EFFORT if rules.best_effort else max(_MIN_TOKENS, _MIN_SHARE * possible)
     if possible - read < least:
         return None
+    if call.is_transcribed and rules.best_effort and possible - read <= min(possible / 2, _SURPRISE_BEST_EFFORT):
+        return None
 
-    predicted = min(call.predicted.read, possible)
-    foreseen, surprise = possible - predicted, predicted - read
     idle = call.seconds - earlier.seconds if call.seconds and earlier.seconds else None
+    why = _why(earlier, call, rules, possible, least, idle) if earlier.prompt and call.prompt else None
+    if why is None and not call.is_transcribed:
+        return None
+    cause, explanation = why or _surprise(rules, idle)
+    use, response = call.cache_use, call.exchange.response
+    written = max(use.read + use.written - possible, 0)
+    hit = CacheUse(possible, written, min(use.written_long, written))
+    with_hit = call.price(use=hit)
+    usd = float(call.cost.usd - with_hit.usd) if call.cost and with_hit else None
+    return Miss(cause, explanation, possible - read, usd, earlier.call, hit, response and response.cache_miss_reason)
+
+
+def _why(
+    earlier: Call, call: Call, rules: CacheRules, possible: int, least: float, idle: float | None
+) -> tuple[Cause, str] | None:
+    """Explain a shortfall by the prompts. None where they show that it is no miss."""
+    read, predicted = call.cache_use.read, min(call.predicted.read, possible)
+    foreseen, surprise = possible - predicted, predicted - read
     tolerated = min(predicted / 2, _SURPRISE_BEST_EFFORT) if rules.best_effort else 2 * least
     if surprise > max(foreseen, tolerated):
         cause, explanation = _surprise(rules, idle)
-        if call.prompt.is_open and call.unseen_tokens:
+        if call.counted.is_open and call.unseen_tokens:
             explanation += " The provider adds content of its own to these requests, which may be the cause."
-    elif foreseen < least:
+        return cause, explanation
+    if foreseen < least:
         return None
-    else:
-        found = first_break(earlier.prompt, call.prompt)
-        if found and _only_asks_anew(found, earlier.prompt, call.prompt, read + least):
-            return None
-        cause, explanation = _reason(earlier.prompt, call, found, idle)
-    response = call.exchange.response
-    reason = response.cache_miss_reason if response else None
-    return Miss(cause, explanation, possible - read, _extra_usd(call, possible), earlier.call, reason)
+    found = first_break(earlier.counted, call.counted)
+    if found and not call.is_transcribed and _only_asks_anew(found, earlier.counted, call.counted, read + least):
+        return None
+    return _reason(earlier.counted, call, found, idle)
 
 
 def _cacheable(call: Call) -> int:
     """Count the tokens of a call that were cached, or were meant to be."""
-    assert call.prompt
-    rules, use = call.prompt.rules, call.cache_use
+    rules, use = call.rules, call.cache_use
     if rules and rules.best_effort:
         return call.tokens - call.tokens % rules.step if call.tokens >= _SHORTEST_BEST_EFFORT else 0
-    meant = [each.tokens for each in call.prompt.checkpoints if each.path or not each.is_too_short]
+    if call.is_transcribed or call.prompt is None:
+        meant = [call.tokens] if rules and rules.marks_the_end and call.tokens >= rules.minimum else []
+    else:
+        meant = [each.tokens for each in call.prompt.checkpoints if each.path or not each.is_too_short]
     return use.read + use.written or max(meant, default=0)
 
 
@@ -122,6 +139,8 @@ def _reason(earlier: CacheablePrompt, call: Call, found: Break | None, idle: flo
         return found.cause, _describe(found, call)
     if rules.best_effort:
         return _surprise(rules, idle)
+    if not prompt.checkpoints or call.is_transcribed:  # the marks are not in the log
+        return _surprise(rules, idle)
     if last and rules.lookback and prompt.checkpoints[-1].prefix.position - last.prefix.position >= rules.lookback:
         return (
             "lookback",
@@ -139,10 +158,3 @@ def _describe(found: Break, call: Call) -> str:
         return "Earlier thinking was left out of the prompt, as it is on this model once the user speaks again."
     what = {"tools": "The tools", "system": "The system prompt", "messages": "An earlier message"}[found.cause]
     return f"{what} changed at {found.path}: “{' '.join(found.excerpt.split())}”"
-
-
-def _extra_usd(call: Call, possible: int) -> float | None:
-    use = call.cache_use
-    written = max(use.read + use.written - possible, 0)
-    with_hit = call.price(use=CacheUse(possible, written, min(use.written_long, written)))
-    return float(call.cost.usd - with_hit.usd) if call.cost and with_hit else None

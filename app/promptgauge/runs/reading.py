@@ -1,7 +1,7 @@
 """From a log, or a last request, to runs."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from typing import Any, NamedTuple
@@ -15,7 +15,8 @@ from promptgauge.core.exchange import Exchange
 from promptgauge.core.request import Json, Request
 from promptgauge.core.response import Response, Usage
 from promptgauge.inputs import read_request
-from promptgauge.logs.gathering import files_of, gather, read_requests
+from promptgauge.logs.files import LogFile
+from promptgauge.logs.gathering import ExchangeLog, files_of, gather, read_requests
 from promptgauge.runs.calls import Call
 from promptgauge.runs.grouping import group
 from promptgauge.runs.last_request import exchanges_within
@@ -23,6 +24,8 @@ from promptgauge.runs.measuring import Measurer, fit_to_usage, read_the_sequence
 from promptgauge.runs.misses import find_misses
 from promptgauge.runs.replays import chat_model
 from promptgauge.runs.run import Run
+
+_LISTED_PROBLEMS = 5
 
 
 class RunList(list[Run]):
@@ -44,7 +47,45 @@ def read_runs(
         model: The model of calls that report no usage, or that name none that is known.
         progress: Called with the share of the calls that have been counted.
     """
-    return _runs(*_exchanges(source), chat_model(model) if model else None, progress)
+    files, chosen = files_of(source), chat_model(model) if model else None
+    log = gather(files)
+    if log.exchanges or log.problems:
+        runs = runs_in(log, chosen, progress)
+        runs.problems += left_out(log.others)
+    else:
+        runs = _last_requests(log.others, source, chosen, progress)
+    check_some_were_read(map(has_figures, runs), runs.problems)
+    return runs
+
+
+def runs_in(
+    log: ExchangeLog, model: Model | None, progress: Callable[[float], None], *, only_costs: bool = False
+) -> RunList:
+    """Make the runs of a log. With `only_costs`, transcripts whose usage shows all their costs are not counted."""
+    needs_counts = not only_costs or any(_needs_counting(exchange) for exchange in log.exchanges)
+    unread = read_requests(log.exchanges) if needs_counts else []
+    return _runs(log.exchanges, {}, [*log.problems, *unread, *map(str, log.notices)], model, progress)
+
+
+def _needs_counting(exchange: Exchange) -> bool:
+    is_reported = exchange.response is not None and exchange.response.answer_usage.input_tokens is not None
+    return exchange.body is not None and not (exchange.history and is_reported)
+
+
+def left_out(others: Iterable[LogFile]) -> list[str]:
+    """Name the files that the user gave beside some logs, and that are no logs themselves."""
+    return [f"{file.name} is not a log or a transcript, and was left out." for file in others if not file.was_found]
+
+
+def has_figures(run: Run) -> bool:
+    """Say whether any call of a run has a size."""
+    return any(call.prompt or call.is_reported for call in run.calls)
+
+
+def check_some_were_read(have_figures: Iterable[bool], problems: list[str]) -> None:
+    """Refuse an input of which no run has any figure."""
+    if not any(have_figures):
+        raise InputError(" ".join(["No calls could be read.", *problems[:_LISTED_PROBLEMS]]))
 
 
 class PlannedCall(NamedTuple):
@@ -80,8 +121,6 @@ def _runs(
     grouped = group(exchanges)
     counter = _CallCounter(chosen, problems, lambda done: progress(done / len(exchanges)))
     runs = [Run(name, counter.calls(name, members), last_requests.get(members[0])) for name, members in grouped.items()]
-    if not any(call.prompt or call.is_reported for run in runs for call in run.calls):
-        raise InputError(" ".join(["No calls could be read.", *problems[:3]]))
     places = {exchange: place for place, exchange in enumerate(exchanges)}
     _predict(runs, places)
     for run in runs:
@@ -92,32 +131,25 @@ def _runs(
     return RunList(runs, problems)
 
 
-def _exchanges(source: Any) -> tuple[list[Exchange], dict[Exchange, Request], list[str]]:
-    """Gather the calls, the last request of each run that has no log by the run's first call, and the problems."""
-    log = gather(files_of(source))
-    problems = log.problems + read_requests(log.exchanges) + [str(notice) for notice in log.notices]
-    if log.exchanges or log.problems:
-        named = [file.name for file in log.others if not file.was_found]
-        return (
-            log.exchanges,
-            {},
-            problems + [f"{name} is not a log or a transcript, and was left out." for name in named],
-        )
-    exchanges, last_requests = [], {}
-    for number, file in enumerate(log.others, 1):
+def _last_requests(
+    files: Sequence[LogFile], source: Any, model: Model | None, progress: Callable[[float], None]
+) -> RunList:
+    """Make a run of each file that holds a request."""
+    exchanges, last_requests, problems = [], {}, []
+    for number, file in enumerate(files, 1):
         try:
             request = read_request(source if file.records else file.start(MAX_BYTES + 1))
             if request.model is None and len(request.messages) < 2:  # as any plain text is read
                 raise InputError("This is not a log, a transcript or a request with a conversation in it.")
         except InputError as error:
-            if len(log.others) == 1:
-                raise
+            if len(files) == 1:
+                raise InputError(f"{file.name}: {error}") if file.name else error from None
             problems.append(f"{file.name}: {error}")
             continue
         within = exchanges_within(request, f"run {number}")
         last_requests[within[0]] = request
         exchanges += within
-    return exchanges, last_requests, problems
+    return _runs(exchanges, last_requests, problems, model, progress)
 
 
 class _CallCounter:
@@ -133,6 +165,7 @@ class _CallCounter:
         for number, exchange in enumerate(exchanges, 1):
             call = self._call(run, number, exchange)
             model = self._chosen if self._chosen and call.model == self._chosen.name else self._known(call.model)
+            call.counted_as = model
             if exchange.request and model:
                 try:
                     call.prompt = measurer.lay_out(exchange.request, model)
@@ -140,7 +173,7 @@ class _CallCounter:
                 except InputError as error:
                     self._problems.append(f"Call {number} of {run} is not counted: {error}")
                     measurer = Measurer()
-            elif exchange.request:
+            elif exchange.request or (exchange.history and not model):
                 named = f"name the unknown model {call.model}" if call.model else "name no model"
                 problem = f"Calls that {named} are not counted. Choose a model for them."
                 if problem not in self._problems:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Literal
 
 from promptgauge.caching import Cache, CacheUse
 from promptgauge.catalog import Model, prices, resolve
@@ -15,6 +16,10 @@ from promptgauge.runs import rewrites
 from promptgauge.runs.calls import Call
 from promptgauge.runs.measuring import Measurer, on_another_model
 from promptgauge.runs.misses import find_misses
+
+ReplayKind = Literal[
+    "unchanged", "uncached", "marks", "stubs", "cap", "minified", "unused", "on_demand", "compaction", "pauses", "model"
+]
 
 KEPT_RESULTS = 3
 RESULT_CAP = 5000  # tokens
@@ -29,6 +34,7 @@ LIMITS_OF_A_REPLAY = (
 class Replay:
     """One way that a run could have gone."""
 
+    kind: ReplayKind
     title: str
     note: str
     cost_usd: float | None  # None unless every call has a price
@@ -52,13 +58,13 @@ class Replays:
     def unchanged(self) -> Replay:
         """The run as it was. It differs from the actual cost by what the cache model does not foresee."""
         note = "What the cache model predicts for the run as it was."
-        return self._summed("Replayed unchanged", note, self._sent(self._calls))
+        return self._summed("unchanged", "Replayed unchanged", note, self._sent(self._calls))
 
     @cached_property
     def without_caching(self) -> Replay:
         """The run with every token paid in full."""
         calls = [replace(call, prompt=replace(call.counted, rules=None)) for call in self._calls]
-        return self._replay("No caching", "Every call pays the full price for its whole prompt.", calls)
+        return self._replay("uncached", "No caching", "Every call pays the full price for its whole prompt.", calls)
 
     @cached_property
     def well_marked(self) -> list[Replay]:
@@ -75,25 +81,25 @@ class Replays:
         _check_whole(keep, "The number of results to keep")
         note = "Older results become a stub. Each one that does changes the history, and the cache misses are included."
         title = f"Keeping the last {plural(keep, 'tool result')}"
-        return self._replay(title, note, rewrites.with_stubs(self._calls, keep))
+        return self._replay("stubs", title, note, rewrites.with_stubs(self._calls, keep))
 
     def capping_results(self, cap: int = RESULT_CAP) -> Replay:
         """Replay the run with each tool result cut to `cap` tokens."""
         _check_whole(cap, "The cap on a result")
         note = "A longer result is cut before it is first sent, so no cache is lost."
         title = f"Results capped at {plural(cap, 'token')}"
-        return self._replay(title, note, rewrites.with_capped_results(self._calls, cap))
+        return self._replay("cap", title, note, rewrites.with_capped_results(self._calls, cap))
 
     def minifying_results(self) -> Replay:
         """Replay the run with no spaces or line breaks in the tool results that are JSON."""
         note = "The results that are JSON lose their spaces and line breaks, and nothing else."
-        return self._replay("Minified JSON results", note, rewrites.with_minified_results(self._calls))
+        return self._replay("minified", "Minified JSON results", note, rewrites.with_minified_results(self._calls))
 
     def without_tools(self, names: Collection[str]) -> Replay:
         """Replay the run without the definitions of these tools."""
         note = "The tools that no request shows a call to are not defined. The provider's tool preamble stays."
         title = f"Without {plural(len(names), 'unused tool')}"
-        return self._replay(title, note, rewrites.without_tools(self._calls, names))
+        return self._replay("unused", title, note, rewrites.without_tools(self._calls, names))
 
     def loading_tools(self) -> Replay:
         """Replay the run with each tool's definition loaded when it is first needed."""
@@ -101,24 +107,24 @@ class Replays:
             f"A search tool, taken to have {rewrites.SEARCH_TOOL} tokens, and the tools' names replace the "
             "definitions. Before a tool's first call, one more call adds its definition to the history."
         )
-        return self._replay("Tools loaded on demand", note, rewrites.with_tools_on_demand(self._calls))
+        return self._replay("on_demand", "Tools loaded on demand", note, rewrites.with_tools_on_demand(self._calls))
 
     def compacting(self, tokens: int = COMPACT_AT) -> Replay:
         """Replay the run with a compaction whenever the context passes this size."""
         calls = rewrites.with_compaction(self._calls, lambda prompt, following: prompt.tokens > tokens)
-        return self._replay(f"Compacting at {tokens:,} tokens", _COMPACTION_NOTE, calls)
+        return self._replay("compaction", f"Compacting at {tokens:,} tokens", _COMPACTION_NOTE, calls)
 
     def compacting_before_pauses(self) -> Replay:
         """Replay the run with a compaction before each pause in which the cache expired."""
         calls = rewrites.with_compaction(self._calls, lambda prompt, following: following.cache_miss == "expired")
-        return self._replay("Compacting before each long pause", _COMPACTION_NOTE, calls)
+        return self._replay("pauses", "Compacting before each long pause", _COMPACTION_NOTE, calls)
 
     def on_model(self, model: str | Model) -> Replay:
         """Replay the run on another model, with its tokenizer, cache rules, prices and limit."""
         model = chat_model(model)
         title = f"On {model.name}"
         if self.are_all_on(model):
-            return replace(self.unchanged, title=title, note="The run was on this model.")
+            return replace(self.unchanged, kind="model", title=title, note="The run was on this model.")
         moved, ratio = _moved_to(model, self._calls)
         note = "Answers, and whatever the log does not show, are scaled by the change in the counted tokens."
         uses = [call.cache_use for call in self._calls]
@@ -131,7 +137,7 @@ class Replays:
         for old, new in zip(self._calls, sent, strict=True):
             new.expected, new.cost = new.predicted, _with_iterations(new.cost, old, model)
         find_misses(sent)
-        return self._against_unchanged(self._summed(title, note, sent))
+        return self._against_unchanged(self._summed("model", title, note, sent))
 
     def are_all_on(self, model: Model) -> bool:
         """Say whether every counted call went to this model, at the same host."""
@@ -150,14 +156,14 @@ class Replays:
         note = f"Mark {f'the end of {head} and ' if head else ''}the last block of each request."
         if any(len(call.counted.checkpoints) > 2 for call in moving):
             note += " After a turn of many blocks, also mark where the request before it ended."
-        replays = [self._replay(title, note, moving)]
+        replays = [self._replay("marks", title, note, moving)]
         if head:
             fixed = rewrites.with_fixed_marks(self._calls, long=long)
-            replays.append(self._replay(title, f"Mark only the end of {head}.", fixed))
+            replays.append(self._replay("marks", title, f"Mark only the end of {head}.", fixed))
         return min(replays, key=lambda replay: replay.cost_usd or 0)
 
-    def _replay(self, title: str, note: str, calls: Iterable[Call]) -> Replay:
-        return self._against_unchanged(self._summed(title, note, self._sent(list(calls))))
+    def _replay(self, kind: ReplayKind, title: str, note: str, calls: Iterable[Call]) -> Replay:
+        return self._against_unchanged(self._summed(kind, title, note, self._sent(list(calls))))
 
     def _sent(self, calls: list[Call]) -> list[Call]:
         if not calls:
@@ -169,7 +175,7 @@ class Replays:
         before, after = self.unchanged.cost_usd, replay.cost_usd
         return replace(replay, saving_usd=None if before is None or after is None else before - after)
 
-    def _summed(self, title: str, note: str, sent: list[Call]) -> Replay:
+    def _summed(self, kind: ReplayKind, title: str, note: str, sent: list[Call]) -> Replay:
         prompts = [call.counted for call in sent]
         if any(prompt.rules and prompt.rules.best_effort for prompt in prompts):
             note += " The cache is taken to hit whenever it could, so this is the least that it would cost."
@@ -183,7 +189,7 @@ class Replays:
         if over:
             note += f" {plural(over, 'call')} would be over the model's usual limit."
         peak = max((prompt.tokens for prompt in prompts), default=0)
-        return Replay(title, note, total, None if total is None else 0.0, peak, over, sent)
+        return Replay(kind, title, note, total, None if total is None else 0.0, peak, over, sent)
 
 
 _COMPACTION_NOTE = (

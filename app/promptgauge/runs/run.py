@@ -84,15 +84,15 @@ class Run:
             return []
         cures = []
         if not self.is_coding_agent:
-            cures += replays.well_marked
+            cures += replays.well_marked if any(map(_is_cacheable, self.calls)) else []
             if self.results_by_tool:
                 cures.append(replays.keeping_results(keep_results))
             if any(map(rewrites.spaced_json, segments)):
                 cures.append(replays.minifying_results())
+            if self.calls[1:] and any(type(segment.node) is Tool for segment in segments):
+                cures.append(replays.loading_tools())
         if any(rewrites.beyond_cap(segment, result_cap) for segment in segments):
             cures.append(replays.capping_results(result_cap))
-        if self.calls[1:] and any(type(segment.node) is Tool for segment in segments):
-            cures.append(replays.loading_tools())
         if any(call.tokens > COMPACT_AT for call in self.calls[:-1]):
             cures.append(replays.compacting())
         if any(call.cache_miss == "expired" for call in self.calls):
@@ -111,6 +111,7 @@ class Run:
             replays.unchanged,
             replays.without_caching,
             *self.cures(keep_results, result_cap),
+            *([replays.loading_tools()] if unused and self.is_coding_agent else []),
             *([replays.without_tools(unused)] if unused else []),
             *map(replays.on_model, models),
         ]
@@ -122,3 +123,7 @@ class Run:
             return None
         body: Json = body_of(request, self.last_request) if self.last_request else call.exchange.whole_body()
         return body
+
+
+def _is_cacheable(call: Call) -> bool:
+    return call.rules is not None and call.tokens >= call.rules.minimum

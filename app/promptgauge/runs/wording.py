@@ -189,7 +189,7 @@ def _tools(calls: list[Call], parts: list[CarriedPart]) -> Iterator[_Finding]:
         size = f"{tokens:,} tokens a call{_costing(usd)}"
         yield (
             usd,
-            f"No request shows a call to {_listed(names)}. Defining {'them' if names[1:] else 'it'} takes {size}.",
+            f"No request shows a call to {listed(names, 'or')}. Defining {'them' if names[1:] else 'it'} takes {size}.",
         )
     if reads := costs.repeated_reads(parts):
         usd, tokens = sum(read.cost_usd for read in reads), sum(read.tokens for read in reads)
@@ -202,6 +202,7 @@ def _costing(usd: float, suffix: str = "") -> str:
     return f", which cost {usd_total(usd)}{suffix}" if usd > 0 else ""
 
 
-def _listed(names: list[str]) -> str:
-    shown = names if len(names) <= _LISTED else [*names[: _LISTED - 1], f"{len(names) - _LISTED + 1} other tools"]
-    return f"{', '.join(shown[:-1])} or {shown[-1]}" if shown[1:] else shown[0]
+def listed(names: list[str], conjunction: str) -> str:
+    """Join a few names into a phrase, and count the rest."""
+    shown = names if len(names) <= _LISTED else [*names[: _LISTED - 1], f"{len(names) - _LISTED + 1} others"]
+    return f"{', '.join(shown[:-1])} {conjunction} {shown[-1]}" if shown[1:] else shown[0]
