@@ -1,14 +1,15 @@
-"""A long exchange log against a count of its last request, a long transcript's time and memory, and its replays."""
+"""Runs: a long log, a folder of transcripts, how time and memory grow, and the replays."""
 
 import json
 import os
+import random
 import subprocess
 import sys
 import tempfile
 import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import promptgauge as pg
 from benchmarks.support import compile_package, prose, report
@@ -45,31 +46,113 @@ def write_log(log: Path, last: Path, calls: int = 170) -> None:
     last.write_text(json.dumps(request))
 
 
-def write_transcript(path: Path, calls: int = 1000) -> None:
-    """Write a Claude Code transcript that grows to about 500,000 tokens with no compaction."""
-    messages = [{"role": "user", "content": "Review the contracts."}]
+def write_transcript(path: Path, calls: int = 1000, characters: int = 2200, seed: int = 0) -> None:
+    """Write a Claude Code transcript with no compaction, in which one call in twenty follows a long pause."""
+    chance, session = random.Random(seed), f"{random.Random(seed).getrandbits(128):032x}"
+    messages = [{"role": "user", "content": prose(60, seed)}]
+    step_tokens, ticks = characters // 4 + 60, [seed * 900]
     for number in range(calls):
-        answer, result = step(number, 2200)
-        usage = {"input_tokens": 3, "cache_creation_input_tokens": 520, "output_tokens": 80}
-        usage["cache_read_input_tokens"] = 20_000 + 520 * number
-        messages += [{**answer, "id": f"msg_{number}", "model": MODEL, "usage": usage}, result]
+        answer, result = step(seed * 10**5 + number, characters)
+        has_paused = number and chance.random() < 0.05
+        size, ticks[-1] = 20_000 + step_tokens * number, ticks[-1] + 60 * has_paused
+        read = 0 if has_paused else size - step_tokens
+        usage = {"input_tokens": 3, "cache_read_input_tokens": read, "cache_creation_input_tokens": size - read}
+        reply = {"id": f"msg_{session}{number}", "model": MODEL, "stop_reason": "tool_use"}
+        messages += [{**answer, **reply, "usage": {**usage, "output_tokens": 80}}, result]
+        ticks += [ticks[-1] + 1] * 2
+    common = {"sessionId": session, "cwd": f"/home/me/project-{seed % 7}"}
     with path.open("w") as file:
         for at, message in enumerate(messages):
-            line = {
-                "type": message["role"],
-                "sessionId": "s",
-                "uuid": str(at),
-                "parentUuid": str(at - 1) if at else None,
-            }
-            print(json.dumps({**line, "timestamp": time_of(at), "message": message}), file=file)
+            line = {"type": message["role"], "uuid": str(at), "parentUuid": str(at - 1) if at else None, **common}
+            print(json.dumps({**line, "timestamp": time_of(ticks[at]), "message": message}), file=file)
 
 
-def command(*arguments: object) -> tuple[float, float]:
-    """Run a command, and give its processor time in seconds and its peak memory in gigabytes."""
-    process = subprocess.Popen([sys.executable, "-m", "promptgauge", *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, used = os.wait4(process.pid, 0)
-    assert status == 0
-    return used.ru_utime + used.ru_stime, used.ru_maxrss / 2**20
+def write_folder(folder: Path, transcripts: int) -> Path:
+    """Write transcripts of 9 calls and 110 KB each."""
+    folder.mkdir()
+    for seed in range(transcripts):
+        write_transcript(folder / f"{seed}.jsonl", 9, 11_300, seed)
+    return folder
+
+
+def write_greetings(path: Path, conversations: int) -> Path:
+    """Write unlabelled conversations of two calls that all open with "Hi"."""
+    with path.open("w") as file:
+        for number in range(conversations):
+            turns = [("user", "Hi"), ("assistant", "Hello!"), ("user", f"Where is order {number}?")]
+            messages = [{"role": role, "content": text} for role, text in turns]
+            for sent in (messages[:1], messages):
+                request = {"model": "gpt-4o", "messages": sent}
+                print(json.dumps({"time": time_of(2 * number + len(sent) // 2), "request": request}), file=file)
+    return path
+
+
+class Used(NamedTuple):
+    seconds: float  # of processor time, in all its processes
+    elapsed: float
+    gigabytes: float  # at the peak of its largest process
+
+
+def command(*arguments: object, repeat: int = 1) -> Used:
+    """Run a command, and give the least that it used."""
+    results = []
+    for _ in range(repeat):
+        start, line = time.perf_counter(), [sys.executable, "-m", "promptgauge", *map(str, arguments)]
+        _, status, used = os.wait4(subprocess.Popen(line, stdout=subprocess.DEVNULL).pid, 0)
+        assert status == 0
+        results.append((used.ru_utime + used.ru_stime, time.perf_counter() - start, used.ru_maxrss / 2**20))
+    return Used(*map(min, zip(*results, strict=True)))
+
+
+def long_log(folder: Path) -> None:
+    log, last = folder / "log.jsonl", folder / "last.json"
+    write_log(log, last)
+    whole, one = command("run", log, repeat=3).seconds, command("count", last, "--max-output", 1000, repeat=3).seconds
+    detail = (
+        f"{whole:.2f} s against {one:.2f} s; {log.stat().st_size >> 20} MB, {pg.count(last.read_text()).total:,} tokens"
+    )
+    report("A log of 170 calls, against a count of its last request", whole / one, 3, detail=detail)
+    slowest_replay(log, "the log")
+
+
+def many_transcripts(folder: Path) -> None:
+    small, request = write_folder(folder / "small", 100), folder / "request.json"
+    request.write_text(json.dumps({"model": MODEL, "messages": [{"role": "user", "content": "Hello"}]}))
+    one, spend = command("count", request, repeat=3), command("run", small, "--by", "project", repeat=3)
+    whole = command("run", small)
+    detail = f"{spend.seconds:.2f} s against {one.seconds:.2f} s; {spend.elapsed / one.elapsed:.2f}× by the clock"
+    report("The spend of 100 transcripts, against a small count", spend.seconds / one.seconds, 2, detail=detail)
+    print(f"Their whole summary: {whole.seconds / one.seconds:.2f}×; {whole.elapsed / one.elapsed:.2f}× by the clock")
+
+
+def large_folder(folder: Path) -> None:
+    small, large = (command("run", write_folder(folder / f"of{size}", size)) for size in (260, 2600))
+    detail = f"{large.gigabytes:.2f} GB against {small.gigabytes:.2f} GB; {large.seconds:.0f} s"
+    report(
+        "The memory for 286 MB of transcripts, against a tenth", large.gigabytes / small.gigabytes, 1.5, detail=detail
+    )
+
+
+def long_transcript(folder: Path) -> None:
+    for calls in (1000, 3000, 9000):
+        write_transcript(folder / f"{calls}.jsonl", calls, 2200 if calls == 1000 else 200)
+    seconds, _, gigabytes = command("run", folder / "1000.jsonl")
+    report("A transcript of 1,000 calls", seconds, 10, " s")
+    report("Its peak memory", gigabytes, 1, " GB")
+    slowest_replay(folder / "1000.jsonl", "the transcript")
+    growth("A transcript of 9,000 calls", folder / "3000.jsonl", folder / "9000.jsonl")
+
+
+def many_conversations(folder: Path) -> None:
+    files = [write_greetings(folder / f"hi{size}.jsonl", size) for size in (3333, 10_000)]
+    growth("10,000 conversations that open alike", *files)
+
+
+def growth(title: str, third: Path, whole: Path) -> None:
+    """Report how the time grows. Three times is linear, and nine is quadratic."""
+    small, large = command("run", third), command("run", whole)
+    detail = ", against ".join(f"{each.seconds:.1f} s and {each.gigabytes:.2f} GB" for each in (large, small))
+    report(f"{title}, against a third as many", large.seconds / small.seconds, 3.6, detail=detail)
 
 
 def slowest_replay(path: Path, title: str) -> None:
@@ -93,18 +176,7 @@ def slowest_replay(path: Path, title: str) -> None:
 
 if __name__ == "__main__":
     compile_package()
-    with tempfile.TemporaryDirectory() as folder:
-        log, last, transcript = (Path(folder, name) for name in ("log.jsonl", "last.json", "transcript.jsonl"))
-        write_log(log, last)
-        write_transcript(transcript)
-        whole, one = (
-            min(command(*each)[0] for _ in range(3)) for each in (("run", log), ("count", last, "--max-output", 1000))
-        )
-        size = f"{log.stat().st_size >> 20} MB, {pg.count(last.read_text()).total:,} tokens"
-        detail = f"{whole:.2f} s against {one:.2f} s; {size}"
-        report("A log of 170 calls, against a count of its last request", whole / one, 3, detail=detail)
-        seconds, gigabytes = command("run", transcript)
-        report("A transcript of 1,000 calls", seconds, 10, " s")
-        report("Its peak memory", gigabytes, 1, " GB")
-        slowest_replay(log, "the log")
-        slowest_replay(transcript, "the transcript")
+    with tempfile.TemporaryDirectory() as scratch:
+        for measure in (long_log, many_transcripts, long_transcript, many_conversations, large_folder):
+            if measure.__name__ in sys.argv[1:] or not sys.argv[1:]:
+                measure(Path(scratch))

@@ -1,31 +1,43 @@
-"""Where an agent's tokens and money went, call by call, and what the cache did."""
+"""Where agents' tokens and money went, as a whole and call by call."""
 
 import streamlit as st
 
 from promptgauge.core.display import plural
 from promptgauge.core.text import well_formed
 from promptgauge.ui.run_page.details import show_calls, show_costliest, show_misses
-from promptgauge.ui.run_page.inputs import choose_run, show_inputs
+from promptgauge.ui.run_page.inputs import follow, show_inputs
+from promptgauge.ui.run_page.summary import chosen_run, show_rejected, show_summary
 from promptgauge.ui.run_page.timeline import clicked_call, open_call, show_context, show_costs
 from promptgauge.ui.run_page.what_if import show_what_if
 from promptgauge.ui.widgets import escape, example_note, headline, page_header
 
-MAX_PROBLEMS = 200
+MAX_PROBLEMS = 2000
 
-page_header("Run", "Where an agent's tokens and money went, and what the cache did.")
+page_header("Run", "Where your agents' tokens and money went, and what to change.")
 log = show_inputs()
 
-if log.input:
+if log.recording:
+    follow(log)
+elif log.input:
     st.caption(escape(log.input.title("Pasted log")))
 else:
-    example_note("A made-up coding agent fixes a rounding bug. Paste, upload or open your own run above.")
-runs = log.runs()
-if runs.problems:
+    example_note("A made-up coding agent works on two projects. Paste, upload or open your own runs above.")
+if log.is_waiting:
+    st.info("Nothing has been recorded yet.", icon=":material/hourglass_empty:")
+    st.stop()
+summary = log.summary()
+if summary.problems:
     with st.expander(
-        f"{plural(len(runs.problems), 'problem')} in the log. The rest was read.", icon=":material/warning:"
+        f"{plural(len(summary.problems), 'problem')} in the log. The rest was read.", icon=":material/warning:"
     ):
-        st.text(well_formed("\n".join(runs.problems[:MAX_PROBLEMS])))
-run = choose_run(log)
+        st.text(well_formed("\n".join(summary.problems[:MAX_PROBLEMS])))
+show_rejected(log, summary)
+name = chosen_run(log, summary)
+if name is None:
+    show_summary(log, summary)
+    st.stop()
+
+run = log.run(name)
 if number := clicked_call.take():
     open_call(run, number)
 

@@ -43,6 +43,7 @@ def test_the_example_then_two_requests_of_ones_own_then_a_fit(visit, tmp_path):
 @pytest.mark.slow
 def test_a_runs_miss_opens_beside_the_call_before(visit):
     page = visit("run")
+    page.get_by_test_id("stDataFrame").click(position={"x": 100, "y": 52})
     page.get_by_role("tab", name="Cache misses").click()
     page.get_by_role("button", name="Compare with call 12").click()
     expect(page.get_by_text("Call 13 of invoice rounding")).to_be_visible()

@@ -26,8 +26,11 @@ def open_tab(page, name):
 def test_the_example_and_a_click_on_one_of_its_calls(visit):
     page = visit("run")
     expect(page.get_by_text("A made-up coding agent")).to_be_visible()
+    heading(page, "50 calls in 5 conversations").to_be_visible()
+    settle(page)
+    page.get_by_test_id("stDataFrame").click(position={"x": 100, "y": 52})
     heading(page, "The result of shell(pytest -vv) cost most").to_be_visible()
-    for text in ("Tool results", "Limit", "Cache reads", "Cache miss"):
+    for text in ("Tool results", "Cache reads", "Cache miss"):
         expect(page.locator(".legendtext").get_by_text(text, exact=True)).to_be_visible()
     expect(page.get_by_text("Call 13 missed the cache")).to_be_visible()
 
@@ -37,6 +40,7 @@ def test_the_example_and_a_click_on_one_of_its_calls(visit):
     box.click()
     box.fill("gpt-4-32k")
     page.get_by_role("option", name="gpt-4-32k", exact=True).click()
+    page.keyboard.press("Escape")
     expect(page.get_by_text("would be over the model's usual limit")).to_be_visible()
     settle(page)
 
@@ -62,7 +66,7 @@ def test_a_paste_an_upload_and_a_path_each_replace_the_last(visit, tmp_path):
     type_into(page, BOX, str(file))
     expect(page.get_by_text("This is not a log")).to_be_visible()
 
-    changed = log([loop(0), loop(1, system=MARKUP * 200)], run=MARKUP) + log([loop(0)], run="other")
+    changed = log([loop(0), loop(1, system=MARKUP * 200)], run=MARKUP)
     type_into(page, BOX, jsonl(changed) + "{broken\n")
     expect(page.get_by_text("1 problem in the log")).to_be_visible()
     expect(page.get_by_text("changed at system[0].text: “**bold** <img")).to_be_visible()
@@ -79,4 +83,4 @@ def test_a_paste_an_upload_and_a_path_each_replace_the_last(visit, tmp_path):
     type_into(page, PATH_BOX, str(tmp_path / "chat.jsonl"))
     heading(page, "reached 5,000 tokens").to_be_visible()
     page.get_by_role("button", name="Clear", exact=True).click()
-    heading(page, "24 calls").to_be_visible()
+    heading(page, "50 calls").to_be_visible()

@@ -32,7 +32,7 @@ def test_the_examples_findings(example):
     assert [call.call for call in example.calls if call.miss] == [13]
     assert example.results_by_tool[0].label == "shell"
     assert [(read.label, read.results) for read in example.repeated_reads] == [("read_file(billing/money.py)", 2)]
-    assert len(example.unused_tools) == 3
+    assert len(example.unused_tools) == 4
     assert ["pytest -vv" in example.findings[0], "38 minutes" in example.findings[1]] == [True, True]
 
 

@@ -15,7 +15,7 @@ def usage(uncached=3, read=0, written=0, output=100):
 
 
 def test_each_call_is_counted_as_it_would_be_alone():
-    exchanges = example_log()
+    exchanges = example_log()[:24]
     [run] = pg.read_runs(exchanges)
     counted = [pg.count(exchange["request"]) for exchange in exchanges]
     assert [call.counted_tokens for call in run.calls] == [each.total for each in counted]

@@ -94,22 +94,20 @@ def _conclude(recording: Recording) -> None:
 
 def _print_runs(recording: Recording, log: Path | bytes) -> None:
     from promptgauge.cli.count import count_request
-    from promptgauge.inputs.rejections import read_rejection
-    from promptgauge.runs import read_runs
+    from promptgauge.runs import reports, summarise
 
-    runs = read_runs(log)
-    run = max(runs, key=lambda each: (each.cost_usd or 0, len(each.calls)))
-    if len(runs) > 1:
-        print_text(f"{plural(recording.calls, 'call')} in {len(runs):,} conversations. The dearest:")
-    print_text(run.summary)
-    for sentence in run.findings[:_LISTED_FINDINGS]:
-        print_text(f"- {sentence}")
+    summary = summarise(log)
+    if summary.runs[1:]:
+        conclusion, advice = reports.headline(summary), reports.top_changes(summary)
+    else:
+        run = summary.open(summary.runs[0].name)
+        conclusion, advice = run.summary, run.findings[:_LISTED_FINDINGS]
+    print_text("\n- ".join([conclusion, *advice]))
     print_text(f"For more: promptgauge run {shlex.quote(str(recording.out))}")
-    calls = sorted((call for each in runs for call in each.calls), key=lambda call: call.seconds or 0)
-    rejected = [call for call in calls if call.exchange.request and call.failure and read_rejection(call.failure)]
-    if rejected and (last := rejected[-1]).exchange.request:
-        file = recording.save_rejected(last.exchange.request.body, str(last.failure))
-        print_text(f"\n{plural(len(rejected), 'call')} went over a limit. The last:\n")
+    for name, number in summary.rejected[-1:]:
+        last = summary.open(name).calls[number - 1]
+        file = recording.save_rejected(last.exchange.whole_body(), str(last.failure))
+        print_text(f"\n{plural(len(summary.rejected), 'call')} went over a limit. The last:\n")
         try:
             count_request(str(file))
         except InputError as error:

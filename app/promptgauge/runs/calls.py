@@ -13,6 +13,7 @@ from promptgauge.core.exchange import Exchange
 from promptgauge.core.parts import COMPONENTS, Component
 from promptgauge.core.request import PartKind
 from promptgauge.core.response import Response, Usage, total_usage
+from promptgauge.inputs.rejections import read_rejection
 
 _HOUR = 3600
 _LISTED = (
@@ -110,6 +111,11 @@ class Call:
     def failure(self) -> str | None:
         """The error of a call that failed with no usage, which is taken to have cost and cached nothing."""
         return self.exchange.response.error if self.exchange.response and not self.input_tokens else None
+
+    @property
+    def is_rejected(self) -> bool:
+        """Whether it failed for its size, and the log holds its request."""
+        return bool(self.failure and self.exchange.request and read_rejection(self.failure))
 
     @property
     def counted_tokens(self) -> int | None:

@@ -163,7 +163,7 @@ def models_report(summary: Summary) -> Report | None:
 
 
 def _spend_chart(summary: Summary) -> Chart | None:
-    """Stack each day's cost by project, or by model if there is one project. One day has a bar for each conversation."""
+    """Stack each day's cost by project, or by model if there is one project. One day has the dearest conversations."""
     if not summary.total["cost_usd"]:
         return None
     conversations = list(summary.conversations.values())

@@ -46,6 +46,7 @@ class RunTotals:
     spend: list[Spend]
     doubts: Counter[str]  # the calls that are `unpriced`, `predicted`, `failed`, `uncounted` or `partial`
     cost_notes: set[str]
+    rejected: list[tuple[float, int]]  # the time and number of each call that went over a limit
     waste: RunWaste | None
 
     @property
@@ -134,6 +135,12 @@ class Summary:
         """What this user could change, with the largest saving first."""
         return waste.changes(self.wastes)
 
+    @cached_property
+    def rejected(self) -> list[tuple[str, int]]:
+        """The run and number of each call that went over a limit, in the order of time."""
+        calls = sorted((time, run.name, number) for run in self.runs for time, number in run.rejected)
+        return [(name, number) for _, name, number in calls]
+
     def by(self, grouping: Grouping) -> list[dict[str, Any]]:
         """List the groups, dearest first, as `promptgauge run --by` prints them."""
         if grouping == "conversation":
@@ -206,6 +213,7 @@ def _totals(run: Run, zone: tzinfo | None, options: ReplayOptions | None) -> Run
         spend=[_spend(day, model, calls) for (day, model), calls in groups.items()],
         doubts=Counter(doubt for call in run.calls for doubt in _doubts(call)),
         cost_notes={note for call in run.calls if call.cost for note in call.cost.notes},
+        rejected=[(call.seconds or 0, call.call) for call in run.calls if call.is_rejected],
         waste=options and waste.waste_of(run, options),
     )
 

@@ -47,14 +47,14 @@ def show_report(report: Report | None, answer: DeltaGenerator | None = None, *, 
         if report.figures:
             _show_figures(report)
         if report.chart:
-            _show_chart(report.chart)
+            show_chart(report.chart)
     if report.table:
         show_table(report.table)
     if notes := report.sentences("note"):
         st.caption(escape(" ".join(notes)))
 
 
-def show_table(table: Table) -> None:
+def show_table(table: Table, **dataframe_options: Any) -> None:
     """Draw a table with its download. Its total is left to the headline, since the rows can be sorted."""
     kinds: dict[str, CellKind] = {}
     cells = {}
@@ -79,7 +79,7 @@ def show_table(table: Table) -> None:
     shown = frame.assign(**{title: (frame[title] * 100).round(1) + 0.0 for title in shares})
     if is_styled:
         shown = shown.style.format(usd_total, subset=totals, na_rep=UNKNOWN)
-    st.dataframe(shown, hide_index=True, placeholder=UNKNOWN, column_config=config)
+    st.dataframe(shown, hide_index=True, placeholder=UNKNOWN, column_config=config, **dataframe_options)
     download_csv(frame, table.name)
 
 
@@ -106,7 +106,8 @@ def _show_figures(report: Report) -> None:
                     st.caption(escape(detail))
 
 
-def _show_chart(chart: Chart) -> None:
+def show_chart(chart: Chart, **chart_options: Any) -> None:
+    """Draw a chart."""
     figure = go.Figure([_trace(chart, series) for series in chart.series], {"barmode": "stack"})
     if _has_figures_at_ends(chart):
         figure.update_traces(
@@ -122,7 +123,7 @@ def _show_chart(chart: Chart) -> None:
                 figure.update_xaxes(dtick="D1", tickformat="%b %-d")
         figure.update_yaxes(_AXES.get(chart.kind, {}), title=charts.label(chart.title, 45))
         height = 330
-    charts.show(figure, alt=chart.title, height=height)
+    charts.show(figure, alt=chart.title, height=height, **chart_options)
 
 
 def _has_figures_at_ends(chart: Chart) -> bool:

@@ -11,6 +11,7 @@ from promptgauge.runs import Call, Run
 from promptgauge.runs.costs import ToolTotal, unseen_usd
 from promptgauge.runs.wording import CAUSE_TITLES, UNSEEN, explain
 from promptgauge.ui.compare_page.inputs import open_comparison
+from promptgauge.ui.run_page.inputs import browser_zone
 from promptgauge.ui.run_page.timeline import open_call
 from promptgauge.ui.widgets import escape, table
 
@@ -116,7 +117,8 @@ def _miss_note(call: Call) -> str:
 def show_calls(run: Run) -> None:
     """List the calls, and offer to open one."""
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        number = st.number_input("Call", 1, len(run.calls), len(run.calls), width=140)
+        # Not a number box, which sends what was typed only as the download has already begun.
+        number = st.selectbox("Call", range(1, len(run.calls) + 1), len(run.calls) - 1, width=140)
         if st.button("Open on the Request page", icon=":material/open_in_new:"):
             open_call(run, number)
         chosen = run.calls[number - 1]
@@ -130,10 +132,11 @@ def show_calls(run: Run) -> None:
             on_click="ignore",
             icon=":material/download:",
         )
+    zone = browser_zone()
     rows = [
         {
             "Call": call.call,
-            "Time (UTC)": call.time.strftime("%Y-%m-%d %H:%M:%S") if call.time else None,
+            "Time": call.time.astimezone(zone).strftime("%Y-%m-%d %H:%M:%S %Z") if call.time else None,
             "Model": call.model,
             "Input": call.tokens or None,
             UNSEEN: call.unseen_tokens,

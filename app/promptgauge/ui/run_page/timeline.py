@@ -14,8 +14,14 @@ from promptgauge.ui import charts, state
 from promptgauge.ui.session import TabState
 
 _MAX_BARS = 60  # beyond this the gaps between bars would be under a pixel wide, so calls are drawn as areas
-_REACH = 3.5  # a limit further out than this many contexts would squash the chart, so it is named instead
+_REACH = 1.5  # a limit further out than this many contexts would squash the chart, so it is named instead
 _MAX_LABELS = 4
+# History has three layers, since more shades of one blue cannot be told apart.
+_HISTORY_LAYERS = (
+    ("User text", ("user",), charts.HISTORY_SHADES["user"][1], ""),
+    ("Answers and tool calls", ("assistant", "thinking", "tool_call"), "#12405E", "/"),
+    ("Tool results", ("tool_result",), charts.COMPONENT_COLOURS["history"], ""),
+)
 _COST_SHARES = {
     "cache_read_usd": ("Cache reads", "#B9BBEE"),
     "cache_write_usd": ("Cache writes", charts.ACCENT_COLOUR),
@@ -31,6 +37,7 @@ class _Layer(NamedTuple):
     title: str
     colour: str
     values: list[float]
+    pattern: str = ""
 
 
 def show_context(run: Run) -> None:
@@ -40,8 +47,8 @@ def show_context(run: Run) -> None:
     components, histories = [call.components for call in calls], [call.history for call in calls]
     for component, title in display.COMPONENT_TITLES.items():
         if component == "history":
-            for kind, (kind_title, shade) in charts.HISTORY_SHADES.items():
-                layers.append(_Layer(kind_title, shade, [each.get(kind, 0) for each in histories]))
+            for name, kinds, shade, pattern in _HISTORY_LAYERS:
+                layers.append(_Layer(name, shade, [sum(each.get(k, 0) for k in kinds) for each in histories], pattern))
         else:
             layers.append(_Layer(title, charts.COMPONENT_COLOURS[component], [each[component] for each in components]))
     figure = _stacked(calls, layers)
@@ -58,6 +65,8 @@ def show_context(run: Run) -> None:
         corner = {"x": 0, "y": 1, "xref": "paper", "yref": "paper", "xanchor": "left"}
         figure.add_annotation(text=text, showarrow=False, bgcolor=charts.PAPER, **corner)
     compacted = [call for call in calls if call.follows_compaction]
+    failed = {call.call: call.tokens + top / 25 for call in calls if call.failure}
+    _add_markers(figure, "Failed", "x", charts.LIMIT_COLOUR, failed)
     _add_markers(
         figure, "Compaction", "triangle-down", charts.INK, {call.call: call.tokens + top / 25 for call in compacted}
     )
@@ -122,20 +131,22 @@ def open_call(run: Run, number: int) -> None:
         request.notices.append(
             Notice("The log leaves out part of this prompt, such as the system prompt and the tools", "unseen")
         )
-    state.open_request(request, f"Call {number} of {run.name}")
+    state.open_request(request, f"Call {number} of {run.name}", error=call.failure or "")
 
 
 def _stacked(calls: list[Call], layers: list[_Layer]) -> go.Figure:
     figure, numbers = go.Figure(), [call.call for call in calls]
-    for title, colour, values in layers:
+    for title, colour, values, shape in layers:
         if not any(values):
             continue
+        pattern = {"shape": shape, "fillmode": "overlay", "fgcolor": "white", "size": 5, "solidity": 0.25}
+        common = {"name": title, "x": numbers, "y": values}
         if len(calls) <= _MAX_BARS:
-            figure.add_bar(name=title, x=numbers, y=values, marker_color=colour, marker_line_width=0, width=0.86)
+            figure.add_bar(marker={"color": colour, "line_width": 0, "pattern": pattern}, width=0.86, **common)
         else:
             line = {"width": 0, "shape": "hvh"}
             figure.add_scatter(
-                name=title, x=numbers, y=values, stackgroup="calls", fillcolor=colour, mode="lines", line=line
+                stackgroup="calls", fillcolor=colour, fillpattern=pattern, mode="lines", line=line, **common
             )
     return figure.update_traces(hoverinfo="skip")
 
