@@ -39,7 +39,9 @@ def show_what_if(run: Run) -> None:
         return
     is_reported = all(call.is_reported for call in run.calls if not call.failure)
     peak = max(call.tokens for call in run.calls)
-    actual = Replay("unchanged", "Actual" if is_reported else "As it ran (predicted)", "", run.cost_usd, None, peak, 0, [])
+    actual = Replay(
+        "unchanged", "Actual" if is_reported else "As it ran (predicted)", "", run.cost_usd, None, peak, 0, []
+    )
     _show_bars(actual, replays)
     lines = [
         f"- **{escape(each.title)}.** {escape(each.note)}"
