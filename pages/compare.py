@@ -13,7 +13,7 @@ from promptgauge.ui.compare_page.results import (
     show_gate,
     show_models,
 )
-from promptgauge.ui.widgets import clear_errors, escape, example_note, page_header
+from promptgauge.ui.widgets import clear_errors, example_note, page_header
 
 page_header("Compare", "What changed between two requests, and what that does to the cache.")
 requests = show_inputs()
@@ -21,8 +21,6 @@ requests = show_inputs()
 models = state.models()
 if requests.is_example:
     example_note(f"{STORY} Paste or upload your own above.")
-if requests.note:
-    st.info(escape(requests.note), icon=":material/info:")
 missing = [side for side in SIDES if side not in requests.sides]
 if missing:
     st.info(f"Now bring the other request, under {missing[0].capitalize()}.")
@@ -32,7 +30,7 @@ first = first_diff(requests, models)
 show_answer(first)
 diffs = [first]
 with st.spinner("Counting on the other models"):
-    for model in models:
+    for model in [] if requests.miss else models:  # the others would know nothing of the run's times and usage
         if model.id != first.after.basis.model.id:
             with clear_errors():
                 diffs.append(requests.on(model))

@@ -47,5 +47,5 @@ def test_a_runs_miss_opens_beside_the_call_before(visit):
     page.get_by_role("tab", name="Cache misses").click()
     page.get_by_role("button", name="Compare with call 12").click()
     expect(page.get_by_text("Call 13 of invoice rounding")).to_be_visible()
-    expect(page.get_by_text("Call 13 missed the cache. It came 38 minutes after")).to_be_visible()
+    expect(page.get_by_text("It came 38 minutes after")).to_be_visible()
     expect(page.get_by_role("heading", name="breaks the cache")).to_be_visible()

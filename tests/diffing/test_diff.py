@@ -74,6 +74,59 @@ def test_the_usual_culprits_are_named_only_when_they_are_the_cause(old, new, cul
     assert summary(compared) == [("edited", "system[0].text")]
 
 
+def test_each_break_is_listed_in_cache_order_and_the_one_that_recurs_leads():
+    compared = pg.diff(request(), request("Current time: 2026-09-01T12:07:41Z", tools=("refund", "find")))
+    swap, time = compared.cache_breaks
+    assert [(each.path, each.culprit, each.frequency) for each in (swap, time)] == [
+        ("tools[0]", "reordered tools", "once"),
+        ("system[0].text", "time", "every call"),
+    ]
+    assert swap.usd == time.usd == approx(swap.lost_tokens * (3.75 - 0.30) / 1e6)
+    assert wording.cache_outcome(compared).startswith("A time or date at system[0].text breaks the cache on every call")
+    assert "once" in wording.describe(swap, compared) and "1,000 calls" not in wording.describe(swap, compared)
+
+
+def test_a_later_break_loses_only_what_follows_the_mark_before_it():
+    before, after = request(turns=(f"It is 09:14. {POLICY}",)), request("Be kind.", turns=(f"It is 09:15. {POLICY}",))
+    edit, time = pg.diff(before, after).cache_breaks
+    assert (edit.frequency, time.frequency) == ("once", "every call")
+    assert time.lost_tokens == approx(edit.lost_tokens / 2, rel=0.2)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "culprit", "frequency"),
+    [
+        ("", "It is 09:14.", "time", "every call"),
+        ("", "Today is March 3, 2026.", "time", "every day"),
+        ("Be brief.", "Be thorough. Request id: req_a81Kq03Zt", "random id", "every call"),
+        ("Be brief with the user.", "Be brief (2026-09-01 12:00:03) with the user.", "time", "every call"),
+        ("It is 09:14.", "", "time", "once"),
+        ("", "The shop opens at 9:00.", None, "once"),
+        ("", "Check files with sha256sum.", None, "once"),
+    ],
+)
+def test_a_time_or_an_id_on_one_side_alone(old, new, culprit, frequency):
+    [found] = pg.diff(request(old), request(new)).cache_breaks
+    assert (found.culprit, found.frequency) == (culprit, frequency)
+
+
+def test_a_time_in_a_block_of_its_own():
+    after = request()
+    after["system"].insert(0, {"type": "text", "text": "2026-09-01T12:00:03Z"})
+    assert [(each.path, each.culprit) for each in pg.diff(request(), after).cache_breaks] == [
+        ("system[0].text", "time")
+    ]
+
+
+def test_removing_the_marks_is_a_break():
+    bare = json.loads(json.dumps(request()).replace(', "cache_control": {"type": "ephemeral"}', ""))
+    compared = pg.diff(request(), bare)
+    assert (compared.cache_break.cause, compared.cache_break.lost_tokens) == ("marks", compared.before.total - 3)
+    assert compared.cache_break.usd == approx(compared.cache_break.lost_tokens * (3 - 0.30) / 1e6)
+    assert wording.cache_outcome(compared).startswith("A missing cache mark breaks the cache on every call")
+    assert wording.cache_outcome(pg.diff(bare, bare)) == "Nothing is read from the cache."
+
+
 def test_reordered_keys_in_a_schema():
     before, after = request(), request()
     before["tools"][1], after["tools"][1] = tool("refund", a={}, b={}), tool("refund", b={}, a={})

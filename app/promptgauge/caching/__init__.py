@@ -1,6 +1,6 @@
 """What a provider's prompt cache holds after a sequence of prompts."""
 
-from promptgauge.caching.breaks import Break, Cause, first_break
+from promptgauge.caching.breaks import Break, Cause, excerpt_of, first_break, unmarked_tokens
 from promptgauge.caching.cache import Cache, CacheUse, reusable_tokens
 from promptgauge.caching.layout import PromptSeries, lay_out
 from promptgauge.caching.prefixes import CacheablePrompt, Checkpoint, Prefix, Segment
@@ -17,8 +17,10 @@ __all__ = [
     "Prefix",
     "PromptSeries",
     "Segment",
+    "excerpt_of",
     "first_break",
     "lay_out",
     "reusable_tokens",
     "rules_for",
+    "unmarked_tokens",
 ]

@@ -6,7 +6,9 @@ from typing import Literal
 from promptgauge.caching.prefixes import CacheablePrompt, Prefix, Segment
 from promptgauge.core.text import shared_opening
 
-Cause = Literal["model", "tools", "system", "settings", "messages", "expired", "lookback", "too_short", "unexplained"]
+Cause = Literal[
+    "model", "tools", "system", "settings", "messages", "marks", "expired", "lookback", "too_short", "unexplained"
+]
 
 _EXCERPT = 40  # characters on each side of a difference
 
@@ -42,11 +44,26 @@ class Break:
     @property
     def excerpt(self) -> str:
         """The culprit's text around the first character that differs."""
-        text = self.culprit.text
-        is_edit = self.before.section == self.after.section
-        at = len(shared_opening(self.before.text, self.after.text)) if is_edit else 0
-        start, end = max(at - _EXCERPT, 0), at + _EXCERPT
-        return ("…" if start else "") + text[start:end] + ("…" if end < len(text) else "")
+        return excerpt_of(self.culprit, self.before if self.before.section == self.after.section else None)
+
+
+def excerpt_of(segment: Segment, earlier: Segment | None) -> str:
+    """Give a segment's text around the first character in which it differs from an earlier version, or its start."""
+    text = segment.text
+    at = len(shared_opening(earlier.text, text)) if earlier else 0
+    start, end = max(at - _EXCERPT, 0), at + _EXCERPT
+    return ("…" if start else "") + text[start:end] + ("…" if end < len(text) else "")
+
+
+def unmarked_tokens(before: CacheablePrompt, after: CacheablePrompt) -> int:
+    """Count the prefix that `before` cached, if `after` still opens with it but has no mark so far in. Otherwise 0."""
+    if not before.checkpoints or after.rules is None or after.rules.best_effort:
+        return 0
+    cached, reach = before.checkpoints[-1], after.checkpoints[-1].prefix.length if after.checkpoints else 0
+    if cached.is_too_short or not reach < cached.prefix.length <= after.end.length:
+        return 0
+    same = next(prefix for prefix in after.end.backwards() if prefix.length == cached.prefix.length)
+    return cached.tokens if same.key == cached.prefix.key else 0
 
 
 def first_break(before: CacheablePrompt, after: CacheablePrompt) -> Break | None:

@@ -83,6 +83,11 @@ def _print_changes(compared: Diff) -> None:
 
 def _print_cache(diffs: list[Diff]) -> None:
     for compared in diffs:
-        print_text(f"\n{compared.model}: {wording.cache_outcome(compared)} {wording.advice(compared)}".rstrip())
-        if compared.cache_break:
-            print_text(f"  {' '.join(compared.cache_break.excerpt.split())}")
+        print_text(f"\n{compared.model}: {wording.cache_outcome(compared)}")
+        if compared.cache_breaks[1:]:
+            print_text(wording.EACH_ALONE)
+        for number, found in enumerate(compared.cache_breaks, 1):
+            if compared.cache_breaks[1:]:
+                print_text(f"{number}. {wording.describe(found, compared)}")
+            for line in filter(None, [" ".join(found.excerpt.split()), wording.advice(found)]):
+                print_text(f"   {line}")

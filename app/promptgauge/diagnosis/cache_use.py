@@ -104,7 +104,15 @@ def input_cost(breakdown: Breakdown, use: CacheUse) -> float:
     """Price a request's input with this use of the cache. It is 0 where no price is known."""
     read = min(use.read, breakdown.total)
     written = min(use.written, breakdown.total - read)
-    usage = Usage(input_tokens=breakdown.total, cache_read_tokens=read, cache_write_tokens=written)
+    rules, kept_long = rules_for(breakdown.basis.model), min(use.written_long, written) or None
+    lasts_an_hour = rules is None or rules.long_lifetime == 3600
+    usage = Usage(
+        input_tokens=breakdown.total,
+        cache_read_tokens=read,
+        cache_write_tokens=written,
+        cache_write_1h_tokens=kept_long if lasts_an_hour else None,
+        cache_write_12h_tokens=None if lasts_an_hour else kept_long,
+    )
     cost = prices.cost(breakdown.basis.model, usage)
     return float(cost.usd) if cost else 0.0
 

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from promptgauge.caching import Break, CacheablePrompt, CacheRules, CacheUse, Cause, first_break
+from promptgauge.caching import Break, CacheablePrompt, CacheRules, CacheUse, Cause, first_break, unmarked_tokens
 from promptgauge.core.display import duration
 from promptgauge.core.request import Thinking
 from promptgauge.runs.calls import Call, Miss
@@ -48,7 +48,9 @@ def _miss(earlier: Call, call: Call) -> Miss | None:
     rules, read = call.rules, call.cache_use.read
     if rules is None or (call.is_reported and call.cache_read_tokens is None and call.cache_write_tokens is None):
         return None
-    possible = min(_cacheable(earlier), _cacheable(call))
+    has_marks = earlier.prompt and call.prompt and not call.exchange.is_partial
+    unmarked = unmarked_tokens(earlier.counted, call.counted) if has_marks else 0
+    possible = min(_cacheable(earlier), unmarked or _cacheable(call))
     least = _MIN_BEST_EFFORT if rules.best_effort else max(_MIN_TOKENS, _MIN_SHARE * possible)
     if possible - read < least:
         return None
@@ -57,6 +59,8 @@ def _miss(earlier: Call, call: Call) -> Miss | None:
 
     idle = call.seconds - earlier.seconds if call.seconds and earlier.seconds else None
     why = _why(earlier, call, rules, possible, least, idle) if earlier.prompt and call.prompt else None
+    if unmarked:
+        why = "marks", "It has no cache mark as far in as the call before had."
     if why is None and not call.is_transcribed:
         return None
     cause, explanation = why or _surprise(rules, idle)

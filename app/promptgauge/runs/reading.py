@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, time, timedelta
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -98,9 +98,11 @@ class PlannedCall(NamedTuple):
 
 def planned_run(calls: Iterable[PlannedCall], model: str | Model) -> Run:
     """Count calls on a model, at today's prices. Its `replays.well_cached` and `replays.without_caching` price them."""
-    now = datetime.now(UTC)
+    noon = datetime.combine(datetime.now(UTC).date(), time(12), UTC)  # so that no night-time rate comes and goes
     exchanges = [
-        Exchange(body=body, time=now + timedelta(seconds=seconds), response=Response(usage=Usage(output_tokens=output)))
+        Exchange(
+            body=body, time=noon + timedelta(seconds=seconds), response=Response(usage=Usage(output_tokens=output))
+        )
         for body, seconds, output in calls
     ]
     for exchange in exchanges:

@@ -17,6 +17,7 @@ CAUSE_TITLES: dict[Cause, str] = {
     "system": "System prompt changed",
     "settings": "Settings changed",
     "messages": "Messages changed",
+    "marks": "Marks removed",
     "expired": "Expired",
     "lookback": "Beyond the lookback",
     "too_short": "Too short to cache",

@@ -30,7 +30,7 @@ class RequestPair:
     sides: dict[Side, ShownRequest]
     is_example: bool = False
     model: str | None = None  # the one to open on, where the page was opened from another
-    note: str = ""  # what that page knows of the two
+    miss: Diff | None = None  # where they are the calls of a run, with what it knows of their times and usage
     _diffs: Memo[Diff] = field(default_factory=lambda: Memo(MAX_MODELS + 1), init=False)
 
     def on(self, model: Model | None) -> Diff:
@@ -48,10 +48,12 @@ def _example() -> RequestPair:
 _shown = TabState("compare_pair", _example)
 
 
-def open_comparison(before: Any, after: Any, titles: tuple[str, str], model: str | None = None, note: str = "") -> None:
+def open_comparison(
+    before: Any, after: Any, titles: tuple[str, str], model: str | None = None, miss: Diff | None = None
+) -> None:
     """Go to the Compare page with these requests. Call it outside callbacks."""
     sides = dict(zip(SIDES, map(ShownRequest, (before, after), titles), strict=True))
-    _shown.set(RequestPair(sides, model=model, note=note))
+    _shown.set(RequestPair(sides, model=model, miss=miss))
     st.switch_page(ROOT / "pages" / "compare.py")
 
 
@@ -87,4 +89,4 @@ def _use_input(side: Side, new: Input) -> None:
 def _swap() -> None:
     pair = _shown.get()
     sides = {other: pair.sides[side] for side, other in (SIDES, SIDES[::-1]) if side in pair.sides}
-    _shown.set(replace(pair, sides=sides))
+    _shown.set(replace(pair, sides=sides, miss=None))

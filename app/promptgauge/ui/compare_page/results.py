@@ -29,6 +29,8 @@ _TAGS = {
 
 def first_diff(pair: RequestPair, models: list[Model]) -> Diff:
     """Compare the requests as they were sent: on the models that they name, else on the first chosen one."""
+    if pair.miss:
+        return pair.miss
     if pair.model:
         return pair.on(chosen_model(pair.model))
     named = [request.own_model for request in pair.sides.values() if request.own_model]
@@ -40,9 +42,14 @@ def first_diff(pair: RequestPair, models: list[Model]) -> Diff:
 def show_answer(compared: Diff) -> None:
     """Say where the cache breaks, and show the text there."""
     headline(wording.cache_outcome(compared))
-    st.markdown(escape(f"{wording.advice(compared)} Counted on {compared.model}. {wording.size_change(compared)}"))
-    if compared.cache_break:
-        st.code(well_formed(" ".join(compared.cache_break.excerpt.split())), language=None, wrap_lines=True)
+    worst = compared.worst_break
+    st.markdown(escape(f"{wording.advice(worst)} Counted on {compared.model}. {wording.size_change(compared)}"))
+    if worst and worst.excerpt:
+        st.code(well_formed(" ".join(worst.excerpt.split())), language=None, wrap_lines=True)
+    if compared.cache_breaks[1:]:
+        sentences = [f"{wording.describe(each, compared)} {wording.advice(each)}" for each in compared.cache_breaks]
+        st.caption(wording.EACH_ALONE)
+        st.markdown("\n".join(f"1. {escape(sentence)}" for sentence in sentences))
     for warning in compared.warnings:
         st.caption(f":material/info: {escape(warning)}")
 
@@ -101,15 +108,15 @@ def show_models(diffs: list[Diff]) -> None:
             "After": compared.after.total,
             **{COMPONENT_TITLES[name]: tokens for name, tokens in compared.components.items()},
             "Reused": compared.reusable_tokens,
-            "Lost": compared.cache_break.lost_tokens if compared.cache_break else 0,
-            "$ for 1,000 calls": compared.cache_break.usd_per_1000_calls if compared.cache_break else 0.0,
+            "Lost": compared.worst_break.lost_tokens if compared.worst_break else 0,
+            "Cost each time": compared.worst_break.usd if compared.worst_break else 0.0,
             "Method": method(compared.after),
             "Note": " ".join(compared.warnings),
         }
         for compared in diffs
     ]
     formats = {name: st.column_config.NumberColumn(format="localized") for name in list(rows[0])[1:-3]}
-    formats["$ for 1,000 calls"] = st.column_config.NumberColumn(format="dollar")
+    formats["Cost each time"] = st.column_config.NumberColumn(format="$%.4f")
     table(pd.DataFrame(rows), "comparison", column_config=formats)
 
 
@@ -134,7 +141,7 @@ def _marked(change: Change) -> str:
 
 def _cache_figure(diffs: list[Diff]) -> go.Figure:
     reused = [compared.reusable_tokens for compared in diffs]
-    lost = [compared.cache_break.lost_tokens if compared.cache_break else 0 for compared in diffs]
+    lost = [max((each.lost_tokens for each in compared.cache_breaks), default=0) for compared in diffs]
     rest = [max(compared.after.total - a - b, 0) for compared, a, b in zip(diffs, reused, lost, strict=True)]
     series = [
         ("Reused", reused, charts.ACCENT_COLOUR),

@@ -6,8 +6,10 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from promptgauge.catalog.calibration import load_calibration
 from promptgauge.core.text import well_formed
-from promptgauge.runs import Call, Run
+from promptgauge.diffing.misses import diff_of_miss
+from promptgauge.runs import Run
 from promptgauge.runs.costs import ToolTotal, unseen_usd
 from promptgauge.runs.wording import CAUSE_TITLES, UNSEEN, explain
 from promptgauge.ui.compare_page.inputs import open_comparison
@@ -87,7 +89,7 @@ def show_misses(run: Run) -> None:
 
 def _offer_comparison(run: Run) -> None:
     """Open a miss on the Compare page, beside the call whose cache it could have read."""
-    numbered = {call.call: call for call in run.calls if call.exchange.request}
+    numbered = {call.call: call for call in run.calls if call.prompt}
     earlier = {
         number: numbered[call.miss.earlier_call]
         for number, call in numbered.items()
@@ -100,18 +102,8 @@ def _offer_comparison(run: Run) -> None:
         if st.button(f"Compare with call {earlier[number].call}", icon=":material/difference:"):
             calls = earlier[number], numbered[number]
             before, after = (f"Call {call.call} of {call.run}" for call in calls)
-            is_named = all(call.exchange.request and call.exchange.request.model == call.model for call in calls)
-            model = None if is_named else calls[1].model
-            open_comparison(run.body_of(calls[0]), run.body_of(calls[1]), (before, after), model, _miss_note(calls[1]))
-
-
-def _miss_note(call: Call) -> str:
-    """Say what two requests alone cannot show, such as the time between them."""
-    note = f"Call {call.call} missed the cache. {explain(call.miss)}" if call.miss else ""
-    if call.exchange.is_partial:
-        note += " The log leaves out part of each prompt, such as the system prompt, the tools and the cache marks."
-        note += " Only the rest is compared here."
-    return note
+            miss = diff_of_miss(run, calls[1], calibration=load_calibration())
+            open_comparison(run.body_of(calls[0]), run.body_of(calls[1]), (before, after), calls[1].model, miss)
 
 
 def show_calls(run: Run) -> None:
