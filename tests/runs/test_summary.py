@@ -136,6 +136,7 @@ def test_the_command(run, folder):  # noqa: F811
     status, out, _ = run("run", str(folder), "-m", "claude-sonnet-4-5")
     assert status == 0 and out.startswith("6 calls in 3 conversations cost $0.74. Cache misses cost $0.07, 10% of it.")
     assert all(text in out for text in ("Work on first.", "Fixed start", "would cost the same", "What to change"))
+    assert "1. Cut 1,000 tokens from the fixed start" in out and "marks" not in out
     rows = json.loads(run("run", str(folder), "--by", "project", "--json")[1])
     assert [(row["project"], row["calls"]) for row in rows] == [("shop", 5), ("blog", 1)]
     assert "2026-09-01" in run("run", str(folder), "--by", "day")[1]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
-from promptgauge.caching import Cache, CacheUse
+from promptgauge.caching import Cache, CacheablePrompt, CacheUse
 from promptgauge.catalog import Model, prices, resolve
 from promptgauge.catalog.limits import limits_of
 from promptgauge.core.display import duration, plural
@@ -115,9 +115,11 @@ class Replays:
         return self._replay("compaction", f"Compacting at {tokens:,} tokens", _COMPACTION_NOTE, calls)
 
     def compacting_before_pauses(self) -> Replay:
-        """Replay the run with a compaction before each pause in which the cache expired."""
-        calls = rewrites.with_compaction(self._calls, lambda prompt, following: following.cache_miss == "expired")
-        return self._replay("pauses", "Compacting before each long pause", _COMPACTION_NOTE, calls)
+        """Replay the run with a compaction before each pause in which the cache of a long history expired."""
+        calls = rewrites.with_compaction(
+            self._calls, lambda prompt, following: following.cache_miss == "expired" and is_long(prompt)
+        )
+        return self._replay("pauses", "Compacting before each pause", _COMPACTION_NOTE, calls)
 
     def on_model(self, model: str | Model) -> Replay:
         """Replay the run on another model, with its tokenizer, cache rules, prices and limit."""
@@ -196,6 +198,11 @@ _COMPACTION_NOTE = (
     f"One more call writes a summary, taken to have {rewrites.SUMMARY:,} tokens, which replaces the history. "
     "What the agent would then read again is not included."
 )
+
+
+def is_long(prompt: CacheablePrompt) -> bool:
+    """Say whether writing a history to the cache again would cost more than a summary, at five times the input rate."""
+    return prompt.tokens - prompt.tokens_to(prompt.head) > 6 * rewrites.SUMMARY
 
 
 def chat_model(model: str | Model) -> Model:

@@ -5,13 +5,13 @@ from datetime import date, datetime
 from itertools import pairwise
 from typing import Any
 
-from promptgauge.core.display import ACCENT_COLOUR, SERIES_COLOURS, plural, usd_total
+from promptgauge.core.display import ACCENT_COLOUR, LIMIT_COLOUR, SERIES_COLOURS, plural, usd_total
 from promptgauge.core.identity import is_unique
 from promptgauge.core.report import MAX_BARS, UNLABELLED, Chart, Column, Report, Series, Table, notices
 from promptgauge.core.text import shared_opening
 from promptgauge.runs.calls import total_usd
 from promptgauge.runs.summary import Grouping, Summary
-from promptgauge.runs.waste import START_STEP, Heading
+from promptgauge.runs.waste import Heading
 from promptgauge.runs.wording import UNSEEN
 
 TOP_CHANGES = 3
@@ -21,13 +21,6 @@ _FIGURES = (
     Column("calls", "Calls"),
     Column("cost_usd", "Cost", "total"),
     Column("cache_miss_cost_usd", "Of it, cache misses", "total"),
-)
-_HEADING_COLOURS: dict[Heading, str] = dict(
-    zip(
-        ("Cache misses", "Oversized results", "Repeated reads", "Unused tools", "Fixed start"),
-        (*SERIES_COLOURS[:4], SERIES_COLOURS[-1]),
-        strict=True,
-    )
 )
 
 
@@ -100,7 +93,7 @@ def waste_report(summary: Summary, most: int | None = None) -> Report | None:
         rows += [{"heading": heading, "name": name, "usd": usd, "share": usd / cost} for name, usd in entries]
     columns = [Column("heading", "Waste", "label"), Column("name", "From", "label")]
     columns += [Column("usd", "Cost", "total"), Column("share", "Share", "percent")]
-    bars = Series("Cost", dict(enumerate(map(sums.__getitem__, order))), [_HEADING_COLOURS[each] for each in order])
+    bars = Series("Cost", dict(enumerate(map(sums.__getitem__, order))), LIMIT_COLOUR)
     figures = [f"{usd_total(sums[each])} ({_share(sums[each], cost)})" for each in order]
     return Report(
         title="Waste",
@@ -116,11 +109,10 @@ def _waste_notes(summary: Summary) -> list[str]:
         "No dollar is under two headings. An oversized result counts for what it has beyond "
         f"{summary.options.result_cap:,} tokens, and the fixed start is the system prompt and tools of every call."
     ]
-    if step := sum(each.start_step_usd for each in summary.wastes) if summary.doubts["partial"] else 0:
+    if summary.doubts["partial"] and any(waste.name == UNSEEN for waste in summary.waste):
         notes.append(
-            f"“{UNSEEN}” is the system prompt, the tools and the instruction files, which transcripts leave out. Each "
-            f"{START_STEP:,} tokens of it cost {usd_total(step)}. To see them, and the servers that go unused, start "
-            "the agent with `promptgauge record -- COMMAND`."
+            f"“{UNSEEN}” is the system prompt, the tools and the instruction files, which transcripts leave out. To "
+            "see them, and the servers that go unused, start the agent with: promptgauge record -- COMMAND"
         )
     if uncounted := summary.doubts["uncounted"]:
         notes.append(f"It leaves out the prompts of {plural(uncounted, 'call')}, which could not be counted.")
@@ -182,7 +174,7 @@ def _spend_chart(summary: Summary) -> Chart | None:
             stacks[named.index(name) if name in named else -1][spend.day] += spend.cost_usd or 0
     titles = [*(name or UNLABELLED for name in named), *["All the others"] * (len(stacks) - len(named))]
     series = [Series(*each) for each in zip(titles, stacks, SERIES_COLOURS, strict=True) if each[1]]
-    return Chart("Cost a day", "total", series)
+    return Chart("Cost by day", "total", series)
 
 
 def _short_ids(names: list[str]) -> dict[str, str]:

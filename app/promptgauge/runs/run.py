@@ -10,7 +10,7 @@ from promptgauge.core.request import Json, Request, Text, Tool
 from promptgauge.runs import costs, rewrites, wording
 from promptgauge.runs.calls import Call, total_usd
 from promptgauge.runs.last_request import body_of
-from promptgauge.runs.replays import COMPACT_AT, KEPT_RESULTS, RESULT_CAP, Replay, Replays
+from promptgauge.runs.replays import COMPACT_AT, KEPT_RESULTS, RESULT_CAP, Replay, Replays, is_long
 
 _CODING_AGENT = re.compile(
     r"You are\b.{0,80}\b(Claude Code|Claude Agent SDK|Codex|Gemini CLI|Qwen Code|[Oo]pen[Cc]ode)"
@@ -95,7 +95,7 @@ class Run:
             cures.append(replays.capping_results(result_cap))
         if any(call.tokens > COMPACT_AT for call in self.calls[:-1]):
             cures.append(replays.compacting())
-        if any(call.cache_miss == "expired" for call in self.calls):
+        if any(call.cache_miss == "expired" and call.prompt and is_long(call.prompt) for call in self.calls):
             cures.append(replays.compacting_before_pauses())
         return cures
 

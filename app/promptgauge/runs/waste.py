@@ -23,7 +23,8 @@ from promptgauge.runs.wording import CAUSE_TITLES, UNSEEN, listed
 
 Heading = Literal["Cache misses", "Oversized results", "Repeated reads", "Unused tools", "Fixed start"]
 
-START_STEP = 1000  # tokens, by which a shorter start is priced
+_START_STEP = 1000  # tokens
+_SHORTER_START = f"Cut {_START_STEP:,} tokens from the fixed start, by dropping a server or trimming instruction files"
 _NO_SERVER = "Not from a server"
 _MISS_CURES: dict[Cause, str] = {
     "model": "Stay on one model within a conversation",
@@ -37,7 +38,7 @@ _REPLAY_CURES: dict[ReplayKind, str] = {
     "minified": "Minify the tool results that are JSON",
     "on_demand": "Load tools on demand, with a tool search",
     "compaction": f"Compact sooner, at {COMPACT_AT:,} tokens",
-    "pauses": "Compact before a long pause, while the cache is still warm",
+    "pauses": "Compact a long conversation before a pause, while the cache is still warm",
 }
 
 _Amounts = partial(defaultdict, float)
@@ -79,7 +80,6 @@ class RunWaste:
     on_models: list[float | None] = field(default_factory=list)  # the saving on each
     definitions: list[_Definition] = field(default_factory=list)
     called: set[str] = field(default_factory=set)
-    start_step_usd: float = 0.0
 
 
 def waste_of(run: Run, options: ReplayOptions) -> RunWaste:
@@ -115,7 +115,10 @@ def _add_call(waste: RunWaste, call: Call, *, can_edit_prompt: bool) -> None:
             waste.savings[miss.cause, _MISS_CURES[miss.cause]] += miss.cost_usd or 0
     if call.prompt and call.prompt.hidden_in_head:
         waste.amounts["Fixed start", UNSEEN] += costs.opening_usd(call, call.prompt.hidden_in_head)
-        waste.start_step_usd += costs.opening_usd(call, START_STEP)
+        if not can_edit_prompt and call.exchange.is_partial:  # which servers go unused is not in the log
+            waste.savings["start", _SHORTER_START] += costs.opening_usd(
+                call, min(call.prompt.hidden_in_head, _START_STEP)
+            )
 
 
 def _add_parts(waste: RunWaste, parts: list[costs.CarriedPart], cap: int) -> None:

@@ -62,7 +62,7 @@ def change(replay: Replay) -> str:
         return UNKNOWN
     before = replay.cost_usd + replay.saving_usd
     if not (before and round(replay.saving_usd, 6)):
-        return "none"
+        return "no change"
     return f"{signed_usd(-replay.saving_usd)} ({-replay.saving_usd / before:+z.0%})"
 
 

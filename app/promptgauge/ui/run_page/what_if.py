@@ -59,7 +59,8 @@ def _number_box(label: str, key: str, default: int, step: int) -> int:
 
 
 def _show_bars(actual: Replay, replays: list[Replay]) -> None:
-    shown = [actual, *replays]
+    is_foreseen = display.usd_total(actual.cost_usd) == display.usd_total(replays[0].cost_usd)
+    shown = [actual, *replays[is_foreseen:]]
     colours = [charts.LIMIT_COLOUR if each.calls_over_limit else charts.ACCENT_COLOUR for each in replays[1:]]
     rows = list(range(len(shown)))
     figure = go.Figure(
@@ -68,14 +69,14 @@ def _show_bars(actual: Replay, replays: list[Replay]) -> None:
             y=rows,
             orientation="h",
             width=0.36,
-            marker_color=[charts.NEUTRAL_COLOUR] * 2 + colours,
+            marker_color=[charts.NEUTRAL_COLOUR] * (2 - is_foreseen) + colours,
             hoverinfo="skip",
         )
     )
     for row, each in enumerate(shown):
         text = f"{charts.label(each.title, 44)}: <b>{display.usd_total(each.cost_usd)}</b>"
-        if row > 1 and each.saving_usd is not None:
-            text += f", change {change(each)}"
+        if each.kind != "unchanged" and each.saving_usd is not None:
+            text += f", {change(each)}"
         figure.add_annotation(text=text, x=0, y=row - 0.4, xanchor="left", showarrow=False, font_color=charts.INK)
     figure.update_layout(
         margin={"t": 0},
