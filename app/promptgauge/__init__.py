@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from promptgauge.diffing import diff
     from promptgauge.fitting import FixedCostError, assemble, fit, room_for, split
     from promptgauge.inputs.rejections import read_rejection
+    from promptgauge.planning import plan
     from promptgauge.recording.wrappers.client import logged
     from promptgauge.runs import read_runs
     from promptgauge.streaming import StreamCounter, replay, watch
@@ -32,6 +33,7 @@ __all__ = [
     "fit",
     "load_calibration",
     "logged",
+    "plan",
     "provider_counter",
     "read_rejection",
     "read_runs",
@@ -48,6 +50,7 @@ _PACKAGES = {
     "inputs.rejections": ("read_rejection",),
     "clients": ("provider_counter",),
     "recording.wrappers.client": ("logged",),
+    "planning": ("plan",),
     "runs": ("read_runs",),
     "streaming": ("StreamCounter", "replay", "watch"),
     "usage_log": ("UsageLog",),

@@ -15,7 +15,7 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 CHROMIUM_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 _IDLE = '[data-testid="stApp"][data-test-script-state="notRunning"][data-test-connection-state="CONNECTED"]'
 _TWO_FRAMES = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
-_GROUPS = dict.fromkeys(("Documents", "Usage"), "Track costs")
+_GROUPS = dict.fromkeys(("Documents", "Plan", "Usage"), "Track costs")
 _GROUPS |= dict.fromkeys(("Tokenizers", "Calibration"), "Study tokenizers")
 
 _run_states = WeakKeyDictionary()  # of the pages whose script has not finished

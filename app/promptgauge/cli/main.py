@@ -22,6 +22,7 @@ COMMANDS = (
     "run",
     "tools",
     "documents",
+    "plan",
     "usage",
     "collect",
     "calibrate",

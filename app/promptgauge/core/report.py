@@ -78,6 +78,7 @@ class Chart(NamedTuple):
     series: Sequence[Series]
     names: Sequence[str] = ()
     figures: Sequence[str] = ()  # to write beside each name's bar
+    foot: str = ""  # what the points' keys are, where they do not say so themselves
 
 
 @dataclass(frozen=True)

@@ -169,7 +169,7 @@ def assumptions(quotation: Quotation) -> list[str]:
     if assumed := [name for name, listing in listings.items() if listing.assumed_batch]:
         notes.append(f"No batch price is listed for {', '.join(assumed)}, so the usual half price is assumed.")
     if quotation.workload.reasoning_tokens is None:
-        notes += _typical_reasoning(pricers)
+        notes += reasoning_notes({pricer.model.name: pricer.reasoning for pricer in pricers})
     if quotation.workload.cache:
         notes += _caching(pricers)
     return notes + list(dict.fromkeys(str(notice) for pricer in pricers for notice in pricer.notices))
@@ -219,11 +219,12 @@ def _calls(chunked: Chunked) -> str:
     return f"{plural(chunked.calls, 'call')} on {plural(len(chunked.levels), 'level')}: {chunks}, then {merges}."
 
 
-def _typical_reasoning(pricers: list[CallPricer]) -> list[str]:
+def reasoning_notes(amounts: dict[str, Range[int]]) -> list[str]:
+    """Say how much reasoning each model is taken to need, given the amounts by model."""
     names: defaultdict[Range[int], list[str]] = defaultdict(list)
-    for pricer in pricers:
-        if pricer.reasoning.likely:
-            names[pricer.reasoning].append(pricer.model.name)
+    for model, amount in amounts.items():
+        if amount.likely:
+            names[amount].append(model)
     return [
         f"Each answer on {', '.join(models)} is taken to need a typical {amount.likely:,} tokens of reasoning, and the "
         f"range allows for {token_range(amount.low, amount.high)}."

@@ -261,7 +261,9 @@ def _costs(replay: Replay, grower: _Grower, counting: Range[float]) -> Costs:
     by_turn, total = {}, 0.0
     for each, cost in zip(grower.steps, costs, strict=True):
         by_turn[each.turn] = total = total + float(cost.usd)
-    output_rates = sum(float(cost.output_usd) / (tokens or 1) for cost, tokens in zip(costs, grower.outputs, strict=True))
+    output_rates = sum(
+        float(cost.output_usd) / (tokens or 1) for cost, tokens in zip(costs, grower.outputs, strict=True)
+    )
     thought = output_rates * reasoning.likely
     more_reasoning = output_rates * (reasoning.high or 0) - thought
     low = (total - thought - _saved_if_warm(calls[0])) * counting.low + output_rates * reasoning.low

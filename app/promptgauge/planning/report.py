@@ -189,10 +189,13 @@ def _assumptions(plan: Plan) -> Iterator[str]:
         yield f"Each further turn is like the sample's last, and takes {calls}."
     yield (sample.answering_in(shape.answer_words) if shape.answer_words else sample).answer_note
     if sample.has_passages and sample.keeps_history:
-        yield f"Each question's passages {'stay in' if shape.keep_passages else 'are left out of'} the later calls."
+        fate = "stay in the history" if shape.keep_passages else "go once it is answered"
+        yield f"Each question comes with new passages, which {fate}."
     if any(row.limit_turn and not row.error for row in plan):
         yield f"A request that does not fit loses its oldest history, down to {TRIMMED_TO:.0%} of the room."
     if shape.reasoning_tokens is None:
         yield from reasoning_notes({row.model: row.conversation.reasoning for row in plan})
+    if sample.turns[-1][1:] and any(row.reasoning_tokens for row in plan):
+        yield "A call to a tool is taken to need as much reasoning as an answer."
     yield from price_notes([row.conversation.model for row in plan])
     yield from (str(notice) for row in plan for notice in row.conversation.notices)

@@ -121,18 +121,19 @@ def _divided(request: Request, title: str, notes: list[str], calls: int = 1, wor
     request = _growable(request, notes)
     key = spelling_of(request.format).conversation
     opening, turns = _turns(request, key)
-    answers = [turn[-1] for turn in turns if turn[-1].written]
+    own = next((n for n, steps in enumerate(accumulate(map(len, reversed(turns))), 1) if steps >= calls), len(turns))
+    answered = [turn for turn in turns if turn[-1].written]
     answer_note, last = "", turns[-1]
-    if answers:
-        last[-1] = answers[-1]._replace(added=last[-1].added)
-    else:
+    if answered and not last[-1].written:  # it goes on as the latest answered turn did, from as far as it has come
+        rest = answered[-1][len(last) - 1 :] or answered[-1][-1:]
+        last[-1:] = [rest[0]._replace(added=last[-1].added), *rest[1:]]
+    elif not answered:
         source = "like the run's replies" if words else "as the sample has none"
         most = round(request.max_output * _WORDS_PER_TOKEN) if request.max_output else Workload.answer_words
         words = words or min(Workload.answer_words, most)
         last[-1] = _answered(last[-1], request, words)
         answer_note = f"Each answer is taken to be {words:,} words of English, {source}."
 
-    own = next((n for n, steps in enumerate(accumulate(map(len, reversed(turns))), 1) if steps >= calls), len(turns))
     if earlier := turns[:-own]:
         opening += [entry for turn in earlier for step in turn for entry in (*step.added, *step.reply)]
         notes.append(f"Every conversation starts with the sample's {plural(len(earlier), 'earlier turn')} in it.")

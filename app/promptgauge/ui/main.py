@@ -20,6 +20,7 @@ PAGES = {
     },
     "Track costs": {
         "documents": ("description", "What each document costs on each model"),
+        "plan": ("calculate", "What a chat or an agent will cost, before it has any traffic"),
         "usage": ("monitoring", "Where logged tokens and money go"),
     },
     "Study tokenizers": {
