@@ -76,7 +76,7 @@ def test_a_stream_is_passed_on_as_it_arrives_and_breaks_where_the_upstreams_does
         may_go_on.put(True)
         assert until(caller) == b"6\r\nsecond\r\n"  # with no last chunk, which would say that it was whole
         call = calls.get(timeout=20)
-    assert (call.response.data, call.is_whole) == (b"firstsecond", False)
+    assert (call.response.plain(), call.is_whole) == (b"firstsecond", False)
     assert problems == ["The connection to 127.0.0.1 failed (RemoteProtocolError)."]
 
 
@@ -95,7 +95,7 @@ def test_a_caller_that_hangs_up_closes_a_silent_upstream(raw_upstream, said):
         assert events.get(timeout=20) == "asked"
         caller.close()
         assert events.get(timeout=20) == b""
-        assert calls.get(timeout=20).request.data == BODY
+        assert calls.get(timeout=20).request.plain() == BODY
 
 
 def test_a_websocket_is_tunnelled_and_said_to_be_unrecorded(raw_upstream):

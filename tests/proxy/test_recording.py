@@ -160,7 +160,7 @@ def test_another_file_is_never_taken_for_the_log(tmp_path):
 
 @pytest.mark.parametrize("encoding", PACKERS)
 def test_compressed_bodies_are_read(encoding):
-    call = WireCall("", Body(encoding, bytearray(PACKERS[encoding](json.dumps(REQUEST).encode()))), is_whole=True)
+    call = WireCall("", Body(encoding, [PACKERS[encoding](json.dumps(REQUEST).encode())]), is_whole=True)
     call.answered(200, httpx2.Headers({"content-encoding": encoding, "content-type": "text/event-stream"}))
     call.received(PACKERS[encoding](b"".join(events(50))))
     assert (call.read_request(), call.read_response().usage.output_tokens) == (REQUEST, 7)
@@ -171,7 +171,7 @@ def test_a_long_stream_takes_no_more_memory_than_a_short_one():
     call.answered(200, httpx2.Headers({"content-type": "text/event-stream"}))
     for start in range(0, len(stream), 1001):
         call.received(stream[start : start + 1001])
-        largest = max(largest, len(call.response.data))
+        largest = max(largest, call.response.size)
     assert largest < len(stream) / 10
     assert (call.read_response().id, call.read_response().usage.input_tokens) == (ANSWER["id"], 4512)
 
@@ -179,9 +179,9 @@ def test_a_long_stream_takes_no_more_memory_than_a_short_one():
 def test_geminis_model_comes_from_the_address_or_a_logins_wrapper():
     body = {"contents": [{"parts": [{"text": "Hi"}]}]}
     answer = {"responseId": "r", "usageMetadata": {"promptTokenCount": 2, "candidatesTokenCount": 1}, "candidates": []}
-    plain = WireCall("/v1beta/models/gemini-2.5-pro:generateContent", Body("", bytearray(json.dumps(body).encode())))
+    plain = WireCall("/v1beta/models/gemini-2.5-pro:generateContent", Body("", [json.dumps(body).encode()]))
     wrapper = json.dumps({"model": "gemini-2.5-pro", "project": "p", "request": body}).encode()
-    wrapped = WireCall("/v1internal:streamGenerateContent", Body("", bytearray(wrapper)), is_whole=True)
+    wrapped = WireCall("/v1internal:streamGenerateContent", Body("", [wrapper]), is_whole=True)
     assert plain.read_request() == wrapped.read_request() == {**body, "model": "gemini-2.5-pro"}
     wrapped.answered(200, httpx2.Headers({"content-type": "text/event-stream"}))
     wrapped.received(f"data: {json.dumps({'response': answer, 'traceId': 't'})}\n\n".encode())

@@ -23,19 +23,21 @@ _CODECS = {"gzip": "gzip", "x-gzip": "gzip", "deflate": "gzip", "br": "brotli", 
 @dataclass
 class Body:
     encoding: str = ""
-    data: bytearray = field(default_factory=bytearray)
+    chunks: list[bytes] = field(default_factory=list)  # joined only in the writer, as a copy would delay the call
+    size: int = 0
 
     def add(self, chunk: bytes) -> None:
         """Keep a chunk, up to just past the limit."""
-        if len(self.data) <= MAX_BYTES:
-            self.data += chunk
+        if self.size <= MAX_BYTES:
+            self.chunks.append(chunk)
+            self.size += len(chunk)
 
     def plain(self) -> bytes:
         """Decompress the body, or as much of it as arrived."""
-        data = bytes(self.data)
+        data = b"".join(self.chunks)
         for encoding in reversed(self.encoding.lower().replace(",", " ").split()):
             data = data if encoding == "identity" else _decompressed(data, encoding)
-        if max(len(data), len(self.data)) > MAX_BYTES:
+        if max(len(data), self.size) > MAX_BYTES:
             raise InputError(f"it is over {MAX_BYTES // 2**20} MB")
         return data
 
@@ -66,9 +68,9 @@ class WireCall:
     def received(self, chunk: bytes) -> None:
         """Keep a piece of the response. A stream has its usage at its ends, so memory need not grow with it."""
         self.response.add(chunk)
-        if self.is_stream and not self.response.encoding and len(self.response.data) > self._shorten_at:
-            self.response.data = bytearray(ends_of(self.response.data))
-            self._shorten_at = 2 * len(self.response.data) + _STREAM_BYTES
+        if self.is_stream and not self.response.encoding and self.response.size > self._shorten_at:
+            ends = bytes(ends_of(b"".join(self.response.chunks)))
+            self.response, self._shorten_at = Body("", [ends], len(ends)), 2 * len(ends) + _STREAM_BYTES
 
     def read_request(self) -> Json:
         """Give the request's body, with its model. Raises InputError if there is none to be had."""

@@ -5,10 +5,10 @@ import json
 import re
 import socket
 import threading
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Mapping
+from contextlib import aclosing, contextmanager, suppress
 from http import HTTPStatus
-from typing import Any
+from typing import Any, cast
 
 import h11
 import httpx2
@@ -41,7 +41,7 @@ class PassThrough:
         self.requests = 0  # forwarded, whether to a model or not
         self._upstreams, self._keep, self._report = upstreams, keep, report
         self._client = httpx2.AsyncClient(timeout=None, limits=httpx2.Limits(max_connections=None))
-        self._connections: set[asyncio.Task[None]] = set()
+        self._tasks: set[asyncio.Task[None]] = set()
 
     @contextmanager
     def serving(self, listener: socket.socket) -> Iterator[None]:
@@ -57,31 +57,37 @@ class PassThrough:
             loop.close()
 
     async def _serve(self, listener: socket.socket, stop: asyncio.Event) -> None:
-        def protocol() -> asyncio.Protocol:
-            return asyncio.StreamReaderProtocol(_Reader(limit=_READ_BYTES), connected)
-
-        def connected(reader: Any, writer: asyncio.StreamWriter) -> None:
-            reader.task = task = asyncio.create_task(self._converse(_Caller(reader, writer)))
-            self._connections.add(task)
-            task.add_done_callback(self._connections.discard)
-            task.add_done_callback(lambda _: writer.close())
-
-        server = await asyncio.get_running_loop().create_server(protocol, sock=listener)
+        listener.setblocking(False)
+        self._start(self._accept(listener))
         await stop.wait()
-        server.close()
-        for task in self._connections:
+        for task in self._tasks:
             task.cancel()
-        await asyncio.gather(*self._connections, return_exceptions=True)
+        await asyncio.gather(*self._tasks, return_exceptions=True)
         await self._client.aclose()
+        listener.close()
 
-    async def _converse(self, caller: "_Caller") -> None:
+    def _start(self, work: Coroutine[Any, Any, None]) -> None:
+        self._tasks.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._tasks.discard)
+
+    async def _accept(self, listener: socket.socket) -> None:
+        while True:
+            try:
+                connection, _ = await asyncio.get_running_loop().sock_accept(listener)
+            except OSError:  # as when there are no file descriptors left
+                await asyncio.sleep(0.1)
+            else:
+                self._start(self._converse(connection))
+
+    async def _converse(self, connection: socket.socket) -> None:
         """Answer one connection's requests. If either side breaks off, so does the other."""
-        with suppress(h11.ProtocolError, ConnectionError, httpx2.InvalidURL):
-            while isinstance(request := await caller.receive(), h11.Request):
-                await self._answer(caller, request)
-                if set(caller.http.states.values()) != {h11.DONE}:
-                    return
-                caller.http.start_next_cycle()
+        with connection, suppress(h11.ProtocolError, OSError, httpx2.InvalidURL):
+            async with aclosing(_Caller(connection)) as caller:
+                while isinstance(request := await caller.receive(), h11.Request):
+                    await self._answer(caller, request)
+                    if set(caller.http.states.values()) != {h11.DONE}:
+                        return
+                    caller.http.start_next_cycle()
 
     async def _answer(self, caller: "_Caller", request: h11.Request) -> None:
         headers, target = httpx2.Headers(request.headers.raw_items()), request.target.decode()
@@ -131,38 +137,36 @@ class PassThrough:
             await asyncio.shield(response.aclose())  # the caller may hang up just now
 
 
-class _Reader(asyncio.StreamReader):
-    """Cancels its connection's task when the caller hangs up, even while the upstream is silent."""
-
-    task: asyncio.Task[None]
-
-    def feed_eof(self) -> None:
-        super().feed_eof()
-        if not self.task.cancelling():  # a second cancellation would cut the closing of the upstream short
-            self.task.cancel()
-
-    def set_exception(self, exc: Exception) -> None:
-        self.feed_eof()
-
-
 class _Caller:
-    """The program's side of one connection."""
+    """The program's side of one connection. It reads the socket itself, as a stream would copy each byte twice more."""
 
-    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    def __init__(self, connection: socket.socket) -> None:
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.http = h11.Connection(h11.SERVER, max_incomplete_event_size=_READ_BYTES)
-        self._reader, self._writer = reader, writer
-        writer.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._socket, self._loop = connection, asyncio.get_running_loop()
+        self._chunks: asyncio.Queue[bytes] = asyncio.Queue(1)
+        self._reading = asyncio.create_task(self._read(cast(asyncio.Task[None], asyncio.current_task())))
+
+    async def _read(self, answering: asyncio.Task[None]) -> None:
+        """Read ahead, to end the answer when the caller hangs up, even while the upstream is silent."""
+        with suppress(OSError):
+            while chunk := await self._loop.sock_recv(self._socket, _READ_BYTES):
+                await self._chunks.put(chunk)
+        answering.cancel()
+
+    async def aclose(self) -> None:
+        self._reading.cancel()
+        await asyncio.wait([self._reading])  # the loop must let go of the socket before it is closed
 
     async def receive(self) -> object:
         while (event := self.http.next_event()) is h11.NEED_DATA:
             if self.http.they_are_waiting_for_100_continue:
                 await self.send(h11.InformationalResponse(status_code=100, headers=[]))
-            self.http.receive_data(await self._reader.read(_READ_BYTES))
+            self.http.receive_data(await self._chunks.get())
         return event
 
     async def send(self, event: h11.Event) -> None:
-        self._writer.write(self.http.send(event) or b"")
-        await self._writer.drain()
+        await self._loop.sock_sendall(self._socket, self.http.send(event) or b"")
 
     async def refuse(self, status: HTTPStatus, message: str) -> None:
         while isinstance(await self.receive(), h11.Data):  # or the caller would see a reset, and not the message
@@ -177,13 +181,12 @@ class _Caller:
 
         async def upward() -> None:
             await upstream.write(self.http.trailing_data[0])
-            while data := await self._reader.read(_READ_BYTES):
-                await upstream.write(data)
+            while True:
+                await upstream.write(await self._chunks.get())
 
         async def downward() -> None:
             while data := await upstream.read(_READ_BYTES):
-                self._writer.write(data)
-                await self._writer.drain()
+                await self._loop.sock_sendall(self._socket, data)
 
         directions = [asyncio.create_task(upward()), asyncio.create_task(downward())]
         try:

@@ -49,7 +49,7 @@ class Writer:
         if self._bytes_given - self._bytes_sent > MAX_WAITING_BYTES:
             self._report("A call is not recorded, since calls came faster than they could be written.")
         else:
-            self._bytes_given += len(call.request.data)
+            self._bytes_given += call.request.size
             self._waiting.put(call)
 
     def close(self) -> None:
@@ -66,7 +66,7 @@ class Writer:
             with suppress(OSError):  # `close` reports that the process is gone
                 pickle.dump(call, pipe)
                 pipe.flush()
-            self._bytes_sent += len(call.request.data)
+            self._bytes_sent += call.request.size
         with suppress(OSError):
             pipe.close()
 
