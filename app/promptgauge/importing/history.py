@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from promptgauge.core.display import plural, usd
+from promptgauge.core.display import plural, usd_total
 from promptgauge.core.errors import InputError
 from promptgauge.core.text import well_formed
 from promptgauge.core.values import now
@@ -48,7 +48,7 @@ class Undone(NamedTuple):
 
     def describe(self, *, is_done: bool) -> str:
         """Say what an undo has done, or would do."""
-        worth = f", which cost {usd(self.removed_usd)}" if self.removed_usd else ""
+        worth = f", which cost {usd_total(self.removed_usd)}" if self.removed_usd else ""
         facts = {
             f"{'Removed' if is_done else 'This removes'} {plural(self.removed, 'row')}{worth}.": True,
             f"{'Put' if is_done else 'It puts'} {plural(self.restored, 'row')} back as before.": self.restored,
