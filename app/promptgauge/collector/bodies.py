@@ -22,6 +22,7 @@ MAX_ATTRIBUTE_CHARACTERS = 2 * MAX_BYTES  # with each span's copy of its resourc
 
 PROTOBUF = "application/x-protobuf"
 JSON = "application/json"
+SPANS, LOGS = "Spans", "Logs"  # as they end the names of OTLP's fields
 
 # Values are counted by these before anything is parsed. In protobuf, a short message's length is such a byte.
 _VALUE_MARKS = {JSON: b"{[,", PROTOBUF: bytes(range(32))}
@@ -55,14 +56,14 @@ def unpacked(body: bytes) -> bytes:
     return content
 
 
-def spans_in(body: bytes, media_type: str) -> list[OtelSpan]:
-    """Read an OTLP trace export."""
+def spans_in(body: bytes, media_type: str, signal: str) -> list[OtelSpan]:
+    """Read an OTLP export, whose `signal` is SPANS or LOGS."""
     _check_values(body, media_type)
     if media_type == PROTOBUF:
-        return _bounded(_within_size(protobuf.spans_in(body)))
+        return _bounded(_within_size(protobuf.spans_in(body) if signal == SPANS else protobuf.events_in(body)))
     export = _parsed(body)
-    if not isinstance(export, dict) or (export and not isinstance(export.get("resourceSpans"), list)):
-        raise InputError('The body is not an OTLP trace export in JSON, which is {"resourceSpans": […]}.')
+    if not isinstance(export, dict) or (export and not isinstance(export.get(f"resource{signal}"), list)):
+        raise InputError(f'The body is not an OTLP export in JSON, which is {{"resource{signal}": […]}}.')
     try:
         return _bounded(_within_size(otlp.spans_in(export)))
     except RecursionError:

@@ -1,6 +1,7 @@
 """Keeping a request's rows. When a method here returns, its rows are synced to disk."""
 
 import logging
+import re
 import sqlite3
 import threading
 import time
@@ -16,9 +17,11 @@ from promptgauge.collector import span_memory
 from promptgauge.collector.bodies import Refusal
 from promptgauge.collector.loader import Loader
 from promptgauge.collector.reading import BatchReader, RejectedRecord
-from promptgauge.collector.span_memory import SpanMemory
+from promptgauge.collector.span_memory import RecentContext, SpanMemory
 from promptgauge.core import paths
 from promptgauge.core.errors import InputError
+from promptgauge.core.schema import Row
+from promptgauge.logs.otel.calls import CallSpan, call_spans
 from promptgauge.logs.otel.otlp import OtelSpan
 from promptgauge.recording import inbox
 
@@ -28,6 +31,9 @@ MAX_BACKLOG = 1024**3  # bytes in the inbox that the store has not taken
 _RETRY_SECONDS = 5
 _HANDOVER_SECONDS = 3.0  # for a collector that is stopping to let go of the folder
 _WARNING_SECONDS = 60.0
+_NOTE_SECONDS = 3600.0
+_MAX_REMEMBERED = 10_000  # services, or topics of warnings
+_MAX_NAMED = 3
 
 _logger = logging.getLogger("promptgauge")
 
@@ -58,29 +64,32 @@ class Intake:
         except sqlite3.Error as error:
             raise InputError(f"{spans} cannot be used: {error}. Deleting it loses no row.") from None
         self._inbox = inbox.SyncedWriter(home)
+        self._context = RecentContext()
+        self._with_calls: set[str] = set()  # the services that have sent any
         self._turn = threading.Lock()
         self._warned: dict[str, float] = {}
         self._failed: dict[str, Callable[[], int]] = {}  # the last write of each kind, if it failed
         self._loader = Loader(home)
 
     def take_spans(self, spans: list[OtelSpan]) -> Receipt:
-        """Keep the spans that are calls to a model, apart from those that repeat the calls inside them."""
+        """Keep the spans or events that are calls to a model, apart from those that repeat others."""
         reader = BatchReader(self.calibration())
-        read = reader.spans(spans)
+        read = reader.spans(self._context.completed(list(call_spans(spans))))
 
         def write() -> int:
             with self._memory.taking(read) as lines:
+                reader.check((call for call, _ in read), self._memory.tree)
                 return self._inbox.write(lines)
 
         self._write("spans", write)
-        return self._receipt(sum(1 for _, row in read if row), reader)
+        return self._receipt(sum(1 for _, row in read if row), reader, self._without_calls(read))
 
     def take_records(self, records: list[tuple[int, Any]]) -> Receipt:
         """Keep the rows of numbered inbox lines or log records."""
         reader = BatchReader(self.calibration())
         lines = [inbox.write_line(row) for row in reader.records(records)]
         self._write("lines", lambda: self._inbox.write(lines))
-        return self._receipt(len(lines), reader)
+        return self._receipt(len(lines), reader, [])
 
     def check_room(self) -> None:
         """Refuse for now if too much waits for the store."""
@@ -94,17 +103,20 @@ class Intake:
         for kind, write in list(self._failed.items()):
             self._write(kind, write)
 
-    def warn(self, topic: str, message: str) -> None:
-        """Tell the operator, once a minute for each topic, since few exporters show what they are answered."""
+    def warn(self, topic: str, message: str, pause: float = _WARNING_SECONDS) -> None:
+        """Tell the operator, with a pause in seconds for each topic, since few exporters show what they are answered."""
         now = time.monotonic()
         if now >= self._warned.get(topic, now):
-            self._warned[topic] = now + _WARNING_SECONDS
+            if len(self._warned) > _MAX_REMEMBERED:
+                self._warned.clear()
+            self._warned[topic] = now + pause
             _logger.warning("%s", message)
 
     def close(self) -> bool:
         """Bring the store up to date if it can be, and let go of the folder. False if the store is still at work."""
         with self._turn:
             self._memory.close()
+            self._context.close()
             self._inbox.close()
         self._claim.release()  # first, so that a successor need not wait for the store
         return self._loader.stop()
@@ -117,11 +129,25 @@ class Intake:
             self.warn("calibration", f"The calibration is not applied: {error}")
             return None
 
-    def _receipt(self, rows: int, reader: BatchReader) -> Receipt:
+    def _without_calls(self, read: list[tuple[CallSpan, Row | None]]) -> list[str]:
+        """Name the services that have sent no call yet. Most of any service's spans are rightly no calls."""
+        services = [(str(call.span.attributes.get("service.name", "unknown_service"))[:80], row) for call, row in read]
+        if len(self._with_calls) > _MAX_REMEMBERED:
+            self._with_calls.clear()
+        self._with_calls.update(service for service, row in services if row)
+        return [
+            f"Nothing has been kept from the service {service!a} so far: none of its spans or events has token counts."
+            for service in sorted({service for service, _ in services} - self._with_calls)[:_MAX_NAMED]
+        ]
+
+    def _receipt(self, rows: int, reader: BatchReader, more_notes: list[str]) -> Receipt:
         if reader.rejected:
             count, reason = len(reader.rejected), reader.rejected[0].reason
             self.warn("rejected", f"Rejected {count:,} of a request's spans or lines. The first: {reason}")
-        return Receipt(rows, reader.rejected, reader.notes())
+        notes = reader.notes() + more_notes
+        for note in notes:
+            self.warn(re.sub(r"[\d,]+ \w+|\d+%", "", note), note, _NOTE_SECONDS)  # one topic, whatever its counts
+        return Receipt(rows, reader.rejected, notes)
 
     def _write(self, kind: str, write: Callable[[], int]) -> None:
         """Run a write that gives its size. Running one twice adds nothing."""

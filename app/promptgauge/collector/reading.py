@@ -1,7 +1,7 @@
 """One request's spans or records as rows. A bad one is rejected with its reason, and costs the others nothing."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -10,14 +10,18 @@ from promptgauge.catalog.calibration import Calibration
 from promptgauge.core.errors import InputError
 from promptgauge.core.exchange import Exchange
 from promptgauge.core.identity import derived_id, is_placeholder
+from promptgauge.core.notices import Notice
 from promptgauge.core.schema import Row
 from promptgauge.core.text import well_formed
 from promptgauge.importing.rows import RECORD, RowMaker
 from promptgauge.logs.base import Found
+from promptgauge.logs.checks import CostCheck
 from promptgauge.logs.formats import RecordReader
-from promptgauge.logs.otel import OtelSpans
+from promptgauge.logs.otel import OtelSpans, SpanNotes
 from promptgauge.logs.otel.calls import CallSpan
 from promptgauge.logs.otel.otlp import OtelSpan
+from promptgauge.logs.otel.tree import SpanTree
+from promptgauge.recording import inbox
 
 _ID_CHARACTERS = 200
 _REASON_CHARACTERS = 300
@@ -34,22 +38,34 @@ class BatchReader:
     def __init__(self, calibration: Calibration | None) -> None:
         self.rejected: list[RejectedRecord] = []
         self._maker = RowMaker(calibration)
+        self._costs = CostCheck()
+        self._notices: list[Notice] = []
+        self._exchanges: dict[CallSpan, Exchange] = {}
         self._unnamed: Counter[bytes] = Counter()
 
     def notes(self) -> list[str]:
-        """Say why some prompts were not counted."""
-        return [well_formed(str(notice)) for notice in self._maker.notices()]
+        """Say what may make a cost wrong, and why some prompts were not counted."""
+        notices = [*self._notices, *self._costs.notices(), *self._maker.notices()]
+        return [well_formed(str(notice)) for notice in notices]
+
+    def check(self, calls: Iterable[CallSpan], tree: SpanTree) -> None:
+        """Make the notes on a request's spans, now that `tree` knows which are repeats."""
+        notes = SpanNotes()
+        for call in calls:
+            if not (call.is_call and tree.is_repeat(call.span.id, call.response_key)):
+                notes.add(call, tree)
+                if call.is_call:
+                    self._costs.add(self._exchanges[call])
+        self._notices = notes.notices()
 
     @user_models.read_once()
-    def spans(self, spans: list[OtelSpan]) -> list[tuple[CallSpan, Row | None]]:
-        """Give each sound span, with its row if it is a call."""
-        calls = [CallSpan(span) for span in spans]
-        messages = {call.span.id: call.message for call in calls if call.message}
+    def spans(self, calls: list[CallSpan]) -> list[tuple[CallSpan, Row | None]]:
+        """Give each sound span or event, with its row if it is a call."""
         read = []
         for number, call in enumerate(calls, 1):
             with self._rejecting_on_error(number):
                 _check_ids(call.span)
-                read.append((call, self._span_row(call, messages.get(call.span.parent, ""))))
+                read.append((call, self._span_row(call)))
         return read
 
     @user_models.read_once()
@@ -63,16 +79,17 @@ class BatchReader:
                 if not isinstance(record, dict):
                     raise InputError("This is not a JSON object.")
                 if OtelSpans.recognises(record):
-                    raise InputError("Send spans to /v1/traces.")
+                    raise InputError("Send spans to /v1/traces, and log events to /v1/logs.")
                 rows += self._rows(reader.read(record))
         with self._rejecting_on_error(number):
             rows += self._rows(reader.finish())
         return rows
 
-    def _span_row(self, call: CallSpan, message_around: str) -> Row | None:
+    def _span_row(self, call: CallSpan) -> Row | None:
         if not call.is_call:
             return None
-        row = self._maker.row(call.exchange(message_around))
+        exchange = self._exchanges[call] = call.exchange()
+        row = self._maker.row(exchange)
         return row | {"id": call.span.id} if is_placeholder(row["id"]) else row
 
     def _rows(self, all_found: Iterator[Found]) -> list[Row]:
@@ -80,8 +97,12 @@ class BatchReader:
         for found in all_found:
             if isinstance(found, InputError):
                 raise found
-            if isinstance(found, Exchange):
+            if isinstance(found, Notice):
+                self._notices.append(found)
+            elif isinstance(found, Exchange):
                 rows.append(self._named(self._maker.row(found)))
+                if inbox.MARK not in found.stated:  # else it was read where it was recorded
+                    self._costs.add(found)
         return rows
 
     def _named(self, row: Row) -> Row:

@@ -1,4 +1,4 @@
-"""The collector's HTTP side: OTLP at /v1/traces, lines at /v1/usage, and the providers' count endpoints."""
+"""The collector's HTTP side: OTLP at /v1/traces and /v1/logs, lines at /v1/usage, and the providers' count endpoints."""
 
 import asyncio
 import hmac
@@ -31,6 +31,9 @@ BODY_SECONDS = 60
 
 _WORKERS = 2  # so that one long count holds nobody else up. Python runs one at a time, and more only take memory
 _BUSY = "The collector is behind. Try again."
+_SIGNALS = {"/v1/traces": bodies.SPANS, "/v1/logs": bodies.LOGS}
+_NO_GRPC = "The collector takes no gRPC. Set OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf in the service."
+_NO_METRICS = "The collector keeps no metrics, since they do not tell calls apart. Export spans or logs."
 
 _Endpoint = Callable[[bytes, str], HttpResponse]
 
@@ -53,7 +56,12 @@ def listen(address: str, port: int, token: str | None) -> socket.socket:
 def serve(listener: socket.socket, intake: Intake, token: str | None) -> None:
     """Answer requests until a signal stops it, and finish those in hand."""
     config = uvicorn.Config(
-        application(intake, token), log_level="error", lifespan="off", ws="none", timeout_graceful_shutdown=10
+        application(intake, token),
+        http="h11",  # which passes gRPC's opening on as a request, so that it can be reported
+        log_level="error",
+        lifespan="off",
+        ws="none",
+        timeout_graceful_shutdown=10,
     )
     uvicorn.Server(config).run([listener])
 
@@ -63,8 +71,13 @@ def application(intake: Intake, token: str | None) -> Starlette:
     handler = _Handler(intake, token)
     return Starlette(
         routes=[
-            Route(
-                "/v1/traces", partial(handler.answer, partial(_take_spans, intake), (PROTOBUF, JSON)), methods=["POST"]
+            *(
+                Route(
+                    path,
+                    partial(handler.answer, partial(_take_spans, intake, signal), (PROTOBUF, JSON)),
+                    methods=["POST"],
+                )
+                for path, signal in _SIGNALS.items()
             ),
             Route(LINES_PATH, partial(handler.answer, partial(_take_lines, intake), ()), methods=["POST"]),
             *(
@@ -72,17 +85,19 @@ def application(intake: Intake, token: str | None) -> Starlette:
                 for path in COUNT_PATHS
             ),
             Route("/health", handler.health),
-        ]
+        ],
+        exception_handlers={HTTPStatus.NOT_FOUND: handler.not_found},
     )
 
 
-def _take_spans(intake: Intake, body: bytes, media_type: str) -> HttpResponse:
-    receipt = intake.take_spans(bodies.spans_in(body, media_type))
+def _take_spans(intake: Intake, signal: str, body: bytes, media_type: str) -> HttpResponse:
+    receipt = intake.take_spans(bodies.spans_in(body, media_type, signal))
     rejected = len(receipt.rejected)
-    message = " ".join([*(f"Span {it.number}: {it.reason}" for it in receipt.rejected[:3]), *receipt.notes])
+    noun, field = ("Span", "rejectedSpans") if signal == bodies.SPANS else ("Record", "rejectedLogRecords")
+    message = " ".join([*(f"{noun} {it.number}: {it.reason}" for it in receipt.rejected[:3]), *receipt.notes])
     if media_type == PROTOBUF:
         return HttpResponse(protobuf.write_answer(rejected, message), media_type=PROTOBUF)
-    partial_success = {"rejectedSpans": str(rejected), "errorMessage": message}
+    partial_success = {field: str(rejected), "errorMessage": message}
     return JSONResponse({"partialSuccess": partial_success} if message else {})
 
 
@@ -114,10 +129,26 @@ class _Handler:
             return _refusal_response(refusal, JSON)
         return JSONResponse({})
 
+    async def not_found(self, request: HttpRequest, _: Exception) -> HttpResponse:
+        """Refuse, and tell the operator if something was sent, since exporters drop it with hardly a word."""
+        path, media_type = request.scope["path"], _media_type(request)
+        if request.method == "PRI" or media_type.startswith("application/grpc"):
+            topic = message = _NO_GRPC
+        elif path.endswith("/v1/metrics"):
+            topic = message = _NO_METRICS
+        else:
+            topic, message = (
+                "path",
+                f"Nothing is kept from {path[:80]!a}. Send to {', '.join(_SIGNALS)} or {LINES_PATH}.",
+            )
+        if request.method in ("POST", "PRI"):
+            self._intake.warn(topic, f"Answered 404: {message}")
+        return _refusal_response(Refusal(HTTPStatus.NOT_FOUND, message), media_type)
+
     async def answer(
         self, handle: _Endpoint, media_types: tuple[str, ...], request: HttpRequest, *, stores: bool = True
     ) -> HttpResponse:
-        media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+        media_type = _media_type(request)
         try:
             self._check_sender(request)
             if media_types and media_type not in media_types:
@@ -168,6 +199,10 @@ class _Handler:
         except (TimeoutError, ClientDisconnect):
             raise Refusal(HTTPStatus.REQUEST_TIMEOUT, "The body did not arrive whole.") from None
         return bytes(body)
+
+
+def _media_type(request: HttpRequest) -> str:
+    return request.headers.get("content-type", "").partition(";")[0].strip().lower()
 
 
 def _is_packed(request: HttpRequest) -> bool:

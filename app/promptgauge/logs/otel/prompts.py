@@ -1,12 +1,14 @@
-"""The request that a span's attributes hold, where an instrumentation was set to record content."""
+"""The request that a span's attributes or events hold, where an instrumentation was set to record content."""
 
 from typing import Any
 
 from promptgauge.apis.requests.fields import dicts_in
 from promptgauge.core.request import Json
 from promptgauge.logs.base import first, known, object_in, parsed
+from promptgauge.logs.otel.otlp import EVENT_NAME
 
 _REDACTED = "__REDACTED__"  # OpenInference's stand-in for hidden text
+_ROLES = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}  # by their events' names
 
 
 def body_in(attributes: Json) -> Json | None:
@@ -21,6 +23,34 @@ def body_in(attributes: Json) -> Json | None:
         body = _open_inference(attributes)
         return None if _REDACTED in str(body) else body
     return None
+
+
+def is_prompt_event(event: Json) -> bool:
+    """Say whether an event holds a message of a prompt, or all of one."""
+    return str(event.get(EVENT_NAME)) in _ROLES or "gen_ai.input.messages" in event or "gen_ai.prompt" in event
+
+
+def body_of_events(events: list[Json]) -> Json | None:
+    """Rebuild the request from a span's prompt events. None if they have no text, as when content is not recorded."""
+    messages = []
+    for event in events:
+        if "gen_ai.input.messages" in event:
+            return _gen_ai(event)
+        if "gen_ai.prompt" in event:
+            return _body(parsed(event["gen_ai.prompt"]), [])
+        fields = event | object_in(event.get("gen_ai.event.content"))
+        blocks = parsed(fields.get("content"))
+        content = blocks if dicts_in(blocks) else fields.get("content")
+        role = _ROLES[event[EVENT_NAME]]
+        message = _Fields(role=role, tool_call_id=fields.get("id") if role == "tool" else None)
+        messages.append(_message(message, _typed(content), dicts_in(parsed(fields.get("tool_calls")))))
+    has_text = any(message.get("content") for message in messages)
+    return _body(messages, []) if has_text else None
+
+
+def _typed(content: Any) -> Any:
+    """Give a type to the text blocks of Bedrock's Converse, which have none."""
+    return [{"type": "text", **block} if "text" in block else block for block in dicts_in(content)] or content
 
 
 def _gen_ai(attributes: Json) -> Json | None:

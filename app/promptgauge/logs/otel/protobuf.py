@@ -1,4 +1,4 @@
-"""OTLP's binary encoding, read into the same spans as its JSON.
+"""OTLP's binary encoding, read into the same spans and events as its JSON.
 
 protobuf's own conversion to JSON takes several times as long as all the rest of a span's way into the log, and writes
 ids in base64 where OTLP has hex.
@@ -8,12 +8,14 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from google.protobuf.message import DecodeError
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as service
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 
 from promptgauge.core.errors import InputError
 from promptgauge.core.request import Json
-from promptgauge.logs.otel.otlp import OtelSpan, span_of
+from promptgauge.logs.base import known
+from promptgauge.logs.otel.otlp import EVENT_NAME, SCOPE, OtelSpan, event_of, span_of
 
 _PLAIN = ("string_value", "int_value", "double_value", "bool_value")
 
@@ -25,8 +27,8 @@ def spans_in(body: bytes) -> Iterator[OtelSpan]:
     except DecodeError:
         raise InputError("The body is not an OTLP trace export in protobuf.") from None
     for resource in export.resource_spans:
-        shared = _pairs(resource.resource.attributes)
         for scope in resource.scope_spans:
+            shared = _pairs(resource.resource.attributes) | known({SCOPE: scope.scope.name})
             for span in scope.spans:
                 fields = {
                     "traceId": span.trace_id.hex(),
@@ -35,11 +37,32 @@ def spans_in(body: bytes) -> Iterator[OtelSpan]:
                     "startTimeUnixNano": span.start_time_unix_nano or None,
                     "status": {"code": span.status.code, "message": span.status.message},
                 }
-                yield span_of(fields, shared | _pairs(span.attributes))
+                events = tuple(_pairs(event.attributes) | {EVENT_NAME: event.name} for event in span.events)
+                yield span_of(fields, shared | _pairs(span.attributes), events)
+
+
+def events_in(body: bytes) -> Iterator[OtelSpan]:
+    """Yield every log record of an export request."""
+    try:
+        export = ExportLogsServiceRequest.FromString(body)
+    except DecodeError:
+        raise InputError("The body is not an OTLP logs export in protobuf.") from None
+    for resource in export.resource_logs:
+        for scope in resource.scope_logs:
+            shared = _pairs(resource.resource.attributes) | known({SCOPE: scope.scope.name})
+            for record in scope.log_records:
+                fields = {
+                    "traceId": record.trace_id.hex(),
+                    "spanId": record.span_id.hex(),
+                    "timeUnixNano": record.time_unix_nano,
+                    "observedTimeUnixNano": record.observed_time_unix_nano,
+                    "eventName": record.event_name,
+                }
+                yield event_of(fields, shared | _pairs(record.attributes), _value(record.body))
 
 
 def write_answer(rejected: int, message: str) -> bytes:
-    """Write the answer to an export, which is empty when there is nothing to say."""
+    """Write the answer to an export, empty when there is nothing to say. Spans' and logs' have the same bytes."""
     partial = service.ExportTracePartialSuccess(rejected_spans=rejected, error_message=message) if message else None
     return service.ExportTraceServiceResponse(partial_success=partial).SerializeToString()
 
