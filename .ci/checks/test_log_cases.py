@@ -47,6 +47,8 @@ def test_a_log_imports_with_the_right_figures(shared, tmp_path, name, columns, e
         ("langfuse-hidden-thinking.jsonl", None, 1, 0.0095),
         ("langfuse-trace-download.json", None, 2, 0.025),
         ("bedrock-filter-log-events.json", None, 2, 0.0135),
+        ("claude-code-spans.json", None, 2, 0.1139),
+        ("ai-sdk-5-spans.json", None, 3, 0.1032),
         ("gzip-chunks.har", None, 1, 0.0072),
     ],
 )

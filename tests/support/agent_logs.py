@@ -140,6 +140,39 @@ def cloudwatch(number, *usage):
     return [{"eventId": str(number), "message": json.dumps(bedrock(number, *usage)[0])}]
 
 
+def otlp(signal, number, attributes, **fields):
+    """An export of one span or log record. Its integers are numbers, as Node's exporter writes them."""
+    pairs = [
+        {"key": key, "value": {"intValue" if isinstance(value, int) else "stringValue": value}}
+        for key, value in attributes.items()
+    ]
+    item = {"traceId": "a" * 32, "spanId": f"{number:016}", "attributes": pairs, **fields}
+    return {f"resource{signal}": [{f"scope{signal}": [{"spans" if signal == "Spans" else "logRecords": [item]}]}]}
+
+
+def flat_span(number, attributes):
+    """A span as CloudWatch keeps it, whose attributes are an object."""
+    return [
+        {
+            "traceId": "a" * 32,
+            "spanId": f"{number:016}",
+            "startTimeUnixNano": 1788264000 * 10**9,
+            "attributes": attributes,
+        }
+    ]
+
+
+def gen_ai_usage(new, read, written, output):
+    counts = {"input_tokens": new + read + written, "output_tokens": output}
+    counts |= {"cache_read.input_tokens": read, "cache_write.input_tokens": written}
+    return {"gen_ai.request.model": MODEL} | {f"gen_ai.usage.{name}": count for name, count in counts.items()}
+
+
+def claude_code_usage(new, read, written, output):
+    cache = {"cache_read_tokens": read, "cache_creation_tokens": written}
+    return {"model": MODEL, "input_tokens": new, **cache, "output_tokens": output}
+
+
 CODEX_START = [codex(0, "session_meta", id="thread-1", cwd="/srv/shop"), codex(0, "turn_context", model=MODEL)]
 GEMINI_USD = sum((new + written) * 0.3 + read * 0.03 + output * 2.5 for new, read, written, output in CALLS) / 1e6
 TRANSCRIPTS = {
@@ -159,6 +192,8 @@ LOGS = TRANSCRIPTS | {
     "Langfuse": ([{"trace": {"name": "quote"}, "observations": [*each(langfuse), *langfuse(0, *SUMS)]}], USD),
     "Bedrock": (each(bedrock), USD),
     "CloudWatch": ([{"events": each(cloudwatch)}], USD),
+    "GenAI spans": (each(lambda number, *usage: flat_span(number, gen_ai_usage(*usage))), USD),
+    "Claude Code's spans": (each(lambda number, *usage: flat_span(number, claude_code_usage(*usage))), USD),
     "responses": (each(response), USD),
     "exchanges": (each(lambda *call: [{"request": {"messages": []}, "response": response(*call)[0]}]), USD),
     "HAR": ([{"log": {"entries": each(packed_entry)}}], USD),

@@ -16,9 +16,25 @@ if TYPE_CHECKING:
 
 SELF_HOSTED = "self_hosted"  # the provider of a call to the user's own server, for which no seller's price applies
 
-_SELF_HOSTED = {SELF_HOSTED, "ollama", "ollama_chat", "vllm", "hosted_vllm", "lm_studio", "llamafile", "llamacpp"}
-# As LiteLLM and OpenTelemetry spell them, where genai-prices takes them for another provider or for none.
-_PROVIDER_IDS = {"azure.ai.openai": "azure", "azure_ai": "azure", "fireworks_ai": "fireworks", "x_ai": "x-ai"}
+_SELF_HOSTED = {
+    SELF_HOSTED,
+    "ollama",
+    "ollama_chat",
+    "vllm",
+    "hosted_vllm",
+    "lm_studio",
+    "lmstudio",
+    "llamafile",
+    "llamacpp",
+}
+# As LiteLLM, OpenTelemetry and the AI SDK spell them, where genai-prices takes them for another provider or for none.
+_PROVIDER_IDS = {
+    "azure.ai.openai": "azure",
+    "azure_ai": "azure",
+    "fireworks_ai": "fireworks",
+    "x_ai": "x-ai",
+    "togetherai": "together",
+}
 
 
 @dataclass(frozen=True, slots=True)

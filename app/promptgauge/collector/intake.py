@@ -104,7 +104,7 @@ class Intake:
             self._write(kind, write)
 
     def warn(self, topic: str, message: str, pause: float = _WARNING_SECONDS) -> None:
-        """Tell the operator, with a pause in seconds for each topic, since few exporters show what they are answered."""
+        """Tell the operator, at most once in `pause` seconds for a topic, since few exporters show their answers."""
         now = time.monotonic()
         if now >= self._warned.get(topic, now):
             if len(self._warned) > _MAX_REMEMBERED:

@@ -1,4 +1,4 @@
-"""The collector's HTTP side: OTLP at /v1/traces and /v1/logs, lines at /v1/usage, and the providers' count endpoints."""
+"""The collector's HTTP side: OTLP's spans and logs, lines at /v1/usage, and the providers' count endpoints."""
 
 import asyncio
 import hmac

@@ -20,7 +20,7 @@ from promptgauge.importing.keys import keyed
 from promptgauge.importing.overlap import Answers, Choice, Comparison, Overlap, Step
 from promptgauge.importing.rows import rows_of, with_database_rows
 from promptgauge.logs.files import LogFile
-from promptgauge.logs.reading import MAX_BAD_ROWS, BadRow, FileReport, Reading, batch_inputs
+from promptgauge.logs.reading import MAX_BAD_ROWS, BadRow, FileReport, Reading, related_files
 from promptgauge.logs.tables.reader import Table
 from promptgauge.store.clickhouse.address import StoreAddress
 from promptgauge.store.clickhouse.store import connected
@@ -170,7 +170,7 @@ class _Files:
         self.tables: list[TableReading] = []
         self._sources, self._labels, self._progress = sources, answers.labels, progress
         self._calibration = load_calibration(home)
-        self._batch_inputs = batch_inputs(sources)
+        self._related = related_files(sources)
         self._tables_before = history.tables_read(home)
 
     def steps(self) -> Iterator[Step]:
@@ -231,7 +231,7 @@ class _Files:
 
     def _reading(self, source: LogFile) -> Reading:
         """Open a file. Whether a table holds totals is asked only once."""
-        reading = Reading(replace(source), self._batch_inputs)  # a copy, so that its open workbook is let go
+        reading = Reading(replace(source), self._related)  # a copy, so that its open workbook is let go
         if reading.table and "rows" in reading.table.questions():
             fingerprint = digest(repr(reading.table.sample)).hex()
             for _, earlier in self._tables_before:

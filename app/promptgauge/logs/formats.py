@@ -19,7 +19,7 @@ from promptgauge.logs.har import HttpArchive
 from promptgauge.logs.langfuse import Langfuse
 from promptgauge.logs.langsmith import LangSmith
 from promptgauge.logs.litellm import LiteLLM
-from promptgauge.logs.otel import OtelSpans
+from promptgauge.logs.otel import OtelSpans, SpanIndex
 from promptgauge.logs.transcripts.claude_code import ClaudeCode, ClaudeCodeBodies
 from promptgauge.logs.transcripts.codex import Codex, CodexOutput
 from promptgauge.logs.transcripts.gemini_cli import GeminiCli, QwenCode
@@ -64,9 +64,11 @@ def format_of(record: Json) -> type[LogFormat] | None:
 class RecordReader:
     """Reads the records of one file, or of one post to the collector, each by its own format."""
 
-    def __init__(self, all_records: Callable[[], Iterator[Json]], path: Path | None = None) -> None:
+    def __init__(
+        self, all_records: Callable[[], Iterator[Json]], path: Path | None = None, spans: SpanIndex | None = None
+    ) -> None:
         self._all_records, self._path = all_records, path
-        self._readers: dict[type[LogFormat], LogFormat] = {}
+        self._readers: dict[type[LogFormat], LogFormat] = {OtelSpans: OtelSpans(all_records, path, spans)}
         self._last_keys: object = None  # a record like the last is tried in its format first, which is far quicker
         self._last_format: type[LogFormat] | None = None
         self._unread: set[str] = set()  # what looks like usage in records that are no calls

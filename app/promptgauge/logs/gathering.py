@@ -21,7 +21,7 @@ from promptgauge.core.values import checked
 from promptgauge.logs.base import NAMED_LABELS, Record, known, object_in
 from promptgauge.logs.files import Damaged, LogFile, find_files, uploaded
 from promptgauge.logs.formats import has_id
-from promptgauge.logs.reading import Reading, batch_inputs
+from promptgauge.logs.reading import Reading, related_files
 from promptgauge.logs.records import as_record
 from promptgauge.logs.sharing import SharingReader
 
@@ -53,11 +53,11 @@ def files_of(source: Any) -> list[LogFile]:
 
 def gather(files: Sequence[LogFile]) -> ExchangeLog:
     """Read the files' calls, and join the records of each. Requests are left unread, for `read_requests`."""
-    log, inputs = ExchangeLog(), batch_inputs(files)
+    log, related = ExchangeLog(), related_files(files)
     calls: dict[str, Exchange] = {}
     for file in files:
         try:
-            reading = Reading(replace(file), inputs)  # a copy, so that a workbook that it opens is let go
+            reading = Reading(replace(file), related)  # a copy, so that a workbook that it opens is let go
         except InputError as error:
             if isinstance(error, Damaged) and len(files) > 1:  # one alone may be a request in another language
                 log.problems.append(f"{file.name}: {error}")

@@ -1,11 +1,11 @@
 """One file's exchanges. Its format is recognised, and each record is counted as a call, as bad or as no call."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -14,12 +14,13 @@ from promptgauge.core.errors import InputError
 from promptgauge.core.exchange import Exchange
 from promptgauge.core.notices import Notice
 from promptgauge.core.request import Json
-from promptgauge.logs.base import Found, LeftOut
+from promptgauge.logs.base import Found, LeftOut, LogFormat
 from promptgauge.logs.batches import BatchInput, batch_request, model_of_result, result_key
 from promptgauge.logs.checks import CallTree, CostCheck, usage_of
 from promptgauge.logs.exchanges import Exchanges, is_bare_request
 from promptgauge.logs.files import SHEETS, Damaged, LogFile
 from promptgauge.logs.formats import RecordReader, format_of, is_transcript
+from promptgauge.logs.otel import OtelSpans, SpanIndex
 from promptgauge.logs.records import read_records
 from promptgauge.logs.tables import reader
 from promptgauge.logs.tables.cells import CURES, Ambiguous
@@ -56,19 +57,23 @@ class FileReport:
         return [str(notice) for notice in self.notices]
 
 
+class RelatedFiles(NamedTuple):
+    """What the files that are read together hold for each other."""
+
+    batch_inputs: Sequence[LogFile]  # among which a batch's results may find their requests
+    spans: Mapping[str, SpanIndex]  # by file name. A trace's spans and events are often in several files
+
+
 class Reading:
-    """Looks at a file's first records to see what it is. Raises InputError if it has none.
+    """Looks at a file's first records to see what it is. Raises InputError if it has none."""
 
-    `inputs` are the files among which a batch's results may find their requests.
-    """
-
-    def __init__(self, file: LogFile, inputs: Sequence[LogFile] = ()) -> None:
+    def __init__(self, file: LogFile, related: RelatedFiles | None = None) -> None:
         self.file = file
         self.report = FileReport(file.name)
         self.table: reader.Table | None = None
         self.line = 0  # of the record that is being read
         self._record: Json = {}
-        self._inputs = inputs
+        self._related = related or RelatedFiles((), {})
         self._left_out: Counter[str] = Counter()
         self._sample: list[Json] = []
         try:
@@ -144,7 +149,8 @@ class Reading:
 
     def _tree(self) -> CallTree | None:
         """Read the file a first time if its records have parents, which may come before or after their children."""
-        tree = None if is_transcript(self._sample[:_TRANSCRIPT_SAMPLE]) else CallTree.of(self._sample)
+        has_own_rule = is_transcript(self._sample[:_TRANSCRIPT_SAMPLE]) or self.report.format == OtelSpans.TITLE
+        tree = None if has_own_rule else CallTree.of(self._sample)
         if tree:
             first = Reading(self.file)
             for found in first._found(lambda share: None):
@@ -171,7 +177,8 @@ class Reading:
     def _log_records(self, progress: Callable[[float], None]) -> Iterator[Found]:
         requests = self._batch_requests()
         answered = next(filter(None, map(model_of_result, self._sample)), None) if requests else None
-        for found in RecordReader(self._sound_records, self.file.path).read_all(self._records(progress)):
+        records = RecordReader(self._sound_records, self.file.path, self._related.spans.get(self.file.name))
+        for found in records.read_all(self._records(progress)):
             if type(found) is Exchange and found.batch_key in requests:
                 found.body = requests[found.batch_key]
                 found.model = found.body.get("model") or answered  # Gemini's input files name none
@@ -205,7 +212,7 @@ class Reading:
         keys = set(filter(None, map(result_key, self._sample))) if is_results else set()
         if not keys:
             return {}
-        found = _input_for(self.file, keys, self._inputs)
+        found = _input_for(self.file, keys, self._related.batch_inputs)
         if found is None:
             advice = "To get components too, import it together with its own input file and no other."
             self.report.notices.append(Notice(advice))
@@ -214,15 +221,16 @@ class Reading:
         return dict(_requests_in(found))
 
 
-def batch_inputs(files: Sequence[LogFile]) -> list[LogFile]:
-    """Pick the files that are a batch's input."""
-    inputs = []
+def related_files(files: Sequence[LogFile]) -> RelatedFiles:
+    """Pick out, by their first records, the files that bear on others."""
+    by_format: defaultdict[type[LogFormat] | None, list[LogFile]] = defaultdict(list)
     for file in files if len(files) > 1 else ():
         with suppress(InputError):
-            # A copy, so that a workbook that it opens is let go.
-            if any(format_of(record) is BatchInput for record in islice(_sound_records(replace(file)), 1)):
-                inputs.append(file)
-    return inputs
+            for record in islice(_sound_records(replace(file)), 1):  # a copy, so that a workbook is let go
+                by_format[format_of(record)].append(file)
+    exports = by_format[OtelSpans]
+    index = SpanIndex(lambda: chain.from_iterable(map(_sound_records, exports)))
+    return RelatedFiles(by_format[BatchInput], dict.fromkeys((file.name for file in exports), index))
 
 
 def _first_records(file: LogFile) -> list[Json]:

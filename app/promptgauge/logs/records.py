@@ -37,7 +37,9 @@ _BETWEEN_VALUES = re.compile(r"[\s,\[\]]*")
 # The lists in which an API's page, a batch or a download holds its records.
 _WRAPPERS = ("data", "requests", "events", "logEvents", "observations", "runs")
 _HOLDERS = frozenset({*_WRAPPERS, "results", "child_runs"})
-_LONG_LISTS = frozenset({"item", "log.entries.item", "resourceSpans.item", *(f"{key}.item" for key in _WRAPPERS)})
+_LONG_LISTS = frozenset(
+    {"item", *(f"{key}.item" for key in (*_WRAPPERS, "log.entries", "resourceSpans", "resourceLogs", "batches"))}
+)
 
 
 def read_records(

@@ -6,8 +6,10 @@ otlp, protobuf → calls (usage, prompts) → context adds what a call lacks →
 import sqlite3
 import weakref
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 
 from promptgauge.core.display import plural
 from promptgauge.core.errors import InputError
@@ -15,7 +17,7 @@ from promptgauge.core.exchange import Exchange
 from promptgauge.core.notices import Notice
 from promptgauge.core.request import Json
 from promptgauge.logs.base import LeftOut, LogFormat
-from promptgauge.logs.otel.calls import SPAN, CallSpan, call_spans
+from promptgauge.logs.otel.calls import CallSpan, call_spans
 from promptgauge.logs.otel.context import SpanContext
 from promptgauge.logs.otel.otlp import is_export, spans_in
 from promptgauge.logs.otel.tree import SpanTree
@@ -48,19 +50,46 @@ class SpanNotes:
         return [Notice(text, "cost") for text in texts]
 
 
+class SpanIndex:
+    """All the spans and events of some files, in a temporary database, since a parent may come anywhere in them."""
+
+    def __init__(self, all_records: Callable[[], Iterator[Json]]) -> None:
+        self._all_records = all_records
+
+    @cached_property
+    def contents(self) -> tuple[SpanTree, SpanContext]:
+        """Read the files a first time."""
+        database = sqlite3.connect("", check_same_thread=False)  # a database with no name is a temporary one
+        weakref.finalize(self, database.close)
+        tree, context = SpanTree(database), SpanContext(database)
+        for record in self._all_records():
+            with suppress(RecursionError):  # which is reported when the record's turn comes
+                for call in call_spans(spans_in(record) if is_export(record) else ()):
+                    tree.add(call)
+                    context.add(call)
+        return tree, context
+
+
 class OtelSpans(LogFormat):
     TITLE = "OpenTelemetry spans"
     NOT_USAGE = ("attributes", "resource")  # which are gone through span by span
+
+    def __init__(
+        self, all_records: Callable[[], Iterator[Json]], path: Path | None = None, index: SpanIndex | None = None
+    ) -> None:
+        super().__init__(all_records, path)
+        self._index, self._notes = index or SpanIndex(all_records), SpanNotes()
 
     @staticmethod
     def recognises(record: Json) -> bool:
         return is_export(record)
 
     def read(self, record: Json) -> Iterator[Exchange | LeftOut | InputError]:
-        tree, context = self._whole_file
+        tree, context = self._index.contents
         for call in call_spans(spans_in(record)):
             if call.is_call and tree.is_repeat(call.span.id, call.response_key):
-                yield LeftOut(f"repeating the usage of {'the spans inside' if call.source == SPAN else 'a span'}")
+                is_sum = tree.has_calls_below(call.span.id)
+                yield LeftOut(f"repeating the usage of {'the spans inside' if is_sum else 'another span or event'}")
                 continue
             self._notes.add(call, tree)
             try:
@@ -70,19 +99,3 @@ class OtelSpans(LogFormat):
 
     def finish(self) -> list[Notice]:
         return self._notes.notices()
-
-    @cached_property
-    def _notes(self) -> SpanNotes:
-        return SpanNotes()
-
-    @cached_property
-    def _whole_file(self) -> tuple[SpanTree, SpanContext]:
-        """Read the file a first time, since a parent may come anywhere in it."""
-        database = sqlite3.connect("", check_same_thread=False)  # a database with no name is a temporary one
-        weakref.finalize(self, database.close)
-        tree, context = SpanTree(database), SpanContext(database)
-        for record in filter(is_export, self.all_records()):
-            for call in call_spans(spans_in(record)):
-                tree.add(call)
-                context.add(call)
-        return tree, context

@@ -21,7 +21,6 @@ from promptgauge.logs.otel.usage import figures_in, literal, response_in
 
 # The conventions have changed, and instrumentations differ: each fact's attributes, best first.
 _FACTS = {
-    "id": ("gen_ai.response.id", "message.id", "request_id"),
     "answered_by": ("gen_ai.response.model",),
     "provider": ("gen_ai.provider.name", "gen_ai.system", "llm.provider", "llm.system", "ai.model.provider"),
     "address": ("server.address", "gen_ai.openai.api_base"),
@@ -43,7 +42,9 @@ _FACT_KEYS = {key: name for name, keys in _FACTS.items() for key in reversed(key
 _AI_SDK_API = re.compile(r"\.(chat|messages|responses|completion|embeddings?|generative-ai)$")  # as in groq.chat
 _KEY_CHARACTERS = 2048
 
-SPAN, SPAN_EVENT, LOG_EVENT = range(3)  # where one call is reported in several ways, the first is kept
+SOURCES = 3
+SPAN, SPAN_EVENT, LOG_EVENT = range(SOURCES)
+RANKS = 4 * SOURCES
 
 
 class CallSpan:
@@ -63,18 +64,24 @@ class CallSpan:
         self.is_call = (has_usage or self.has_failed) and not self.is_sum
         message = status.get("message") or first(attributes, "error.message", "error")
         self.message = well_formed(message) if isinstance(message, str) else ""
-        response_id = first(attributes, *_FACTS["id"][:1])
+        # Of several reports of one call the lowest is kept: one with the cache, then one with the model, then a span.
+        self.rank = source + SOURCES * (2 * ("cache_read_tokens" not in self.figures) + (self.model is None))
+        # Claude Code's events have only the request's id. Elsewhere that name may stand for several calls.
+        names = (
+            ("gen_ai.response.id", "request_id") if "cache_creation_tokens" in attributes else ("gen_ai.response.id",)
+        )
+        self._response_id = response_id = _single(first(attributes, *names))
         self.response_key = ascii(response_id)[:_KEY_CHARACTERS] if response_id else None
         self.prompt: Json | None = None  # from its events, where its attributes have none
 
     @cached_property
     def usage_key(self) -> str:
-        """A digest of the call's usage, which a span and an event of one call share."""
+        """A digest of the service and the usage, which all reports of one call share."""
+        figures = None
         with suppress(InputError):
-            usage = self._response.usage
-            if usage.input_tokens or usage.output_tokens or not self.has_failed:
-                return digest(f"{usage.input_tokens or 0} {usage.output_tokens or 0}").hex()
-        return "failed"
+            # The output as it is stated, since one report may add the thinking to it and another not.
+            figures = self._response.usage.input_tokens or 0, str(self.figures.get("output_tokens") or 0)
+        return digest(ascii((self.span.attributes.get("service.name"), figures))).hex()
 
     def exchange(self) -> Exchange:
         """Read the call. Raises InputError for a value of the wrong kind."""
@@ -82,7 +89,7 @@ class CallSpan:
         free = {key.removeprefix(_FREE_LABEL): it for key, it in attributes.items() if key.startswith(_FREE_LABEL)}
         response = replace(
             self._response,
-            id=text_in(facts, "id"),
+            id=text_in({"id": self._response_id}, "id"),
             model=text_in(facts, "answered_by"),
             stop_reason=text_in({"stop_reason": _single(literal(facts.get("stop_reason")))}, "stop_reason"),
             error=(self.message or "an error") if self.has_failed else None,

@@ -36,10 +36,11 @@ class SpanContext:
             self._database.execute("INSERT OR IGNORE INTO prompts VALUES (?, ?, ?)", prompt)
 
     def completed(self, call: CallSpan) -> CallSpan:
-        """Give a call with what it lacks. Codex names the model, and Anthropic's SDK an error, on a span further out."""
+        """Give a call with what it lacks. Codex puts the model, and Anthropic's SDK an error, on an outer span."""
         span = call.span
         if call.model is None and (model := self._model_at(span.parent)):
-            call = CallSpan(span._replace(attributes=span.attributes | {"model": model}), call.source)
+            rank, call = call.rank, CallSpan(span._replace(attributes=span.attributes | {"model": model}), call.source)
+            call.rank = rank  # which must not depend on when the model comes
         if call.has_failed and not call.message:
             found = self._database.execute("SELECT message FROM outline WHERE id = ?", [span.parent]).fetchone()
             call.message = found[0] if found else ""
@@ -50,7 +51,8 @@ class SpanContext:
 
     def forget_oldest(self, max_bytes: int) -> None:
         """Drop the older half of the spans and of the events until the rest fit."""
-        size = "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
+        size = """SELECT (page_count - freelist_count) * page_size
+            FROM pragma_page_count, pragma_freelist_count, pragma_page_size"""
         while self._database.execute(size).fetchone()[0] > max_bytes:
             for table in ("outline", "prompts"):
                 middle = f"SELECT (min(rowid) + max(rowid)) / 2 FROM {table}"

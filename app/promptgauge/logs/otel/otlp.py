@@ -103,7 +103,7 @@ def _shared(resource: Json, scope: Json) -> Json:
 
 
 def _span(span: Json, shared: Json) -> OtelSpan:
-    events = (_pairs(it.get("attributes")) | {EVENT_NAME: it.get("name")} for it in dicts_in(span.get("events")))
+    events = ({EVENT_NAME: it.get("name")} | _pairs(it.get("attributes")) for it in dicts_in(span.get("events")))
     return span_of(span | _hex_ids(span), shared | _pairs(span.get("attributes")), tuple(events))
 
 

@@ -37,7 +37,7 @@ def spans_in(body: bytes) -> Iterator[OtelSpan]:
                     "startTimeUnixNano": span.start_time_unix_nano or None,
                     "status": {"code": span.status.code, "message": span.status.message},
                 }
-                events = tuple(_pairs(event.attributes) | {EVENT_NAME: event.name} for event in span.events)
+                events = tuple({EVENT_NAME: event.name} | _pairs(event.attributes) for event in span.events)
                 yield span_of(fields, shared | _pairs(span.attributes), events)
 
 

@@ -5,24 +5,31 @@ on whether all of a trace has come, which a collector never gets, and emitters' 
 """
 
 import sqlite3
+from typing import NamedTuple
 
-from promptgauge.logs.otel.calls import SPAN, CallSpan
+from promptgauge.logs.otel.calls import RANKS, SOURCES, SPAN, CallSpan
 
 # `below` has a row for each span with calls beneath it, which may itself be yet to come.
 _TABLES = """
     CREATE TABLE IF NOT EXISTS spans (id PRIMARY KEY, parent);
     CREATE TABLE IF NOT EXISTS below (id PRIMARY KEY, response);
-    CREATE TABLE IF NOT EXISTS calls (id PRIMARY KEY, usage, source, trace, minute, response);
-    CREATE INDEX IF NOT EXISTS calls_by_usage ON calls (usage, source, minute);
+    CREATE TABLE IF NOT EXISTS calls (id PRIMARY KEY, usage, rank, trace, minute, response);
+    CREATE INDEX IF NOT EXISTS calls_by_usage ON calls (usage, rank, trace, minute);
 """
 _SEVERAL = ""  # in place of a response's id: the calls beneath have several, or none
-# A span and an event are one call if their usage is the same, and their trace too where the event has one.
-_SAME_CALL = """
-    FROM calls kept, calls echo WHERE kept.usage = echo.usage AND kept.source IN (0, 1) AND echo.source IN (1, 2)
-        AND kept.source < echo.source AND echo.trace IN (kept.trace, '')
-        AND kept.minute BETWEEN echo.minute - 30 AND echo.minute + 30
-        AND echo.minute BETWEEN kept.minute - 30 AND kept.minute + 30
-"""
+_MAX_MINUTES = 30  # between two reports of one call, of which one may bear its start and the other its end
+_MAX_REPORTS = 20
+
+
+class _Report(NamedTuple):
+    """A span or an event that is a call."""
+
+    id: str
+    usage: str
+    rank: int
+    trace: str
+    minute: int
+    response: str | None
 
 
 class SpanTree:
@@ -42,11 +49,9 @@ class SpanTree:
         response = self._response_below(span.id) if span.parent else None
         if call.is_call:
             trace = span.trace if span.trace.strip("0") else ""
-            facts = (span.id, call.usage_key, call.source, trace, _minute(call), call.response_key)
-            self._links.execute("INSERT OR IGNORE INTO calls VALUES (?, ?, ?, ?, ?, ?)", facts)
-            changed = [
-                echo for (echo,) in self._links.execute(f"SELECT echo.id {_SAME_CALL} AND kept.id = ?", facts[:1])
-            ]
+            report = _Report(span.id, call.usage_key, call.rank, trace, _minute(call), call.response_key)
+            self._links.execute("INSERT OR IGNORE INTO calls VALUES (?, ?, ?, ?, ?, ?)", report)
+            changed = [other.id for other in self._same_call(report, range(call.rank + 1, RANKS))]
             response = _together(response, (call.response_key or _SEVERAL) if call.source == SPAN else call.usage_key)
         above = span.parent
         while above and response is not None:  # a span changes twice at most, so even a loop of parents ends
@@ -60,22 +65,33 @@ class SpanTree:
         return changed
 
     def is_repeat(self, span_id: str, response_key: str | None) -> bool:
-        """Say whether a call's usage is that of the calls below it, or whether it is an event that echoes a span.
+        """Say whether a call's usage is that of the calls below it, or of a better report of the same call.
 
         Two with the same response id are no repeat, as they are merged into one call.
         """
-        below = self._response_below(span_id)
-        found = self._links.execute("SELECT usage, source FROM calls WHERE id = ?", [span_id]).fetchone()
-        usage, source = found or (None, SPAN)
-        if source == SPAN:
-            return below not in (None, response_key, usage)
-        same = self._links.execute(f"SELECT kept.id, kept.response {_SAME_CALL} AND echo.id = ?", [span_id]).fetchall()
-        is_merged = response_key is not None and any(response == response_key for _, response in same)
-        return not is_merged and any(not self.is_repeat(*kept) for kept in same)
+        found = self._links.execute("SELECT * FROM calls WHERE id = ?", [span_id]).fetchone()
+        report = _Report(*found) if found else None
+        if self._response_below(span_id) not in (None, response_key, report and report.usage):
+            return True
+        better = self._same_call(report, range(report.rank)) if report else []
+        if response_key is not None and any(other.response == response_key for other in better):
+            return False
+        return any(self._response_below(other.id) in (None, other.response, other.usage) for other in better)
 
     def has_calls_below(self, span_id: str) -> bool:
         """Say whether a span stands above any call."""
         return self._response_below(span_id) is not None
+
+    def _same_call(self, report: _Report, ranks: range) -> list[_Report]:
+        """Find the reports of these ranks that have this one's usage, and its trace where both have one.
+
+        Two spans are always two calls, as are two reports of one rank, since calls may well have equal usage.
+        """
+        wanted = [str(rank) for rank in ranks if rank % SOURCES != SPAN or report.rank % SOURCES != SPAN]
+        query = f"""SELECT * FROM calls WHERE usage = :usage AND rank IN ({", ".join(wanted)})
+            AND minute BETWEEN :minute - {_MAX_MINUTES} AND :minute + {_MAX_MINUTES}
+            {"AND trace IN (:trace, '')" if report.trace else ""} LIMIT {_MAX_REPORTS}"""
+        return [_Report(*row) for row in self._links.execute(query, report._asdict())] if wanted else []
 
     def _response_below(self, span_id: str) -> str | None:
         found = self._links.execute("SELECT response FROM below WHERE id = ?", [span_id]).fetchone()

@@ -102,9 +102,15 @@ def unread_in(attributes: Json) -> list[str]:
 
 def omission_in(attributes: Json, figures: Json) -> str | None:
     """Say what a call's emitter is known to leave out that could change its cost."""
-    if str(attributes.get(SCOPE)).startswith("com.anthropic.sdk") or "anthropic.request.id" in attributes:
-        return "Spans from Anthropic's SDK do not show fast mode, the region or web searches. Any of those cost more."
+    scope = str(attributes.get(SCOPE))
+    if scope.startswith("com.anthropic.sdk") or "anthropic.request.id" in attributes:
+        return "Spans from Anthropic's SDK do not show fast mode, the region or web searches, which cost more."
+    if scope == "opentelemetry.instrumentation.anthropic":
+        return "OpenLLMetry's spans do not show compactions, fast mode, the region or web searches, which cost more."
     has_cache = "cache_read_tokens" in figures or "cache" in str(attributes.get(_METADATA)).lower()
+    is_invoked = str(attributes.get("rpc.method")).startswith("InvokeModel") or "gen_ai.response.id" in attributes
+    if scope.startswith("opentelemetry.") and _PASSES_BEDROCK_ON.fullmatch(scope) and is_invoked and not has_cache:
+        return "The spans of Bedrock's InvokeModel leave out any tokens that were read from the cache or written to it."
     if "ai.usage.promptTokens" in attributes and not has_cache:
         return "The AI SDK's span does not show what was read from the cache, so all input has the full price."
     return None
@@ -175,11 +181,13 @@ def _tier(attributes: Json, metadata: Json, asked: Json) -> str | None:
     return next((tier for tier in found if isinstance(tier, str) and tier not in ("", "auto", "standard_only")), None)
 
 
-def _numbers(attributes: Json) -> Json:
+def _numbers(attributes: Json, depth: int = 3) -> Json:
     """Give the attributes that may be usage, as numbers. Some emitters write every value as text."""
     numbers = {}
     for key, value in attributes.items():
-        if len(key) < 200 and looks_like_usage(key) and isinstance(value, str | int | float):
+        if isinstance(value, dict) and depth:
+            numbers |= _numbers({f"{key}.{name}": inner for name, inner in value.items()}, depth - 1)
+        elif len(key) < 200 and looks_like_usage(key) and isinstance(value, str | int | float):
             is_digits = isinstance(value, str) and value.isdecimal() and len(value) < 16
             numbers[key] = int(value) if is_digits or (isinstance(value, float) and value.is_integer()) else value
     return numbers
