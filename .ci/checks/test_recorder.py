@@ -129,3 +129,28 @@ def test_the_sdks_send_the_same_through_the_recorder(sealed, installed, tmp_path
     assert recorded["received"] == direct["received"]
     models = [call.model for call in recorded_calls(tmp_path / "run.jsonl", recorded)]
     assert models == ["claude-sonnet-5"] * 2 + ["gpt-5.4"] * 2 + ["gemini-2.5-flash"] * 2
+
+
+COLLECTOR = "http://127.0.0.1:4318"
+CLAUDE_EVENTS = [
+    *("env", "CLAUDE_CODE_ENABLE_TELEMETRY=1", "OTEL_LOGS_EXPORTER=otlp", "OTEL_LOG_USER_PROMPTS=1"),
+    *("OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf", f"OTEL_EXPORTER_OTLP_ENDPOINT={COLLECTOR}"),
+]
+CLAUDE_SPANS = ["CLAUDE_CODE_ENHANCED_TELEMETRY_BETA=1", "OTEL_TRACES_EXPORTER=otlp"]
+CODEX_EXPORTERS = [
+    f'--config=otel.{name}={{otlp-http={{endpoint="{COLLECTOR}/v1/{signal}",protocol="binary"}}}}'
+    for name, signal in (("exporter", "logs"), ("trace_exporter", "traces"))
+]
+EXPORTING = {
+    "Claude Code's events": [*CLAUDE_EVENTS, *CLAUDE_TURNS[0]],
+    "Claude Code's events and spans": [*CLAUDE_EVENTS, *CLAUDE_SPANS, *CLAUDE_TURNS[0]],
+    "Codex's events and spans": [*CODEX_X, *CODEX_EXPORTERS, FIRST],
+}
+
+
+@pytest.mark.parametrize("name", EXPORTING)
+def test_an_agents_own_telemetry_gives_the_collector_each_call_once(sealed, tmp_path, name):
+    sealed([[sys.executable, str(CLIENTS / "collected.py"), *EXPORTING[name]]], {}, is_recorded=False)
+    rows = pg.UsageLog(tmp_path / "state").sql("SELECT input_tokens, output_tokens, cost_usd > 0 FROM usage")
+    assert [tuple(row.values()) for row in rows] == [(1000, 20, True)] * 2
+    assert not [file for file in (tmp_path / "state").rglob("*.*") if FIRST.encode() in file.read_bytes()]

@@ -21,7 +21,7 @@ def collect(
         str, typer.Option(metavar="HOST", help="Where to listen. Beyond this machine, PROMPTGAUGE_TOKEN must be set.")
     ] = "127.0.0.1",
 ) -> None:
-    """Take usage from services, as OpenTelemetry spans or lines."""
+    """Take usage from services, as OpenTelemetry spans, log events or lines."""
     from promptgauge.collector import server
     from promptgauge.collector.intake import Intake
     from promptgauge.recording.sending import routes

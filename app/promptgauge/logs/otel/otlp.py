@@ -84,7 +84,7 @@ def event_of(record: Json, attributes: Json, body: Any) -> OtelSpan:
 def _unwrapped(record: Json) -> Json:
     """Take an export out of a CloudWatch event, or out of an answer from Tempo's or Jaeger's API."""
     message = record.get("message") or record.get("@message")
-    if isinstance(message, str) and "UnixNano" in message:
+    if isinstance(message, str) and '"spanId"' in message:
         return object_in(message)
     inner = record.get("trace") or record.get("result")
     return inner if isinstance(inner, dict) and "resourceSpans" in inner else record
