@@ -1,7 +1,9 @@
 """A coding agent's long request, counted in a new process that has counted one word, beside a bare tokenizer pass."""
 
+import difflib
 import json
 import random
+import re
 import subprocess
 import sys
 import sysconfig
@@ -16,7 +18,7 @@ import quicktok
 import promptgauge as pg
 from benchmarks.support import compile_package, report
 
-TARGETS = {"gpt-5.4": 2.5, "claude-sonnet-4-5": 25, "gemini-2.5-flash": 20}
+TARGETS = {"gpt-5.4": 2.5, "claude-sonnet-4-5": 12, "gemini-2.5-flash": 15}
 _LIBRARY = Path(sysconfig.get_path("stdlib"))
 _PACKAGES = ("asyncio", "concurrent", "email", "http", "importlib", "json", "logging", "unittest", "urllib", "xml")
 _TOOLS = {
@@ -26,6 +28,24 @@ _TOOLS = {
     "run_command": ("command", "timeout"),
     "list_files": ("path",),
 }
+_TYPESCRIPT = """import { NAME, type TYPE } from "../NAME/NAME.js";
+export interface TYPE<T extends TYPE = TYPE> {
+  readonly NAME?: Record<string, TYPE[]> | undefined;
+export async function NAME(NAME: TYPE, { NAME = SIZE }: TYPE = {}): Promise<TYPE> {
+  const NAME = await this.NAME?.NAME(NAME, SIZE) ?? [];
+  if (!NAME.NAME || NAME.length >= SIZE) throw new TYPE(`NAME ${NAME} isn't NAME`);
+    return NAME.filter((NAME) => NAME.NAME !== 'NAME').map(({ NAME }) => NAME);
+  // The NAME is kept — see NAME’s NAME.
+  });
+}""".splitlines()
+_OTHER_LANGUAGES = (
+    "Die Übersetzung der Fehlermeldungen fehlt noch. Kannst du sie bitte ergänzen und danach alles prüfen?",
+    "Le fichier de configuration n'est pas lu au démarrage. Peux-tu vérifier pourquoi ça échoue ?",
+    "La prueba sigue fallando cuando el pedido está vacío. Revisa también la función de búsqueda.",
+    "После обновления сервер перестал отвечать на запросы. Посмотри, пожалуйста, журнал ошибок.",
+    "ログイン画面のエラーメッセージを日本語に直してください。",
+    "请检查为什么上传大文件时会超时，并补充相应的测试。",
+)
 
 
 def source_files():
@@ -34,31 +54,62 @@ def source_files():
     return {str(file.relative_to(_LIBRARY)): file.read_text("utf-8") for file in files if file.stat().st_size > 8000}
 
 
+def typescript(chance, words):
+    """Write the lines of a module whose names are made from these words."""
+    types = ["".join(map(str.capitalize, chance.sample(words, chance.randint(1, 3)))) for _ in range(12)]
+    slots = {"TYPE": types[:3], "NAME": [name[0].lower() + name[1:] for name in types], "SIZE": ["0", "64", "5000"]}
+    text = "\n".join(chance.choices(_TYPESCRIPT, k=150))
+    return re.sub("|".join(slots), lambda slot: chance.choice(slots[slot[0]]), text).splitlines()
+
+
+def diff(chance, path, lines):
+    edited = [line.replace("self", "this").replace("(", "(\n", chance.random() < 0.1) for line in lines]
+    changes = difflib.unified_diff(lines, "\n".join(edited).splitlines(), f"a/{path}", f"b/{path}", lineterm="")
+    blobs = f"index {chance.getrandbits(28):07x}..{chance.getrandbits(28):07x} 100644"
+    return "\n".join([f"diff --git a/{path} b/{path}", blobs, *changes])
+
+
+def run_of_tests(chance, path, names):
+    """Write what a test runner prints: a line for each test, and a table of coverage."""
+    lines = [f"⎯⎯⎯⎯⎯⎯ {path} ⎯⎯⎯⎯⎯⎯"]
+    for _ in range(15):
+        lines.append(f"  {chance.choice('✓✓✓×↓')} {' '.join(chance.sample(names, 4))} ({chance.randrange(900)} ms)")
+    rows = [f"│ {name + '.ts':24} │ {chance.uniform(0, 100):6.2f} │" for name in chance.sample(names, 6)]
+    return "\n".join([*lines, f"┌{'─' * 26}┬{'─' * 8}┐", *rows, f"└{'─' * 26}┴{'─' * 8}┘"])
+
+
 def step(chance, files):
     """Pick a tool, and give its name, its arguments and its result."""
     path = chance.choice(list(files))
-    lines = files[path].splitlines()
+    lines, names = files[path].splitlines(), sorted(set(re.findall("[a-z]{3,12}", files[path])))
+    if chance.random() < 0.3:
+        path, lines = f"src/{path.removesuffix('.py')}.ts", typescript(random.Random(path), names)
     start = chance.randrange(len(lines) - 100)
-    name = chance.choices(list(_TOOLS), weights=(8, 4, 4, 3, 1))[0]
+    name = chance.choices(list(_TOOLS), weights=(6, 4, 3, 6, 1))[0]
     if name == "read_file":
-        shown = enumerate(lines[start : start + chance.randint(40, 200)], start + 1)
+        shown = enumerate(lines[start : start + chance.randint(10, 90)], start + 1)
         return name, (path, start, 200), "\n".join(f"{number:6}\t{line}" for number, line in shown)
     if name == "edit_file":
         old, new = "\n".join(lines[start : start + 12]), "\n".join(lines[start : start + 20])
         return name, (path, old, new), f"The file {path} has been updated."
     if name == "search":
-        found = [f"{path}:{number}:{line}" for number, line in enumerate(lines, 1) if "def " in line]
-        return name, ("def ", path), "\n".join(found[:40])
-    if name == "run_command":
-        tests = [line.split()[1].partition("(")[0] for line in lines if line.lstrip().startswith("def ")][:25]
-        output = "\n".join(f"tests/{path}::test_{test} PASSED [{chance.randrange(100):3}%]" for test in tests)
-        return name, (f"pytest -v tests/{path}", 120), json.dumps({"exit_code": 0, "stdout": output})
-    return name, (".",), "\n".join(chance.sample(list(files), 30))
+        found = [f"{path}:{number}:{line}" for number, line in enumerate(lines, 1) if "(" in line]
+        return name, (r"\(", path), "\n".join(found[:20])
+    if name == "list_files":
+        return name, (".",), "\n".join(f"│   ├── {file}" for file in chance.sample(list(files), 30))
+    if chance.random() < 0.5:
+        return name, (f"git diff {path}", 120), diff(chance, path, lines[start : start + 50])
+    if path.endswith(".ts"):
+        return name, (f"npx vitest run --coverage {path}", 120), run_of_tests(chance, path, names)
+    tests = ("_".join(chance.sample(names, 3)) for _ in range(15))
+    output = "\n".join(f"tests/{path}::test_{test} PASSED [{chance.randrange(100):3}%]" for test in tests)
+    return name, (f"pytest -v tests/{path}", 120), json.dumps({"exit_code": 0, "stdout": output})
 
 
 def agent_request(tokens=175_000):
     """Write a Chat Completions request whose tools, calls and results come to about this many o200k tokens."""
     chance, files, encoding = random.Random(0), source_files(), quicktok.get_encoding("o200k_base")
+    files = dict(chance.sample(sorted(files.items()), 60))  # an agent keeps coming back to the same files
     manual = " ".join(" ".join(topics.values()).split())
 
     def words(characters):
@@ -80,6 +131,11 @@ def agent_request(tokens=175_000):
         messages.append({"role": "assistant", "content": remark, "tool_calls": [call]})
         messages.append({"role": "tool", "tool_call_id": call["id"], "content": result})
         size += encoding.count(remark + arguments + result) + 20
+    for line in _OTHER_LANGUAGES:
+        after_a_result = chance.choice(
+            [place for place, message in enumerate(messages, 1) if message["role"] == "tool"]
+        )
+        messages.insert(after_a_result, {"role": "user", "content": line})
     return {"messages": messages, "tools": tools, "max_tokens": 8192}
 
 
