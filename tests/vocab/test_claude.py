@@ -81,6 +81,23 @@ def test_code_costs_what_ctok_says(ctok, generation, release):
 
 
 @pytest.mark.parametrize(("generation", "release"), [("3", "3.0"), ("4.7", "4.7")])
+def test_symbols_contractions_and_long_runs_cost_what_ctok_says(ctok, generation, release):
+    vocabulary, edges = claude.load(generation), ctok.token_count(EDGE * 2, release)
+    rng = random.Random(3)
+    parts = [*"'’‘“—→─│✓×°😀\ufe0f  \n\r(7sa", "ll", "ve", "Name", "xq" * 25, "31" * 25, " " * 110]
+    for _ in range(1000):
+        text = "".join(rng.choices(parts, k=rng.randrange(8)))
+        assert vocabulary.count(text) == ctok.token_count(EDGE + text + EDGE, release) - edges, ascii(text)
+
+
+def test_a_symbol_between_words_goes_through_ctok_once_whatever_the_words_and_numbers(tokenized):
+    vocabulary = claude.load("3")
+    tokenized.clear()
+    vocabulary.count("".join(f"{number:6}→{word}\n" for number, word in enumerate(["import", "class", "return"])))
+    assert len(tokenized) == 1
+
+
+@pytest.mark.parametrize(("generation", "release"), [("3", "3.0"), ("4.7", "4.7")])
 def test_split_joins_to_the_text_as_read_and_sums_to_the_count(ctok, generation, release):
     vocabulary = claude.load(generation)
     for text in samples():
@@ -129,10 +146,10 @@ def test_an_edited_or_shortened_text_is_tokenized_only_where_it_changed(tokenize
 
 
 def test_what_is_remembered_is_bounded(ctok, monkeypatch):
-    monkeypatch.setattr(claude, "_REMEMBERED", 500)
+    monkeypatch.setattr(claude, "REMEMBERED", 500)
     vocabulary = claude.load("3")
     vocabulary.count(" ".join(map(str, range(10_000, 13_000))))
-    assert len(vocabulary._sizes) < 2_000
+    assert 0 < len(vocabulary._runs._known) <= 500
 
 
 def test_without_ctok_claude_is_estimated_and_says_how_to_do_better(monkeypatch):

@@ -2,6 +2,7 @@
 
 ctok is slow and counts only whole messages. But no token runs past the end of a word, or into a
 number or an ideograph, so a text costs the sum of the short units between such places, and units repeat.
+Where all the letters are ASCII, as in most code and English, the words are counted apart from the gaps between them.
 """
 
 import re
@@ -11,14 +12,14 @@ from functools import cache
 from importlib.metadata import version
 
 from promptgauge.core.text import well_formed
-from promptgauge.vocab.base import Token, Vocabulary
-from promptgauge.vocab.claude_words import PlainWords, marked_runs
+from promptgauge.vocab.base import REMEMBERED, Token, Vocabulary
+from promptgauge.vocab.claude_words import MAX_RUN, PlainWords, marked_runs
 
 _NOTE = "Claude's tokens are estimated here. For a closer count, install promptgauge on Python 3.12 or later."
 
 _WORD = "a"  # stands for the word before a unit, which can absorb the unit's first space
 _GUARD = "一"  # merges with nothing, so it keeps the message frame away from the text
-_NO_WORD = "\udc00"  # opens a chunk that no word precedes; well-formed text never holds it
+_NO_WORD = "\udc00"  # opens a text that no word precedes, or closes a gap that none follows; never in well-formed text
 
 # Alphabets and kana, without the letters that normalising turns into a letter and a mark.
 _LETTERS = filter(str.isalpha, map(chr, [*range(0x2000), *range(0x3041, 0x3100)]))
@@ -29,18 +30,38 @@ _IDEOGRAPH_START = "(?=[\u4e00-\u9fff\uac00-\ud7a3])"
 _CUT = re.compile(f"{_WORD_END}|{_NUMBER_START}|{_IDEOGRAPH_START}")
 _RARE_CUT = re.compile(rf'(?=[.\n"]){_WORD_END}|(?<=[\n。])(?:{_NUMBER_START}|{_IDEOGRAPH_START})')
 
-# Most units are ASCII: a number, then signs and spaces, then a word. A contraction is left to ctok.
-_PLAIN_UNIT = re.compile(
-    rf"({_NO_WORD}?)([0-9]{{0,40}})([\t\n -/:-@\[-`{{-~]{{0,100}})(?!(?<=')(?:[stdm]|ll|re|ve)\Z)([A-Za-z]{{0,40}})"
-)
+# Dashes, quotes, arrows, box drawing, ticks and emoji. None of them joins a word or a number.
+_SYMBOLS = "§«°·»×\u2010-\u2027\u2190-\u23ff\u2500-\u2775\u2794-\u27bf\ufe0f\U0001f300-\U0001faff"
+_PLAIN_TEXT = re.compile(f"{_NO_WORD}?[\t\n\r -~{_SYMBOLS}]*+")
+_PLAIN_WORD = re.compile("([A-Za-z][A-Za-z]*+)(?<!['‘’][stdm])(?<!['‘’](?:ll|re|ve))")  # a contraction stays in its gap
+_PLAIN_GAP = re.compile(r"[\t\n -/:-@\[-`{-~]{0,100}")
+_NUMBER = re.compile("([0-9]+)")
 
 _SHORTEST_CHUNK = 1024
 _LONGEST_CHUNK = 6144  # a multiple of the longest tokens of spaces, newlines, rules and digits
-_REMEMBERED = 200_000
 _CHARACTERS_PER_TOKEN_OF_MARGIN = 8000  # for pieces that the reconstruction lacks, and cuts forced inside a long run
 
 _MARKER = re.compile("⟨(?:bow|eow|shift|caps)⟩")
 _BYTE = re.compile("⟨0x..⟩")
+
+
+class _Sizes:
+    """Measures texts of one sort, and remembers their sizes but not the texts."""
+
+    def __init__(self, measure: Callable[[str], int]) -> None:
+        self._measure = measure
+        self._known: dict[int, int] = {}
+
+    def total(self, texts: Iterable[str]) -> int:
+        known, total = self._known, 0
+        for text in texts:
+            # The hash alone will not do: "(u" and "用" are the same bytes.
+            if (size := known.get(key := hash(text) + len(text))) is None:
+                if len(known) >= REMEMBERED:
+                    known.clear()
+                size = known[key] = self._measure(text)
+            total += size
+        return total
 
 
 class Claude(Vocabulary):
@@ -57,10 +78,10 @@ class Claude(Vocabulary):
         self._word_size = ctok.token_count(_WORD, self._release)  # with the frame
         self._guard_size = ctok.token_count(_WORD + _GUARD, self._release) - self._word_size
         self._plain = PlainWords(ctok.pieces(self._release))
-        self._sizes: dict[tuple[int, ...], int] = {}  # of chunks, units and the parts of units
+        self._start_remembering()
 
     def measure(self, text: str) -> int:
-        return sum(map(self._chunk_size, _chunks(well_formed(text))))
+        return self._chunks.total(_chunks(well_formed(text)))
 
     def split(self, text: str) -> list[Token]:
         @cache
@@ -76,54 +97,48 @@ class Claude(Vocabulary):
 
     def forget(self) -> None:
         super().forget()
-        self._sizes.clear()
+        self._start_remembering()
 
-    def _chunk_size(self, chunk: str) -> int:
-        if (size := self._sizes.get(key := _key(chunk))) is None:
-            if len(self._sizes) >= _REMEMBERED:
-                self._sizes.clear()
-            units = _CUT.split(chunk)
-            known = map(self._sizes.get, zip(map(hash, units), map(len, units), strict=True))  # `_key`, without a call
-            size = self._sizes[key] = sum(
-                [size or self._unit_size(unit) for size, unit in zip(known, units, strict=True)]
-            )
-        return size
+    def _start_remembering(self) -> None:
+        self._chunks = _Sizes(self._measure_chunk)
+        self._units = _Sizes(self._measure_unit)
+        self._words = _Sizes(self._measure_word)
+        self._gaps = _Sizes(self._measure_gap)
+        self._runs = _Sizes(self._measure_run)
 
-    def _unit_size(self, unit: str) -> int:
-        key = _key(unit)
-        size = self._sizes.get(key)
-        if size is None:
-            size = self._sizes[key] = self._measure_unit(unit)
-        return size
+    def _measure_chunk(self, chunk: str) -> int:
+        return self._measure_plain(chunk) if _PLAIN_TEXT.fullmatch(chunk) else self._units.total(_CUT.split(chunk))
 
     def _measure_unit(self, unit: str) -> int:
-        plain = _PLAIN_UNIT.fullmatch(unit.replace("\r", ""))  # Claude strips carriage returns
-        if plain:
-            opening, number, gap, word = plain.groups()
-            size = self._gap_size(gap, not (opening or number), bool(word))
-            if number:
-                size += self._run_size(number, self._plain.fewest_pieces)
-            return size + self._run_size(word, self._plain.word) if word else size
+        if _PLAIN_TEXT.fullmatch(unit):
+            return self._measure_plain(unit)
         word = self._plain.closing_word(unit)
         if word in ("", _WORD):
             return len(self._tokenize(unit))
         # What comes before a word costs the same before any other, such as this one of one token.
-        return self._unit_size(unit.removesuffix(word) + _WORD) - 1 + self._plain.word(word)
+        return self._units.total([unit.removesuffix(word) + _WORD]) - 1 + self._plain.word(word)
 
-    def _gap_size(self, gap: str, after_word: bool, before_word: bool) -> int:
-        key = (hash(gap), len(gap), after_word, before_word)
-        size = self._sizes.get(key)
-        if size is None:
-            runs = marked_runs(gap, after_word=after_word, before_word=before_word)
-            size = self._sizes[key] = sum([self._run_size(run, self._plain.fewest_pieces) for run in runs])
-        return size
+    def _measure_plain(self, text: str) -> int:
+        parts = _PLAIN_WORD.split(text.replace("\r", "") + _NO_WORD)  # Claude strips carriage returns
+        return self._gaps.total(parts[::2]) + self._words.total(parts[1::2])
 
-    def _run_size(self, run: str, measure: Callable[[str], int]) -> int:
-        key = (hash(run), -len(run))  # apart from the unit that is spelled the same
-        size = self._sizes.get(key)
-        if size is None:
-            size = self._sizes[key] = measure(run)
-        return size
+    def _measure_word(self, word: str) -> int:
+        return self._plain.word(word) if len(word) <= MAX_RUN else len(self._tokenize(f" {word}"))
+
+    def _measure_gap(self, gap: str) -> int:
+        """Count what lies between two words. `_NO_WORD` at either end says that there is no word on that side."""
+        if len(parts := _NUMBER.split(gap)) > 1:
+            first, *inner, last = parts[::2]
+            around = [first + _NO_WORD, *[_NO_WORD + part + _NO_WORD for part in inner], _NO_WORD + last]
+            return self._gaps.total(around) + self._runs.total(parts[1::2])
+        after_word, before_word = not gap.startswith(_NO_WORD), not gap.endswith(_NO_WORD)
+        if _PLAIN_GAP.fullmatch(signs := gap.strip(_NO_WORD)):
+            return self._runs.total(marked_runs(signs, after_word=after_word, before_word=before_word))
+        return len(self._tokenize(gap + _WORD)) - 1 if before_word else len(self._tokenize(gap[:-1]))
+
+    def _measure_run(self, run: str) -> int:
+        is_long_number = len(run) > MAX_RUN and run.isdigit()
+        return len(self._tokenize(run)) if is_long_number else self._plain.fewest_pieces(run)
 
     def _tokenize(self, unit: str) -> list[str]:
         start = self._word_size + (self._guard_size if unit.startswith(_NO_WORD) else 0)
@@ -141,11 +156,6 @@ def load(generation: str) -> Vocabulary:
         stand_in = estimate.load(f"claude-{generation}")
         stand_in.note = _NOTE
         return stand_in
-
-
-def _key(text: str) -> tuple[int, int]:
-    """Make a key that keeps no prompt. The hash alone will not do: "(u" and "用" are the same bytes."""
-    return hash(text), len(text)
 
 
 def _chunks(text: str) -> Iterator[str]:

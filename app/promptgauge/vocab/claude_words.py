@@ -13,7 +13,7 @@ _BEGIN, _END, _CAPITAL, _CAPITALS = "\x01", "\x02", "\x03", "\x04"
 _MARKS = {"⟨bow⟩": _BEGIN, "⟨eow⟩": _END, "⟨shift⟩": _CAPITAL, "⟨caps⟩": _CAPITALS}
 
 _ALPHABETS = range(0x530)  # Latin, Greek and Cyrillic
-_LONGEST = 40  # letters: the time grows with the square
+MAX_RUN = 40  # letters or digits: the time grows with the square
 _MIN_CAPITALS = 4  # that are marked as a word in capitals, where the vocabulary has that mark
 _RUN = re.compile(r"[\t\n ]+|[^\t\n ]+")
 
@@ -30,7 +30,7 @@ class PlainWords:
         letters = "".join(letter for letter in known if unicodedata.category(letter) == "Ll")
         capitals = "".join(letter.upper() for letter in letters if letter.upper().lower() == letter)
         # Not after an apostrophe, which may join the word.
-        self._closing = re.compile(rf"(?<=[\t\n -&(-@\[-`{{-~])[{capitals}]?[{letters}]{{1,{_LONGEST}}}\Z")
+        self._closing = re.compile(rf"(?<=[\t\n -&(-@\[-`{{-~])[{capitals}]?[{letters}]{{1,{MAX_RUN}}}\Z")
 
     def closing_word(self, text: str) -> str:
         """Find the word that ends `text`, if it is in lower case or has one opening capital."""
@@ -55,20 +55,19 @@ class PlainWords:
         pieces = self._pieces
         if spelled in pieces or len(spelled) == 1:
             return 1
-        # Each round finds the places that one more piece can reach.
-        reached, newest, size = {0}, [0], 0
+        # Each round finds the places that one more piece can reach, furthest first, until the rest is one piece.
+        last = len(spelled) - 1
+        reached, newest, size = set(), [0], 1
         while True:
             size += 1
-            if any(spelled[start:] in pieces or start == len(spelled) - 1 for start in newest):
-                return size
-            further = {
-                end
-                for start in newest
-                for end in range(start + 1, len(spelled))
-                if end not in reached and (spelled[start:end] in pieces or end == start + 1)
-            }
-            reached |= further
-            newest = list(further)
+            starts, newest = newest, []
+            for start in starts:
+                for end in range(last, start, -1):
+                    if end not in reached and (spelled[start:end] in pieces or end == start + 1):
+                        if end == last or spelled[end:] in pieces:
+                            return size
+                        reached.add(end)
+                        newest.append(end)
 
 
 def marked_runs(gap: str, *, after_word: bool, before_word: bool) -> list[str]:
