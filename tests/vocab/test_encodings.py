@@ -170,6 +170,7 @@ def test_a_failed_download_says_what_to_do(monkeypatch):
 @pytest.mark.parametrize("ending", ["", "\ud83d"], ids=["well formed", "with a lone surrogate"])
 def test_texts_counted_together_have_the_counts_that_they_have_alone(ending, monkeypatch):
     monkeypatch.setattr("promptgauge.vocab.bundled._WORTH_THREADS", 100)
+    monkeypatch.setattr("promptgauge.vocab.bundled._WORTH_LOADING_NUMPY", 100)
     vocabulary, texts = load_vocabulary("bundled:o200k_base"), [well_formed(text) + ending for text in samples()]
     vocabulary.forget()
     vocabulary.count_ahead(texts)

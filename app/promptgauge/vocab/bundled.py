@@ -1,6 +1,7 @@
 """The vocabularies inside quicktok's wheel, which need no download."""
 
 import os
+import sys
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -12,6 +13,7 @@ from promptgauge.vocab.base import REMEMBERED, Token, Vocabulary, whole_characte
 ENCODINGS = ("o200k_base", "o200k_harmony", "cl100k_base", "llama3", "qwen3")
 
 _WORTH_THREADS = 1_000_000  # characters
+_WORTH_LOADING_NUMPY = 10_000_000  # which quicktok's threads need
 _MAX_THREADS = 4
 
 
@@ -31,7 +33,8 @@ class Bundled(Vocabulary):
 
     def count_ahead(self, texts: Iterable[str]) -> None:
         new = {key: text for text in texts if (key := (hash(text), len(text))) not in self._counts}
-        if sum(map(len, new.values())) >= _WORTH_THREADS and len(self._counts) + len(new) < REMEMBERED:
+        enough = _WORTH_THREADS if "numpy" in sys.modules else _WORTH_LOADING_NUMPY
+        if sum(map(len, new.values())) >= enough and len(self._counts) + len(new) < REMEMBERED:
             with suppress(TypeError, UnicodeError):  # a lone surrogate, which `measure` deals with
                 counts = quicktok.count_batch(self._encoding, new.values(), min(os.cpu_count() or 1, _MAX_THREADS))
                 self._counts.update(zip(new, counts.tolist(), strict=True))
