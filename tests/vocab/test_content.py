@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from promptgauge.vocab import language_model
 from promptgauge.vocab.content import Content, describe, stretches
 
 ENGLISH = "The harbour office opens at seven, and you can collect the keys from the desk. "
@@ -81,7 +82,7 @@ def test_english_code_and_plain_scripts_do_not_load_the_language_model():
     ],
 )
 def test_listings_and_remarks_about_code_do_not_need_the_language_model(monkeypatch, text, language):
-    monkeypatch.setitem(sys.modules, "py3langid", None)
+    monkeypatch.delattr(language_model, "classify")
     assert describe(text).language == language
 
 

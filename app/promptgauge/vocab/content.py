@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Literal, NamedTuple
 
+from promptgauge.vocab import language_model
 from promptgauge.vocab.shapes import is_frequent_word
 
 ContentKind = Literal["prose", "code", "json", "numbers"]
@@ -148,9 +149,7 @@ def _language(sample: str) -> str | None:
                     return None  # a line of code or of a listing
                 if _is_terse_english({word.lower() for word in outside_names if not word.isupper()}):
                     return "en"
-    import py3langid
-
-    found: str = py3langid.classify(sample)[0]
+    found = language_model.classify(sample)
     return None if found == "zxx" else found  # the code for "not a language"
 
 

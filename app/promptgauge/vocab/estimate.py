@@ -7,16 +7,17 @@ import json
 import math
 import unicodedata
 import zlib
+from collections import Counter
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
-from itertools import compress
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple, TypedDict, get_args
 
 from promptgauge.core.paths import DATA
 from promptgauge.vocab.base import CONTEXT, Vocabulary
 from promptgauge.vocab.content import Content, describe, stretches
-from promptgauge.vocab.shapes import LATIN, NO_SCRIPT, STAND_IN, SYMBOLS, After, token_sequence, token_shape, tokens_in
+from promptgauge.vocab.shapes import LATIN, NO_SCRIPT, STAND_IN, SYMBOLS, After, ending_of, token_ids, token_shape
 
 RATIOS = DATA / "ratios.json"
 
@@ -52,6 +53,14 @@ class _Reading(NamedTuple):
     margin: float
 
 
+@dataclass(slots=True, eq=False)
+class _WeighedToken:
+    script: str
+    weight: float
+    is_in_capitals: bool
+    ending: After
+
+
 class EstimatedVocabulary(Vocabulary):
     method = "estimated"
 
@@ -64,9 +73,10 @@ class EstimatedVocabulary(Vocabulary):
             self.note = "This model's vocabulary was not available to measure, so o200k stands in for it unadjusted."
         self._fit = fit or RatioFit(weights={}, ratios={})
         self._margins = _MARGINS.get(name, _NO_EVIDENCE)
-        self._weight_of = cache(self._weigh)  # bounded by the stand-in's size
-        self._english_weight_of = cache(self._weigh_english)
-        self._in_capitals: set[int] = set()  # among the tokens weighed as English so far
+        # By whether the text is foreign, what the token comes after, and its id. Bounded by the stand-in's size.
+        self._weighed: dict[bool, dict[After, dict[int, _WeighedToken]]] = {
+            is_foreign: {after: {} for after in get_args(After)} for is_foreign in (False, True)
+        }
         self._readings: dict[tuple[int, int, Content | None], _Reading] = {}
 
     def measure(self, text: str) -> int:
@@ -105,36 +115,34 @@ class EstimatedVocabulary(Vocabulary):
         return reading
 
     def _by_script(self, text: str, content: Content) -> list[_Reading]:
-        if text.isascii() and not content.is_foreign:
-            return self._as_english(text, content)
-        sums: dict[str, float] = {}
-        is_foreign, capitals = content.is_foreign, 0.0
-        for (token_id, after), times in tokens_in(as_read(text, self.name)).items():
-            script, weight, is_in_capitals = self._weight_of(token_id, after, is_foreign)
-            sums[script] = sums.get(script, 0) + weight * times
-            if is_in_capitals:
-                capitals += weight * times
-        readings = [self._scaled(tokens, content, script) for script, tokens in sums.items()]
+        tokens = self._tokens(as_read(text, self.name), content.is_foreign)
+        if text.isascii() and not content.is_foreign:  # as most English and code, whose tokens all take one ratio
+            sums = {LATIN: sum([token.weight for token in tokens])}
+            capitals = sum([token.weight for token in tokens if token.is_in_capitals])
+        else:
+            sums, capitals = {}, 0.0
+            for token, times in Counter(tokens).items():
+                sums[token.script] = sums.get(token.script, 0) + token.weight * times
+                if token.is_in_capitals:
+                    capitals += token.weight * times
+        readings = [self._scaled(weight, content, script) for script, weight in sums.items()]
         return [*readings, _Reading(0, capitals * self._margins.capitals)]
 
-    def _as_english(self, text: str, content: Content) -> list[_Reading]:
-        """Read text whose tokens all take one ratio, as most English and code does, with no loop over them."""
-        ids, endings = token_sequence(text)
-        weights = list(map(self._english_weight_of, ids, endings))
-        capitals = sum(compress(weights, map(self._in_capitals.__contains__, ids)))
-        return [self._scaled(sum(weights), content, LATIN), _Reading(0, capitals * self._margins.capitals)]
+    def _tokens(self, text: str, is_foreign: bool) -> list[_WeighedToken]:
+        tokens, weighed = [], self._weighed[is_foreign]
+        after: After = "other"
+        for token_id in token_ids(text):
+            if (token := weighed[after].get(token_id)) is None:
+                token = weighed[after][token_id] = self._weigh(token_id, after, is_foreign)
+            tokens.append(token)
+            after = token.ending
+        return tokens
 
-    def _weigh_english(self, token_id: int, after: After) -> float:
-        _, weight, is_in_capitals = self._weigh(token_id, after, False)
-        if is_in_capitals:
-            self._in_capitals.add(token_id)
-        return weight
-
-    def _weigh(self, token_id: int, after: After, is_foreign: bool) -> tuple[str, float, bool]:
+    def _weigh(self, token_id: int, after: After, is_foreign: bool) -> _WeighedToken:
         script, features, is_in_capitals = token_shape(token_id, after, is_foreign)
         weights = self._fit["weights"]
-        weight = 1 + sum([weights.get(name, 0) * amount for name, amount in features.items() if amount])
-        return script, max(weight, 0), is_in_capitals
+        weight = 1 + sum([weights.get(name, 0) * amount for name, amount in features.items()])
+        return _WeighedToken(script, max(weight, 0), is_in_capitals, ending_of(token_id))
 
     def _scaled(self, tokens: float, content: Content, script: str) -> _Reading:
         group = group_of(content, script)

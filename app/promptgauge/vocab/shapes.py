@@ -31,18 +31,25 @@ class TokenShape(NamedTuple):
 
 def tokens_in(text: str) -> Counter[tuple[int, After]]:
     """Count how often each stand-in token occurs, by what it comes after."""
-    return Counter(zip(*token_sequence(text), strict=False))
+    ids = token_ids(text)
+    return Counter(zip(ids, ["other", *map(ending_of, ids)], strict=False))
 
 
-def token_sequence(text: str) -> tuple[list[int], list[After]]:
-    """List the stand-in's tokens, and what each comes after."""
-    ids = _stand_in().encode_ordinary(well_formed(text))
-    return ids, ["other", *map(_ending, ids)]
+def token_ids(text: str) -> list[int]:
+    """List the stand-in's tokens."""
+    ids: list[int] = _stand_in().encode_ordinary(well_formed(text))
+    return ids
+
+
+def ending_of(token_id: int) -> After:
+    """Say what the token after this one comes after."""
+    last = _stand_in().decode_single_token_bytes(token_id).decode("utf-8", "replace")[-1]
+    return "letter" if last.isalpha() else "space" if last in " \t" else "other"
 
 
 def is_frequent_word(word: str) -> bool:
     """Say whether the stand-in has the whole word among its more frequent tokens."""
-    ids = _stand_in().encode_ordinary(f" {word}")
+    ids = token_ids(f" {word}")
     return len(ids) == 1 and ids[0] < _FREQUENT
 
 
@@ -52,8 +59,8 @@ def token_shape(token_id: int, after: After, is_foreign: bool) -> TokenShape:
     A rare English word is in most vocabularies and a rare foreign one is not, so the two are weighed apart.
     """
     data = _stand_in().decode_single_token_bytes(token_id)
-    rarity = math.log(max(token_id / _COMMON, 1))
-    if _EMOJI in data:
+    rarity = math.log(token_id / _COMMON) if token_id > _COMMON else 0.0
+    if not data.isascii() and _EMOJI in data:
         return TokenShape(SYMBOLS, {"emoji": data.count(_EMOJI)})
     try:
         text = data.decode()
@@ -92,12 +99,7 @@ def _stand_in() -> Any:
     return quicktok.get_encoding(STAND_IN)
 
 
-@cache  # bounded by the vocabulary's size
-def _ending(token_id: int) -> After:
-    last = _stand_in().decode_single_token_bytes(token_id).decode(errors="replace")[-1]
-    return "letter" if last.isalpha() else "space" if last in " \t" else "other"
-
-
+@cache  # bounded by the vocabulary's characters
 def _is_letter(character: str) -> bool:
     return unicodedata.category(character)[0] in "LM"
 
