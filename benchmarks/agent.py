@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import os
 import random
 import re
 import subprocess
@@ -107,7 +108,10 @@ def step(chance, files):
 
 
 def agent_request(tokens=175_000):
-    """Write a Chat Completions request whose tools, calls and results come to about this many o200k tokens."""
+    """Write a Chat Completions request whose tools, calls and results come to about this many o200k tokens.
+
+    It is as untidy as a real one, with diffs, TypeScript, test output, box drawing and a few lines in other languages.
+    """
     chance, files, encoding = random.Random(0), source_files(), quicktok.get_encoding("o200k_base")
     files = dict(chance.sample(sorted(files.items()), 60))  # an agent keeps coming back to the same files
     manual = " ".join(" ".join(topics.values()).split())
@@ -159,10 +163,12 @@ def main(runs=15):
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "request.json")
         file.write_text(json.dumps(body), "utf-8")
+        environment = {**os.environ, "XDG_CACHE_HOME": folder}  # so that the first run unpacks the language model
         for model, target in TARGETS.items():
             command = [sys.executable, "-m", "benchmarks.agent", file, model]
-            times = [list(map(float, subprocess.check_output(command).split())) for _ in range(runs)]
+            times = [list(map(float, subprocess.check_output(command, env=environment).split())) for _ in range(runs)]
             detail = " and ".join(f"{median(column) * 1000:.1f} ms" for column in zip(*times, strict=True))
+            detail += f"; the machine's first run {times[0][0] / times[0][1]:.3g}×"
             report(f"{model} / bare o200k pass", median(ours / bare for ours, bare in times), target, detail=detail)
 
 

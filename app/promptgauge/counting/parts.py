@@ -1,9 +1,8 @@
 """Sharing a prompt's tokens among the request's parts. Where a part is placed never changes the total."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
-from typing import NamedTuple
 
 from promptgauge.core.errors import InputError
 from promptgauge.core.parts import COMPONENTS, Added, Component, Node, Part
@@ -81,7 +80,8 @@ def moved(parts: list[Part], moves: Mapping[str, Component]) -> list[Part]:
     ]
 
 
-class _Setting(NamedTuple):
+@dataclass(slots=True)
+class _Setting:
     """What a block takes from the message, document or result around it."""
 
     component: Component
@@ -95,6 +95,9 @@ class _Setting(NamedTuple):
 
     def as_passage(self, label: str, rule: str) -> "_Setting":
         return _Setting("passages", label, rule, "passage", self.result)
+
+    def as_kind(self, kind: PartKind, what: str) -> "_Setting":
+        return _Setting(self.component, self.within_message(what), self.rule, kind, self.result)
 
     def within_message(self, what: str) -> str:
         return f"{self.label.partition(':')[0]}: {what}"
@@ -136,7 +139,7 @@ class Placer:
                     self._split(block, tokens or 0, setting)
                 elif tokens is not None:
                     self._parts.append(setting.part(block, tokens))
-            elif isinstance(block, Document | ToolResult):
+            elif type(block) is ToolResult or type(block) is Document:
                 self._container(block, tokens or 0, setting)
             elif tokens is not None:
                 self._parts.append(_setting_of(block, setting).part(block, tokens))
@@ -153,10 +156,11 @@ class Placer:
             setting = _Setting(setting.component, label, setting.rule, "tool_result", block)
             self._blocks(block.blocks, setting)
         # A wrapper's tokens go with its content, so that a document or a result is one line.
-        host = next((part for part in self._parts[first:] if part.component == setting.component), None)
-        if host:
-            host.tokens += own
-        elif own:
+        for part in self._parts[first:]:
+            if part.component == setting.component:
+                part.tokens += own
+                return
+        if own:
             self._parts.append(setting.part(block, own))
 
     def _split(self, block: Text, tokens: int, setting: _Setting) -> None:
@@ -181,14 +185,14 @@ def _setting_of(block: Block, around: _Setting) -> _Setting:
         case Media(kind=kind, name=name):
             title = "PDF" if kind == "pdf" else kind.capitalize()
             return around.as_passage(f"{title}: {name}" if name else around.within_message(kind), "An attachment")
-        case ToolCall(name=name):
-            return around._replace(label=around.within_message(f"call to {name}"), kind="tool_call")
+        case ToolCall():
+            return around.as_kind("tool_call", f"call to {block.name}")
         case Thinking():
-            return around._replace(label=around.within_message("thinking"), kind="thinking")
+            return around.as_kind("thinking", "thinking")
         case Other(purpose="definitions"):
             return _Setting("tools", around.within_message(block.kind), "Tool definitions", block.part_kind or "tool")
         case Other():
-            return around._replace(label=around.within_message(block.kind), kind=block.part_kind or around.kind)
+            return around.as_kind(block.part_kind or around.kind, block.kind)
     return around
 
 

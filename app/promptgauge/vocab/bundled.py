@@ -32,8 +32,10 @@ class Bundled(Vocabulary):
         return tokens
 
     def count_ahead(self, texts: Iterable[str]) -> None:
-        new = {key: text for text in texts if (key := (hash(text), len(text))) not in self._counts}
         enough = _WORTH_THREADS if "numpy" in sys.modules else _WORTH_LOADING_NUMPY
+        if sum(map(len, texts := list(texts))) < enough:
+            return
+        new = {key: text for text in texts if (key := (hash(text), len(text))) not in self._counts}
         if sum(map(len, new.values())) >= enough and len(self._counts) + len(new) < REMEMBERED:
             with suppress(TypeError, UnicodeError):  # a lone surrogate, which `measure` deals with
                 counts = quicktok.count_batch(self._encoding, new.values(), min(os.cpu_count() or 1, _MAX_THREADS))

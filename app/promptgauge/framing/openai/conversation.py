@@ -76,13 +76,16 @@ class Conversation:
             if not blocks or (len(blocks) == 1 and type(blocks[0]) is Text):
                 yield message
                 continue
-            yield from (block for block in blocks if type(block) is ToolResult)
+            if len(blocks) == 1 and type(blocks[0]) is ToolResult:
+                yield blocks[0]
+                continue
+            yield from [block for block in blocks if type(block) is ToolResult]
             if index >= reasoning_from:
-                yield from (block for block in blocks if type(block) is Thinking)
+                yield from [block for block in blocks if type(block) is Thinking]
             content: list[Block] = [block for block in blocks if isinstance(block, _CONTENT)]
             if any(type(block) is not Text or block.text for block in content):
                 yield Message(message.path, message.role, content, message.name, message.commentary)
-            yield from (block for block in blocks if isinstance(block, ToolCall | Other))
+            yield from [block for block in blocks if type(block) is ToolCall or type(block) is Other]
 
     def _reasoning_from(self, messages: Sequence[Message]) -> int:
         """Find the first message whose reasoning the model still sees. Chat Completions never replays any."""
