@@ -213,3 +213,19 @@ def test_the_command(capsys, tmp_path):
     assert out.splitlines()[0] in (tmp_path / "plan.html").read_text()
     assert command(file, "--html", file)[0] == 2
     assert "neither a file nor a template" in command("chta")[2]
+
+
+@pytest.mark.parametrize(
+    "sample",
+    [
+        {"input": "Hi", "instructions": "Be brief.", "tools": [{"type": "tool_search"}]},
+        {
+            "messages": [{"role": "user", "content": [{"text": "Hi"}]}],
+            "additionalModelRequestFields": {"thinking": {"type": "enabled", "budget_tokens": 1024}},
+        },
+        {"messages": [{"role": "user", "content": "Hi"}], "options": {"num_ctx": 4096}},
+    ],
+)
+def test_the_first_call_is_the_sample_as_it_stands(sample):
+    assert one(sample, CLAUDE, turns=1).input_tokens == pg.count(sample, CLAUDE).total
+    assert one(sample, CLAUDE, turns=2).input_tokens > 2 * pg.count(sample, CLAUDE).total + 250

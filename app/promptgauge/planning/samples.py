@@ -6,8 +6,9 @@ from itertools import accumulate
 from statistics import median
 from typing import Any, NamedTuple
 
-from promptgauge.apis import API_NAMED, embeddings, openai_chat, read_body, write_request
+from promptgauge.apis import API_NAMED, bedrock, embeddings, openai_chat, read_body, write_request
 from promptgauge.apis.editing.edits import Edits, spelling_of
+from promptgauge.apis.editing.spelling import bare_text
 from promptgauge.core.bounds import MAX_BYTES
 from promptgauge.core.display import plural
 from promptgauge.core.errors import InputError
@@ -158,17 +159,21 @@ def _divided(request: Request, title: str, notes: list[str], calls: int = 1, wor
 
 def _growable(request: Request, notes: list[str]) -> Request:
     """Give the request with no cache marks, and with a list of messages in a format that an answer can be added to."""
-    spoken = [message for message in request.messages if not message.is_system]
-    if request.format == embeddings.NAME or not any(map(is_question, spoken)):
-        raise InputError("The sample has no question from a user, so it cannot be grown into a conversation.")
+    if request.format == embeddings.NAME:
+        raise InputError("The sample is an embeddings request, so it cannot be grown into a conversation.")
     edits = Edits(request)
     for mark in request.cache_marks:
         edits.remove(mark.path)
     request = edits.apply()
     entries = request.body.get(key := edits.spelling.conversation)
-    is_listed = isinstance(entries, list) and all(isinstance(entry, dict) for entry in entries)
+    spoken = [message for message in request.messages if not message.is_system]
     can_write = hasattr(API_NAMED[request.format], "write")
-    if can_write and is_listed and all(_place(message, key) is not None for message in spoken):
+    if can_write and isinstance(entries, str):
+        edits = Edits(request)
+        edits.put((key,), _entries(spoken, request.format))
+        return edits.apply()
+    is_listed = isinstance(entries, list) and all(isinstance(entry, dict) for entry in entries)
+    if (can_write or request.format == bedrock.NAME) and is_listed and None not in (_place(m, key) for m in spoken):
         return request
     name = request.format if can_write else openai_chat.NAME
     converted = read_body(write_request(request, name, request.model or "", notes.append), name)
@@ -219,9 +224,15 @@ def _written(block: Block) -> str:
 
 def _answered(step: Step, request: Request, words: int) -> Step:
     text = prose(words)
-    answer = Request(request.format, {}, messages=[Message((), "assistant", [Text((), text)])])
-    written = API_NAMED[request.format].write(answer, "")
-    return Step(step.added, written[spelling_of(request.format).conversation], [text])
+    if request.format == bedrock.NAME:  # which has no writer, and would lose its thinking and documents as another API
+        return Step(step.added, [{"role": "assistant", "content": [bare_text(text)]}], [text])
+    return Step(step.added, _entries([Message((), "assistant", [Text((), text)])], request.format), [text])
+
+
+def _entries(messages: list[Message], format_name: str) -> list[Json]:
+    written = API_NAMED[format_name].write(Request(format_name, {}, messages=messages), "")
+    entries: list[Json] = written[spelling_of(format_name).conversation]
+    return entries
 
 
 def _without_passages(request: Request, key: str, question: list[Json]) -> list[Json]:

@@ -20,6 +20,7 @@ _MIN_LABELLED = 0.08  # of a stacked bar
 _P95_HELP = "The 95th percentile: 19 in 20 are at or below this."
 _AXES: dict[CellKind, dict[str, Any]] = {
     "total": {"tickprefix": "$", "rangemode": "tozero"},
+    "usd": {"tickprefix": "$", "rangemode": "tozero"},
     "percent": {"tickformat": ".0%", "range": [0, 1.02]},
     "error": {"tickformat": "+.1~%"},
 }
@@ -122,6 +123,11 @@ def show_chart(chart: Chart, **chart_options: Any) -> None:
             if (max(keys) - min(keys)).days < 6:  # or Plotly would label hours
                 figure.update_xaxes(dtick="D1", tickformat="%b %-d")
         figure.update_yaxes(_AXES.get(chart.kind, {}), title=charts.label(chart.title, 45))
+        if chart.foot:
+            figure.update_xaxes(title=chart.foot, dtick=1 if len(set(keys)) <= 12 else None)
+            figure.update_layout(hovermode="x unified", showlegend=False)
+            glyphs = {"line": "━", "dashed": "╍"}
+            charts.legend([(glyphs.get(each.style, "█"), str(each.colour), each.title) for each in chart.series])
         height = 330
     charts.show(figure, alt=chart.title, height=height, **chart_options)
 
