@@ -130,12 +130,15 @@ def test_logged_and_captured(tmp_path, stream):
         anthropic, openai = (
             pg.logged(client_for(sdk, server), capture=tmp_path / "run.jsonl") for sdk in ("anthropic", "openai")
         )
+        # At a local address, a model that is not in the catalog would be taken for one's own.
+        perplexity = pg.logged(client_for("openai", server), capture=tmp_path / "run.jsonl", provider="perplexity")
         for body in BODIES:
             asked = {"model": body["model"], "stream": stream}
             if body.get("type") == "message":
                 answer = anthropic.messages.create(**asked, messages=QUESTION, max_tokens=9)
             elif "choices" in body:
-                answer = openai.chat.completions.create(**asked, messages=QUESTION)
+                client = perplexity if body["model"] == "sonar" else openai
+                answer = client.chat.completions.create(**asked, messages=QUESTION)
             else:
                 answer = openai.responses.create(**asked, input="When?")
             list(answer)
