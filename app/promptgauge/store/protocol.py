@@ -1,12 +1,15 @@
 """What the rest of promptgauge asks of a store. A store only reads and writes: `merging.py` decides what."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from __future__ import annotations
 
-import pyarrow as pa
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from promptgauge.core.schema import Row
 from promptgauge.store.dialect import Dialect
+
+if TYPE_CHECKING:  # the small install has no PyArrow, and imports this with `UsageLog`
+    import pyarrow as pa
 
 Parameters = Mapping[str, Any] | None  # a long list is best given as an Arrow array
 

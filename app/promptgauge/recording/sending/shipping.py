@@ -1,5 +1,6 @@
 """Posting a spool's lines to the collector, and remembering how far each file has been answered for."""
 
+import codecs
 import gzip
 import logging
 import os
@@ -104,6 +105,7 @@ class Shipping:
             with lifecycle.no_fork():
                 import httpx2
 
+                codecs.lookup("idna")  # which connecting would import, and a child forked then would never find
                 self._client = httpx2.Client(timeout=ANSWER_SECONDS)
         return self._client
 
