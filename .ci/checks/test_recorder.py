@@ -135,10 +135,12 @@ COLLECTOR = "http://127.0.0.1:4318"
 CLAUDE_EVENTS = [
     *("env", "CLAUDE_CODE_ENABLE_TELEMETRY=1", "OTEL_LOGS_EXPORTER=otlp", "OTEL_LOG_USER_PROMPTS=1"),
     *("OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf", f"OTEL_EXPORTER_OTLP_ENDPOINT={COLLECTOR}"),
+    "OTEL_EXPORTER_OTLP_HEADERS=Authorization=Bearer made-up",
 ]
 CLAUDE_SPANS = ["CLAUDE_CODE_ENHANCED_TELEMETRY_BETA=1", "OTEL_TRACES_EXPORTER=otlp"]
+HEADERS = 'headers={Authorization="Bearer made-up"}'
 CODEX_EXPORTERS = [
-    f'--config=otel.{name}={{otlp-http={{endpoint="{COLLECTOR}/v1/{signal}",protocol="binary"}}}}'
+    f'--config=otel.{name}={{otlp-http={{endpoint="{COLLECTOR}/v1/{signal}",protocol="binary",{HEADERS}}}}}'
     for name, signal in (("exporter", "logs"), ("trace_exporter", "traces"))
 ]
 EXPORTING = {
@@ -150,7 +152,8 @@ EXPORTING = {
 
 @pytest.mark.parametrize("name", EXPORTING)
 def test_an_agents_own_telemetry_gives_the_collector_each_call_once(sealed, tmp_path, name):
-    sealed([[sys.executable, str(CLIENTS / "collected.py"), *EXPORTING[name]]], {}, is_recorded=False)
+    collected = ["env", "PROMPTGAUGE_TOKEN=made-up", sys.executable, str(CLIENTS / "collected.py")]
+    sealed([[*collected, *EXPORTING[name]]], {}, is_recorded=False)
     rows = pg.UsageLog(tmp_path / "state").sql("SELECT input_tokens, output_tokens, cost_usd > 0 FROM usage")
     assert [tuple(row.values()) for row in rows] == [(1000, 20, True)] * 2
     assert not [file for file in (tmp_path / "state").rglob("*.*") if FIRST.encode() in file.read_bytes()]

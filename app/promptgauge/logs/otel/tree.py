@@ -40,6 +40,8 @@ class SpanTree:
     def __init__(self, links: sqlite3.Connection) -> None:
         self._links = links
         links.executescript(_TABLES)
+        # Most services send only spans, and then no call has a second report to look for.
+        self._has_events = bool(links.execute(f"SELECT 1 FROM calls WHERE rank % {SOURCES} <> {SPAN}").fetchone())
 
     def add(self, call: CallSpan) -> list[str]:
         """Take a span or an event in, and give the ids of the others that it may have shown to be repeats."""
@@ -48,6 +50,7 @@ class SpanTree:
             self._links.execute("INSERT OR IGNORE INTO spans VALUES (?, ?)", (span.id, span.parent))
         response = self._response_below(span.id) if span.parent else None
         if call.is_call:
+            self._has_events = self._has_events or call.source != SPAN
             trace = span.trace if span.trace.strip("0") else ""
             report = _Report(span.id, call.usage_key, call.rank, trace, _minute(call), call.response_key)
             self._links.execute("INSERT OR IGNORE INTO calls VALUES (?, ?, ?, ?, ?, ?)", report)
@@ -87,6 +90,8 @@ class SpanTree:
 
         Two spans are always two calls, as are two reports of one rank, since calls may well have equal usage.
         """
+        if not self._has_events:
+            return []
         wanted = [str(rank) for rank in ranks if rank % SOURCES != SPAN or report.rank % SOURCES != SPAN]
         query = f"""SELECT * FROM calls WHERE usage = :usage AND rank IN ({", ".join(wanted)})
             AND minute BETWEEN :minute - {_MAX_MINUTES} AND :minute + {_MAX_MINUTES}

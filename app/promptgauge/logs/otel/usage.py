@@ -70,7 +70,7 @@ def response_in(attributes: Json, figures: Json, model: str | None, provider: st
     }
     beside = {f"usage.{key}": it for key, it in (metadata | object_in(metadata.get("usage"))).items()}
     beside = {key: value for key, value in beside.items() if type(value) is int}
-    figures = figures_in(beside, has_model=True) | figures
+    figures = figures_in(beside, has_model=True) | figures if beside else figures
     facts = read_figures(figures, {unit: unit for unit in figures})
     answer = _answer(attributes, metadata, facts)
     if answer:
@@ -138,6 +138,8 @@ def _meaning(key: str) -> tuple[int, str] | None:
 
 def _answer(attributes: Json, metadata: Json, facts: Facts) -> Response | None:
     """Find the provider's answer. It must have the span's output, since a model's own text may look like one."""
+    if not metadata and attributes.keys().isdisjoint(_ANSWERS):
+        return None
     whole, usage = (literal(attributes.get(key)) for key in _ANSWERS)
     for body in (whole, {"usage": usage}, metadata):
         if isinstance(body, dict) and any(isinstance(body.get(key), dict) for key in USAGE_KEYS):
@@ -183,7 +185,7 @@ def _tier(attributes: Json, metadata: Json, asked: Json) -> str | None:
 
 def _numbers(attributes: Json, depth: int = 3) -> Json:
     """Give the attributes that may be usage, as numbers. Some emitters write every value as text."""
-    numbers = {}
+    numbers: Json = {}
     for key, value in attributes.items():
         if isinstance(value, dict) and depth:
             numbers |= _numbers({f"{key}.{name}": inner for name, inner in value.items()}, depth - 1)
