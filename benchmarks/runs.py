@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -159,14 +160,15 @@ def slowest_replay(path: Path, title: str) -> None:
     [run] = pg.read_runs(path)
     pg.count("Load the vocabulary.", "gpt-5.4")
     timings = {}
-    for name, replay in {
+    replays: dict[str, Callable[[], object]] = {
         "no caching": lambda: run.replays.without_caching,
         "marks": lambda: run.replays.well_marked,
         "last 10 results": lambda: run.replays.keeping_results(10),
         "tools on demand": run.replays.loading_tools,
         "compacting": run.replays.compacting,
         "gpt-5.4": lambda: run.replays.on_model("gpt-5.4"),
-    }.items():
+    }
+    for name, replay in replays.items():
         start = time.process_time()
         replay()
         timings[name] = time.process_time() - start

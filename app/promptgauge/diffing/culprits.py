@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from promptgauge.caching import Segment
 from promptgauge.core.request import Text
-from promptgauge.diffing.words import common_ends
+from promptgauge.core.text import shared_opening
 
 Culprit = Literal["time", "random id", "reordered tools", "reordered keys"]
 Frequency = Literal["every call", "every day", "once"]
@@ -91,8 +91,8 @@ def _lone_values(sentences: list[str], others: list[str]) -> list[Blame]:
 def _is_small(old: str, new: str) -> bool:
     """Whether one text is the other with a few words put in, apart from any times and ids."""
     old, new = _VARYING.sub("", old), _VARYING.sub("", new)
-    kept = sum(common_ends(old, new))
-    return kept == min(len(old), len(new)) and abs(len(new) - len(old)) <= _MAX_AROUND
+    shorter, longer = sorted((old, new), key=len)
+    return len(longer) - len(shorter) <= _MAX_AROUND and longer.endswith(shorter[len(shared_opening(old, new)) :])
 
 
 def _around(value: re.Match[str]) -> str:

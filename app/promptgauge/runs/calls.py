@@ -13,7 +13,7 @@ from promptgauge.core.exchange import Exchange
 from promptgauge.core.parts import COMPONENTS, Component
 from promptgauge.core.request import PartKind
 from promptgauge.core.response import Response, Usage, total_usage
-from promptgauge.inputs.rejections import read_rejection
+from promptgauge.inputs.rejections import MAX_CHARACTERS, read_rejection
 
 _HOUR = 3600
 _LISTED = (
@@ -65,7 +65,9 @@ class Call:
     @property
     def rules(self) -> CacheRules | None:
         """The rules of its model's cache."""
-        return self.prompt.rules if self.prompt else self.counted_as and rules_for(self.counted_as)
+        if self.prompt:
+            return self.prompt.rules
+        return rules_for(self.counted_as) if self.counted_as else None
 
     @property
     def is_transcribed(self) -> bool:
@@ -115,7 +117,7 @@ class Call:
     @property
     def is_rejected(self) -> bool:
         """Whether it failed for its size, and the log holds its request."""
-        return bool(self.failure and self.exchange.request and read_rejection(self.failure))
+        return bool(self.failure and self.exchange.request and read_rejection(self.failure[:MAX_CHARACTERS]))
 
     @property
     def counted_tokens(self) -> int | None:

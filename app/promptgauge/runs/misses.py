@@ -22,7 +22,7 @@ def find_misses(calls: list[Call]) -> None:
     for call in calls:
         request = call.exchange.request
         if call.is_transcribed and not call.failure:
-            call.miss = previous and _miss(previous, call)
+            call.miss = _miss(previous, call) if previous else None
             previous = call
             continue
         if request is None or call.prompt is None or call.failure:
@@ -69,7 +69,8 @@ def _miss(earlier: Call, call: Call) -> Miss | None:
     hit = CacheUse(possible, written, min(use.written_long, written))
     with_hit = call.price(use=hit)
     usd = float(call.cost.usd - with_hit.usd) if call.cost and with_hit else None
-    return Miss(cause, explanation, possible - read, usd, earlier.call, hit, response and response.cache_miss_reason)
+    reason = response.cache_miss_reason if response else None
+    return Miss(cause, explanation, possible - read, usd, earlier.call, hit, reason)
 
 
 def _why(

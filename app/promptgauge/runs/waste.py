@@ -7,7 +7,6 @@ been no miss. A repeated read is that and nothing else, however large it is.
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Literal, NamedTuple, TypeVar
 
 from promptgauge.caching import Cause
@@ -41,7 +40,6 @@ _REPLAY_CURES: dict[ReplayKind, str] = {
     "pauses": "Compact a long conversation before a pause, while the cache is still warm",
 }
 
-_Amounts = partial(defaultdict, float)
 _Key = TypeVar("_Key")
 
 
@@ -75,8 +73,10 @@ class _Definition(NamedTuple):
 class RunWaste:
     """One run's share. Whether a tool is unused is known only from all the runs."""
 
-    amounts: defaultdict[tuple[Heading, str], float] = field(default_factory=_Amounts)
-    savings: defaultdict[tuple[str, str], float] = field(default_factory=_Amounts)  # by kind of change and advice
+    amounts: defaultdict[tuple[Heading, str], float] = field(default_factory=lambda: defaultdict(float))
+    savings: defaultdict[tuple[str, str], float] = field(
+        default_factory=lambda: defaultdict(float)
+    )  # by kind of change and advice
     on_models: list[float | None] = field(default_factory=list)  # the saving on each
     definitions: list[_Definition] = field(default_factory=list)
     called: set[str] = field(default_factory=set)

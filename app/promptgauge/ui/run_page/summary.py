@@ -123,7 +123,7 @@ def _conversation_box(log: ShownLog, summary: Summary, label: str) -> None:
 
 def _described(conversation: Conversation) -> str:
     time, cost = conversation.time, total_usd(run.cost_usd for run in conversation.runs)
-    facts = filter(None, [conversation.project, time and f"{time:%Y-%m-%d %H:%M}", usd_total(cost)])
+    facts = filter(None, [conversation.project, f"{time:%Y-%m-%d %H:%M}" if time else None, usd_total(cost)])
     return well_formed(f"{conversation.label} ({', '.join(facts)})")
 
 
