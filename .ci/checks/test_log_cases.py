@@ -62,3 +62,9 @@ def test_a_log_adds_up_to_its_bill_as_an_import_and_as_a_run(shared, tmp_path, m
     assert (row["n"], row["usd"]) == (calls, approx(usd, abs=0.0001))
     assert (len(listed), sum(listed)) == (calls, approx(row["usd"]))
     assert bool(row["notes"]) == name.startswith(("subagent-unfinished", "codex-fast"))  # whose tier's rate is assumed
+
+
+def test_a_billing_block_breaks_no_cache(shared):
+    [run] = pg.read_runs(shared / "cases/open/logs/billing-block-expiry.jsonl")
+    assert [call.cache_miss for call in run.calls] == [None, None, None, "expired"]
+    assert all(call.expected_cache_read_tokens for call in run.calls[1:3])

@@ -44,9 +44,11 @@ def test_every_miss_that_is_opened_is_the_runs():
     switched[-2]["message"]["model"] = "claude-opus-4-5"
     paused = transcript("a", [(0, 0, 20_000), (10, 0, 20_500), (900, 0, 21_000)])
     logged = log([loop(1), loop(2)], 900, run="c") + log([loop(1, model="claude-haiku-4-5")] * 2, run="d")
+    logged += log([loop(1), loop(2, **CHANGES[2], **CHANGES[4])], run="e")
     runs = [*pg.read_runs(paused), *pg.read_runs(switched), *pg.read_runs(logged)]
     missed = [(run, call) for run in runs for call in run.calls if call.miss]
-    assert [call.cache_miss for _, call in missed] == ["unexplained", "expired", "model", "expired", "too_short"]
+    causes = ["expired", "expired", "model", "too_short", "tools", "unexplained"]
+    assert sorted(call.cache_miss for _, call in missed) == causes
     for run, call in missed:
         compared = diff_of_miss(run, call)
         found = compared.worst_break

@@ -129,7 +129,7 @@ def test_the_changes_are_those_that_this_user_can_make(opening, can_edit):
     requests = [loop(steps, mark={}, system=f"{opening} {words(1500)}", tools=tools) for steps in range(4)]
     advice = " ".join(change.advice for change in summarise(log(requests, run="a") + log(requests, run="b")).changes)
     assert "Drop the server jira" in advice
-    assert ("marks" in advice, "Remove write" in advice) == (can_edit, can_edit)
+    assert ("marks" in advice, "Remove the tool write" in advice) == (can_edit, can_edit)
 
 
 def test_the_command(run, folder):  # noqa: F811

@@ -216,3 +216,14 @@ def test_an_error_in_the_requests_own_record_is_applied_and_explained():
     tab = Tab().set("Request", json.dumps({"request": json.loads(chat(3500)), "error": TOO_LONG}))
     assert cards(tab)["gpt-4o"] == ("Over", "3,000, from the error")
     assert "The input is too long" in tab.text
+
+
+def test_tool_lists_of_one_name_are_two_servers_each_with_its_total():
+    tab = Tab().open_tab("request_tab", "Tools")
+    label = next(box.label for box in tab.app.main if "tools/list" in getattr(box, "label", ""))
+    lists = [("tools.json", json.dumps({"tools": mcp_tools(name, size)})) for name, size in (("boat", 3), ("bus", 1))]
+    tab[label].set_value([(name, text.encode(), "") for name, text in lists])
+    frames = [each.value for each in tab.open_tab("request_tab", "Tools").app.dataframe if "Server" in each.value]
+    totals, tools = frames
+    assert list(totals["Server"]) == ["tools", "tools (2)"]
+    assert totals.iloc[0, 1] == tools[tools["Server"] == "tools"].iloc[:, 2].sum()

@@ -27,6 +27,7 @@ class Diff:
     reusable_tokens: int  # that `after` reads from a cache that was just sent `before`
     is_upper_bound: bool  # the provider caches by best effort, so it may reuse less
     warnings: list[str] = field(repr=False)
+    is_miss: bool = False  # of a run, which is then the first break and the one to explain
 
     @property
     def cache_break(self) -> CacheBreak | None:
@@ -37,7 +38,7 @@ class Diff:
     def worst_break(self) -> CacheBreak | None:
         """The break that costs most over time: the earliest that loses tokens on every call, or else the first."""
         recurring = (each for each in self.cache_breaks if each.frequency == "every call" and each.lost_tokens)
-        return next(recurring, self.cache_break)
+        return self.cache_break if self.is_miss else next(recurring, self.cache_break)
 
     @cached_property
     def changes(self) -> list[Change]:

@@ -29,6 +29,7 @@ def diff_of_miss(run: Run, call: Call, **options: Any) -> Diff:
     return replace(
         compared,
         cache_breaks=[own] if call.exchange.is_partial else [own, *others],
+        is_miss=True,
         reusable_tokens=call.cache_use.read,
         is_upper_bound=compared.is_upper_bound and not call.is_reported,
         warnings=[explain(miss), *([_PARTIAL] if call.exchange.is_partial else [])],

@@ -107,4 +107,9 @@ def _show_tables(costs: list[ToolCosts]) -> None:
     rows.append(["", PREAMBLE, *(each.preamble for each in costs)])
     frame = pd.DataFrame(rows, columns=["Server", "Tool", *models]).astype(dict.fromkeys(models, "Int64"))
     numbers = {model: st.column_config.NumberColumn(format="localized") for model in models}
+    sums = [each.by_server() for each in costs]
+    if any(sums[0]):
+        totals = [[server or OWN_TOOLS, *(each[server] for each in sums)] for server in sums[0]]
+        by_server = pd.DataFrame(totals, columns=["Server", *models]).astype(dict.fromkeys(models, "Int64"))
+        table(by_server, "server_tokens", column_config=numbers)
     table(frame.sort_values(models[0], ascending=False, kind="stable"), "tool_tokens", column_config=numbers)
