@@ -23,7 +23,7 @@ with answer:
     sample = plan_page.sample_of(start)
     plan = Plan(sample, shape, volume, plan_page.conversations(sample, models, shape), cache=cache)
 
-costs, conversation = reports(plan)
+costs, *details = reports(plan)
 show_report(costs, answer)
 answer.download_button(
     "Download the plan",
@@ -34,5 +34,6 @@ answer.download_button(
     icon=":material/download:",
     help="One HTML file to send round or print. It holds none of the sample's text.",
 )
-st.markdown(f"#### {conversation.title}", anchors=False)
-show_report(conversation)
+for report in details:
+    st.markdown(f"#### {report.title}", anchors=False)
+    show_report(report)

@@ -13,7 +13,7 @@ def test_a_template_is_planned_without_any_json():
     assert "Template" in tab.text
     tab.set("Start from", "Retrieval chat").set("Turns", 6).set("Monthly price for each user, in dollars", 5.0)
     expected = pg.plan("retrieval", DASHBOARD_MODELS[:2], turns=6, per_month=10_000, users=1000, price=5)
-    costs, _ = reports(expected)
+    costs = reports(expected)[0]
     assert tab.headline == costs.headline
     assert " ".join(costs.details) in tab.text
     assert [line["x"] for line in tab.charts[0]["data"]] == [[1, 2, 3, 4, 5, 6]] * 2

@@ -15,7 +15,7 @@ from promptgauge.tokenizers.wording import price_notes
 
 
 def reports(plan: Plan) -> list[Report]:
-    """Give the costs, then what one conversation comes to with the assumptions behind it."""
+    """Give the costs, a user's where the users are known, and what one conversation comes to with the assumptions behind it."""
     rows = sorted(plan, key=lambda row: (row.costs is None, row.high_usd is None, row.per_conversation_usd or 0))
     priced = [row for row in rows if row.costs]
     details = [_volume(plan), *([_what_matters(plan, priced[0]), *_margin(plan, priced[0])] if priced else [])]
@@ -23,11 +23,13 @@ def reports(plan: Plan) -> list[Report]:
         headline=_headline(plan, priced),
         details=[*details, *_limits(priced)],
         notices=notices(alert=list(_cautions(rows)), note=[_about_range(plan, priced)] if priced else []),
-        chart=_chart(priced) if priced and plan.shape.turns > 1 else None,
+        chart=_chart(plan) if priced and plan.shape.turns > 1 else None,
         table=_cost_table(plan, rows),
     )
     assumptions = notices(note=list(dict.fromkeys(filter(None, _assumptions(plan)))))
-    return [costs, Report(title="One conversation", table=_conversation_table(plan, rows), notices=assumptions)]
+    conversation = Report(title="One conversation", table=_conversation_table(rows), notices=assumptions)
+    user = [Report(title="One user, for a month", table=_user_table(plan, rows))] if plan.volume.users else []
+    return [costs, *user, conversation]
 
 
 def as_html(plan: Plan) -> str:
@@ -110,10 +112,12 @@ def _cautions(rows: list[ModelPlan]) -> Iterator[str]:
         yield f"The provider adds content that cannot be counted, so it may cost far more on {', '.join(unbounded)}."
 
 
-def _chart(priced: list[ModelPlan]) -> Chart:
+def _chart(plan: Plan) -> Chart:
     series = []
-    for row, colour in zip(priced, cycle(SERIES_COLOURS)):
-        points = list(enumerate(row.costs.by_turn if row.costs else [], 1))
+    for row, colour in zip(plan, cycle(SERIES_COLOURS)):  # in the order given, so that a model keeps its colour
+        if row.costs is None:
+            continue
+        points = list(enumerate(row.costs.by_turn, 1))
         fitting = row.limit_turn - 1 if row.limit_turn else len(points)
         if fitting:
             series.append(Series(row.model, dict(points[:fitting]), colour, "line"))
@@ -127,20 +131,24 @@ def _cost_table(plan: Plan, rows: list[ModelPlan]) -> Table:
     columns = [
         Column("model", "Model", "text"),
         Column("per_conversation_usd", "A conversation", "usd"),
-        *([Column("per_user_usd", "A user", "total")] if plan.volume.users else []),
         Column("per_month_usd", "A month", "total"),
         Column("low_usd", "Low", "total"),
         Column("high_usd", "High", "total"),
         Column(*other, "total"),
     ]
-    if plan.volume.price is not None:
-        columns.append(Column("margin_usd", "Left per user", "total"))
-    if plan.volume.price:
-        columns.append(Column("margin", "Margin", "percent"))
     return Table("plan", columns, [row.to_dict() for row in rows])
 
 
-def _conversation_table(plan: Plan, rows: list[ModelPlan]) -> Table:
+def _user_table(plan: Plan, rows: list[ModelPlan]) -> Table:
+    columns = [Column("model", "Model", "text"), Column("per_user_usd", "Cost", "total")]
+    if plan.volume.price is not None:
+        columns.append(Column("margin_usd", f"Left of {usd_total(plan.volume.price)}", "total"))
+    if plan.volume.price:
+        columns.append(Column("margin", "Margin", "percent"))
+    return Table("plan_user", columns, [row.to_dict() for row in rows])
+
+
+def _conversation_table(rows: list[ModelPlan]) -> Table:
     columns = [
         Column("model", "Model", "text"),
         Column("counts", "Counts", "text"),
