@@ -12,7 +12,16 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks.support import compile_package, conversation, report, seconds
 from promptgauge.core.examples import examples
-from tests.support.dashboard import CHROMIUM_FLAGS, dashboard, find_chromium, free_port, serving, settle, type_into
+from tests.support.dashboard import (
+    CHROMIUM_FLAGS,
+    dashboard,
+    find_chromium,
+    follow_runs,
+    free_port,
+    serving,
+    settle,
+    type_into,
+)
 
 _EMPTY_PAGE = "import plotly.graph_objects as go, streamlit as st\nst.plotly_chart(go.Figure(go.Bar(y=[1, 2])))"
 _BAR = ".barlayer .point"
@@ -83,6 +92,7 @@ if __name__ == "__main__":
         report("First chart, beyond an empty page's", ours - empty, 3, " s", detail=f"{ours:.1f} s and {empty:.1f} s")
         with dashboard(home) as address:
             tab = chromium.new_page(viewport={"width": 1440, "height": 1000})
+            follow_runs(tab)
             tab.goto(address)
             tab.wait_for_selector(_BAR, state="attached")
             settle(tab)

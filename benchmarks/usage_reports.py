@@ -17,7 +17,7 @@ from promptgauge.core.parts import COMPONENTS
 from promptgauge.reports import budgets, change, cost, demo, other_model, summary, trend
 from promptgauge.reports.selection import select
 from promptgauge.store import opening as store
-from tests.support.dashboard import CHROMIUM_FLAGS, choose_page, find_chromium, free_port, serving, settle
+from tests.support.dashboard import CHROMIUM_FLAGS, choose_page, find_chromium, follow_runs, free_port, serving, settle
 
 TOTAL = " + ".join(f"{name}_tokens" for name in COMPONENTS)
 # The shares alone. The report also gives each component's mean and p95 tokens.
@@ -141,6 +141,7 @@ def first_view(home: Path, *, by_link: bool) -> None:
             took = seconds(lambda: (page.goto(f"{address}/usage"), chart.wait_for()))
             report("The Usage page's first view by a link, with Streamlit's own loading", took, 5, " s")
             return
+        follow_runs(page)
         page.goto(address)
         page.locator(".treemaplayer .slice").first.wait_for()
         settle(page)

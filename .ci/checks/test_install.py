@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.dashboard import CHROMIUM_FLAGS, find_chromium, free_port, serving, settle
+from tests.support.dashboard import CHROMIUM_FLAGS, find_chromium, follow_runs, free_port, serving, settle
 
 CHECKOUT = Path(__file__).parents[2]
 PAGES = sorted(path.stem for path in (CHECKOUT / "pages").glob("*.py"))
@@ -39,6 +39,7 @@ def test_the_installed_command_counts_and_serves_every_page_with_its_theme(tmp_p
     port = free_port()
     with serving([command, "--port", str(port), "--no-browser"], port, cwd=tmp_path) as url, sync_playwright() as p:
         page = p.chromium.launch(executable_path=find_chromium(), args=CHROMIUM_FLAGS).new_page(color_scheme="dark")
+        follow_runs(page)
         for name in PAGES:
             page.goto(f"{url}/{'' if name == 'request' else name}")
             expect(page.get_by_role("heading", level=1)).to_have_text(name.capitalize(), timeout=120_000)

@@ -161,8 +161,8 @@ def _sum_up(files: list["FileReport"]) -> None:
         for notice in file.notices if file.rows else ():
             if notice.kind != "note":
                 alike[re.sub(r"[\d,.]+ \w+|[\d,.]+", "", str(notice))].append(f"{file.name}: {notice}")
-    for first, *others in alike.values():
-        say(first + (f" Likewise in {plural(len(others), 'other file')}." if others else ""))
+    for first, *rest in alike.values():
+        say(first + (f" Likewise in {plural(len(rest), 'other file')}." if rest else ""))
 
 
 def _describe(file: "FileReport") -> None:

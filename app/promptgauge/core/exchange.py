@@ -18,10 +18,10 @@ class History:
 
     def messages(self) -> list[Json]:
         """List all the messages, oldest first."""
-        steps, step = [], self
-        while step.earlier:
-            steps.append(step := step.earlier)
-        return [message for step in (*reversed(steps), self) for message in step.added]
+        steps = [self]
+        while earlier := steps[-1].earlier:
+            steps.append(earlier)
+        return [message for step in reversed(steps) for message in step.added]
 
 
 @dataclass(slots=True, kw_only=True, eq=False)

@@ -95,8 +95,12 @@ def take_back(store: Store, import_id: int, *, dry_run: bool = False) -> Undone:
         merged = merging.remove(store, part, source)
         if not dry_run:
             store.write(*merged.changes)
-        counts = merged.removed, merged.removed_usd, merged.added + merged.updated, merged.kept
-        undone = Undone(*(sum(pair) for pair in zip(undone, counts, strict=True)))
+        undone = Undone(
+            removed=undone.removed + merged.removed,
+            removed_usd=undone.removed_usd + merged.removed_usd,
+            restored=undone.restored + merged.added + merged.updated,
+            kept=undone.kept + merged.kept,
+        )
     if not dry_run:
         lists = {"bad_rows": "import_id", "import_tables": "import_id", "imports": "id"}
         store.write(*(Change(table, store.read(table, f"{key} = {import_id:d}")) for table, key in lists.items()))

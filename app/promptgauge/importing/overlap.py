@@ -294,7 +294,8 @@ def _displaced(stored: list[Row], totals: list[Row]) -> list[Row]:
     """Pick the stored totals that one of these has the period of, and contradicts in no label."""
     kinds = defaultdict(list)
     for total in totals if stored else ():
-        kinds[frozenset(names := names_of(total))].append((period_of(total), names))
+        names = names_of(total)
+        kinds[frozenset(names)].append((period_of(total), names))
 
     @cache
     def known(kind: frozenset[str], shared: frozenset[str]) -> set[object]:

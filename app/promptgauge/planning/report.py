@@ -15,7 +15,7 @@ from promptgauge.tokenizers.wording import price_notes
 
 
 def reports(plan: Plan) -> list[Report]:
-    """Give the costs, a user's where the users are known, and what one conversation comes to with the assumptions behind it."""
+    """Give the costs, a user's where the users are known, and one conversation's with the assumptions behind it."""
     rows = sorted(plan, key=lambda row: (row.costs is None, row.high_usd is None, row.per_conversation_usd or 0))
     priced = [row for row in rows if row.costs]
     details = [_volume(plan), *([_what_matters(plan, priced[0]), *_margin(plan, priced[0])] if priced else [])]

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from queue import SimpleQueue
-from typing import IO, cast
+from typing import IO, Any, cast
 
 from promptgauge.core.response import Response
 from promptgauge.inputs.rejections import read_rejection
@@ -89,7 +89,7 @@ def _write(call: WireCall, out: Path, feature: str, recorder: Recorder) -> None:
     with warning(f"A call is not in {out}"):
         capture(out, request, response, row)
     if feature:
-        given = {name: row.get(name) for name in ("id", "time", "feature")}
+        given: dict[str, Any] = {name: row.get(name) for name in ("id", "time", "feature")}
         background.submit(recorder, request, response, address=call.address, streamed=call.is_stream, **given)
 
 

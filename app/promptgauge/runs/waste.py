@@ -168,7 +168,8 @@ def _tool_savings(runs: Sequence[RunWaste]) -> Iterator[tuple[tuple[str, str], f
         yield ("servers", advice), sum(each.paid_usd for each in idle)
     if own := [each for each in removable if each.name in unused and each.server is None]:
         names = list(dict.fromkeys(each.name for each in own))
-        advice = f"Remove the tool{'s' if names[1:] else ''} {listed(names, 'and')}, which {'were' if names[1:] else 'was'} never called"
+        tools, were = ("tools", "were") if names[1:] else ("tool", "was")
+        advice = f"Remove the {tools} {listed(names, 'and')}, which {were} never called"
         yield ("unused", advice), sum(each.paid_usd for each in own)
 
 

@@ -88,8 +88,13 @@ def on_streamlit_stop(callback: Callable[[], None]) -> Iterator[None]:
     A click ends it with the same exception, but then another run begins.
     """
     next_run = _next_run.get()
+
+    def unless_rerun() -> None:
+        if not next_run.wait(_RERUN_SECONDS):
+            callback()
+
     try:
         yield
     except StopException:
-        threading.Thread(target=lambda: next_run.wait(_RERUN_SECONDS) or callback(), daemon=True).start()
+        threading.Thread(target=unless_rerun, daemon=True).start()
         raise
