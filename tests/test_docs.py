@@ -3,13 +3,14 @@ import os
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from promptgauge.core.paths import ROOT
 from tests.support.loopback import Reply, loopback
 
-DOCS = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+DOCS = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 WORDS = ["A short ", "answer ", "from the ", "stand-in."]
 
 
@@ -73,3 +74,18 @@ def test_links_between_docs_lead_to_a_file_and_a_heading():
     links = [(doc, link) for doc in DOCS for link in re.findall(r"\]\((?!https?:)([^)]+)", prose_of(doc))]
     assert any("#" in link for _, link in links)
     assert [f"{doc.name}: {link}" for doc, link in links if not leads_somewhere(doc, link)] == []
+
+
+@pytest.mark.slow
+def test_the_readmes_commands_run_as_written(tmp_path):
+    tasks = (ROOT / "README.md").read_text(encoding="utf-8").partition("## What you can do")[2]
+    script = "\n".join(re.findall(r"^```sh\n(.*?)^```", tasks, re.S | re.M)).replace("YOUR-COMMAND", "true")
+    (tmp_path / "data").symlink_to(ROOT / "data")
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    # Status 1 is an answer, such as "over the limit".
+    guarded = f"trap '(( $? == 1 )) || exit 2' ERR\n{script}\nexit 0"
+    environment = {**os.environ, "PATH": path, "TMPDIR": str(tmp_path)}
+    run = subprocess.run(["bash", "-c", guarded], cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert run.returncode == 0 and "Traceback" not in run.stderr, run.stderr
+    assert "calls that the log never saw (+$153.00)" in run.stdout
+    assert {"fitted.json", "baseline.json", "plan.html", "report.html"} <= {file.name for file in tmp_path.iterdir()}

@@ -1,4 +1,4 @@
-"""A program that was written against a release keeps working. Stored files are in usage/store/test_versions.py."""
+"""A program that was written against a release keeps working. Stored files are in tests/store."""
 
 from pathlib import Path
 
