@@ -81,5 +81,5 @@ def test_a_damaged_database_is_an_error_and_is_left_as_it_is(home):
 
 
 def test_the_documented_schema_is_the_tables():
-    manual = (ROOT / "docs" / "logging.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs" / "storage.md").read_text(encoding="utf-8")
     assert re.findall(r"^\| `(\w+)` \| ([A-Z(), ]+) \| (.+) \|$", manual, re.MULTILINE) == list(COLUMNS)
