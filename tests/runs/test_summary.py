@@ -53,6 +53,37 @@ def test_a_conversation_includes_its_sub_agents_and_no_call_twice(folder):
     assert first["cache_miss_cost_usd"] == approx(20_500 * (WRITE - READ))
 
 
+def test_projects_are_told_apart_by_their_folders_and_include_their_worktrees():
+    folders = ["a/api", "b/api", "b/api/.claude/worktrees/fix", "x/src/web", "y/src/web"]
+    folders += ["shop", ".codex/worktrees/1f2e/shop"]
+    files = {
+        f"{at}.jsonl": jsonl(transcript(f"chat-{at}", [(0, 0, 100)], project=folder, start=10 * at)).encode()
+        for at, folder in enumerate(folders)
+    }
+    calls = {row["project"]: row["calls"] for row in summarise(files).by("project")}
+    assert calls == {"a/api": 1, "b/api": 2, "x/src/web": 1, "y/src/web": 1, "shop": 2}
+
+
+CLEAR = "<command-name>/clear</command-name>\n<command-message>clear</command-message>\n<command-args></command-args>"
+REVIEW = "<command-message>review</command-message><command-name>/review</command-name><command-args>12</command-args>"
+
+
+@pytest.mark.parametrize(
+    ("texts", "title"),
+    [
+        ([CLEAR, "<local-command-stdout></local-command-stdout>", "Fix it"], "Fix it"),
+        ([CLEAR, REVIEW], "/review 12"),
+        (["<div> is not centred"], "<div> is not centred"),
+        (["<system-reminder>Be brief.</system-reminder>\n<a>b</a> Fix it"], "Fix it"),
+        (["<image name=[Image #1]>", "</image>", "Fix it"], "Fix it"),
+    ],
+)
+def test_the_title_is_what_the_user_typed_first(texts, title):
+    lines = [transcripts.user(at + 1, at or None, text) for at, text in enumerate(texts)]
+    lines += [transcripts.answer(8, len(texts), 1, "Done"), transcripts.user(9, 8, "Thanks")]
+    assert summarise(jsonl(lines)).by("conversation")[0]["title"] == title
+
+
 def test_days_are_the_users(folder):
     rows = summarise(folder, zone=timezone(timedelta(hours=2))).by("day")
     assert [(row["day"], row["calls"]) for row in rows] == [(date(2026, 9, 1), 5), (date(2026, 9, 2), 1)]
@@ -132,6 +163,14 @@ def test_the_changes_are_those_that_this_user_can_make(opening, can_edit):
     assert ("marks" in advice, "Remove the tool write" in advice) == (can_edit, can_edit)
 
 
+def test_the_cost_on_another_model_says_what_it_rests_on(folder):
+    models = [resolve(name) for name in ("claude-haiku-4-5", "gpt-5.4", "gpt-4-32k")]
+    haiku, gpt, small = reports.models_report(summarise(folder, options=ReplayOptions(models=models))).details
+    assert haiku.startswith("On claude-haiku-4-5 they would cost about $") and haiku.endswith(" less.")
+    assert "at best" in gpt and "limit" not in gpt
+    assert small.endswith("2 calls would be over its usual limit.")
+
+
 def test_the_command(run, folder):  # noqa: F811
     status, out, _ = run("run", str(folder), "-m", "claude-sonnet-4-5")
     assert status == 0 and out.startswith("6 calls in 3 conversations cost $0.74. Cache misses cost $0.07, 10% of it.")
@@ -140,6 +179,12 @@ def test_the_command(run, folder):  # noqa: F811
     rows = json.loads(run("run", str(folder), "--by", "project", "--json")[1])
     assert [(row["project"], row["calls"]) for row in rows] == [("shop", 5), ("blog", 1)]
     assert "2026-09-01" in run("run", str(folder), "--by", "day")[1]
-    assert "first/agent-1: 1 call cost" in run("run", str(folder), "--conversation", "fi")[1]
+    out = run("run", str(folder), "--conversation", "fi")[1]
+    assert out.startswith("== first: Work on first., shop") and out.count("What if") == 1
+    assert all(text in out for text in ("\nagent-1 ", "$0.50", "first: 3 calls cost"))
+    for name in ("agent-1", "first/agent-1"):
+        assert "first/agent-1: 1 call cost" in run("run", str(folder), "--conversation", name)[1]
+    assert len(json.loads(run("run", str(folder), "--conversation", "fi", "--json")[1])) == 4
+    assert "replays nothing" in run("run", str(folder), "--by", "day", "-m", "gpt-5")[2]
     assert len(json.loads(run("run", str(folder), "--json")[1])) == 6
     assert run("run", str(folder), "--conversation", "nobody")[0] == 2

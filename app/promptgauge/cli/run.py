@@ -3,7 +3,9 @@
 import os
 import sys
 from collections import Counter
-from functools import partial
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,7 +13,7 @@ import typer
 
 from promptgauge.catalog import Model
 from promptgauge.cli.options import AsJson
-from promptgauge.cli.output import print_json, print_table, print_text, say
+from promptgauge.cli.output import print_json, print_table, print_text, progress, say
 from promptgauge.cli.report import print_reports
 from promptgauge.core.display import number, plural, usd, usd_total
 from promptgauge.core.errors import InputError
@@ -67,26 +69,42 @@ def run(
     source = sys.stdin.buffer.read() if paths == ["-"] else [Path(path) for path in paths]
     workers = min(os.cpu_count() or 1, _MAX_WORKERS)
     if as_json and not (by or conversation):
-        batches = read_in_batches(source, partial(_listed_calls, models=chosen), model, workers=workers)
+        with _progress() as advance:
+            listing = partial(_listed_calls, models=chosen)
+            batches = read_in_batches(source, listing, model, workers=workers, progress=advance)
         _say_problems(problems_of(batches))
         _print_listed([listed for batch in batches for listed in batch.kept])
         return
-    summary = summarise(source, model, options=options, only_costs=bool(by or conversation), workers=workers)
+    with _progress() as advance:
+        only_costs = bool(by or conversation)
+        summary = summarise(source, model, options=options, only_costs=only_costs, workers=workers, progress=advance)
     _say_problems(summary.problems)
+    if by and chosen:
+        say("--by lists what was spent, and replays nothing. Leave it out to see the cost on other models.")
     if by and as_json:
         print_json(summary.by(by))
     elif by:
         print_reports(reports.overview(summary), reports.spend_report(summary, by))
+    elif conversation and as_json:
+        _print_listed([_listed_calls(summary.open(each.name), chosen) for each in summary.find(conversation).runs])
     elif conversation or not summary.runs[1:]:
-        runs = map(summary.open, [each.name for each in (summary.find(conversation) if conversation else summary).runs])
-        if as_json:
-            _print_listed([_listed_calls(each, chosen) for each in runs])
-            return
-        for each in runs:
-            _print_run(each, each.what_if(keep_results, chosen, cap_results))
+        found = summary.find(conversation or summary.runs[0].name)
+        if conversation:
+            print_reports(reports.agents_report(found))
+            print_text()
+        shown = summary.open(found.runs[0].name)
+        _print_run(shown, shown.what_if(keep_results, chosen, cap_results))
         print_text(LIMITS_OF_A_REPLAY)
     else:
         _print_summary(summary)
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[float], None]]:
+    """Show a bar from the first report of progress on. Its thread must not run while the workers are forked."""
+    with ExitStack() as stack:
+        bar = cache(lambda: stack.enter_context(progress("Reading")))
+        yield lambda share: bar()(share) if sys.stderr.isatty() else None
 
 
 def _say_problems(problems: list[str]) -> None:
@@ -161,8 +179,10 @@ def _print_calls(calls: list[Call]) -> None:
         if call.miss:
             event = CAUSE_TITLES[call.miss.cause]
         rows.append([str(call.call), *map(number, figures), usd(call.cost_usd), event])
-    print_table(
-        ["Call", "Input", "Unseen", "Cache read", "Cache write", "Output", "Cost", "Miss"], rows, text_columns=0
-    )
+    header = ["Call", "Input", "Unseen", "Cache read", "Cache write", "Output", "Cost", "Miss"]
+    if all(call.unseen_tokens is None for call in shown):
+        for row in (header, *rows):
+            del row[2]
+    print_table(header, rows, text_columns=0)
     if len(shown) < len(calls):
         print_text(f"{plural(len(calls) - len(shown), 'more call')} can be listed with --json.")

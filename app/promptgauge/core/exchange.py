@@ -40,7 +40,8 @@ class Exchange:
     time: datetime | None = None  # when the request was sent, in UTC
     run: str | None = None
     conversation: str | None = None  # the run that a person began: this one, or the one that started this sub-agent
-    project: str | None = None  # the folder in which an agent worked
+    project: str | None = None  # the name of the folder in which an agent worked
+    project_parents: tuple[str, ...] = ()  # the folders above that, which tell two projects of one name apart
     first_prompt: str | None = None  # of the run, for a title. It is the user's text, so no usage log keeps it
     labels: Mapping[str, str] = field(default_factory=dict)  # feature, customer and document among them
     stated: Mapping[str, Any] = field(default_factory=dict)  # what else the log says, by the usage table's names

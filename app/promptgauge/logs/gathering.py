@@ -142,7 +142,7 @@ def _joined(earlier: Exchange, later: Exchange) -> Exchange:
     earlier.response, earlier.stated = fuller.response or earlier.response or later.response, fuller.stated
     if later.body is not None and (earlier.body is None or (earlier.is_partial and not later.is_partial)):
         earlier.body, earlier.history, earlier.is_partial = later.body, later.history, later.is_partial
-    for name in ("model", "provider", "time", "run", "conversation", "project", "first_prompt"):
+    for name in ("model", "provider", "time", "run", "conversation", "project", "project_parents", "first_prompt"):
         setattr(earlier, name, getattr(earlier, name) or getattr(later, name))
     return earlier
 

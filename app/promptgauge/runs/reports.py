@@ -10,7 +10,7 @@ from promptgauge.core.identity import is_unique
 from promptgauge.core.report import MAX_BARS, UNLABELLED, Chart, Column, Report, Series, Table, notices
 from promptgauge.core.text import shared_opening
 from promptgauge.runs.calls import total_usd
-from promptgauge.runs.summary import Grouping, Summary
+from promptgauge.runs.summary import Conversation, Grouping, Summary
 from promptgauge.runs.waste import Heading
 from promptgauge.runs.wording import UNSEEN
 
@@ -73,6 +73,19 @@ def spend_report(summary: Summary, grouping: Grouping, most: int | None = None) 
         notes.append(f"{plural(len(rest), f'other {grouping}')} cost {usd}. Use --by {grouping} to list them all.")
     table = Table(f"spend_by_{grouping}", [*columns, *_FIGURES], rows[:most], None if most else summary.total)
     return Report(table=table, notices=notices(note=notes))
+
+
+def agents_report(conversation: Conversation) -> Report:
+    """Say what a conversation cost, and tabulate its agents if it has several."""
+    runs, total = conversation.runs, conversation.total
+    began = conversation.time and f"{conversation.time:%Y-%m-%d %H:%M}"
+    title = ", ".join(filter(None, [conversation.label, conversation.project, began]))
+    if not runs[1:]:
+        return Report(title=title)
+    rows = [{"name": run.own_name, "title": run.title, **run.total} for run in runs]
+    columns = [Column("name", "Agent", "label"), Column("title", "First prompt", "label"), *_FIGURES]
+    note = "The first is shown below. To see another, give its name to --conversation."
+    return Report(title=title, table=Table("agents", columns, rows, total), notices=notices(note=[note]))
 
 
 def waste_report(summary: Summary, most: int | None = None) -> Report | None:
@@ -143,14 +156,22 @@ def models_report(summary: Summary) -> Report | None:
     """Say what the runs would have cost on each model that was named."""
     sentences = []
     for place, model in enumerate(summary.options.models):
-        savings = [each.on_models[place] for each in summary.wastes]
+        replays = [each.on_models[place] for each in summary.wastes]
+        savings = [each.saving_usd for each in replays]
         saving = total_usd(savings)
         if saving is None:
             sentences.append(f"On {model.name} the cost is unknown.")
             continue
-        change = f"{usd_total(abs(saving))} {'less' if saving > 0 else 'more'}" if round(saving, 6) else "the same"
+        change = (
+            f"about {usd_total(abs(saving))} {'less' if saving > 0 else 'more'}" if round(saving, 6) else "the same"
+        )
         unknown = f", without {plural(savings.count(None), 'run')} that cannot be priced" if None in savings else ""
-        sentences.append(f"On {model.name} they would cost {change}{unknown}.")
+        sentence = f"On {model.name} they would cost {change}{unknown}."
+        if any(each.assumes_hits for each in replays):
+            sentence += " That is at best: it assumes every possible cache hit, and this provider promises none."
+        if over := sum(each.calls_over_limit for each in replays):
+            sentence += f" {plural(over, 'call')} would be over its usual limit."
+        sentences.append(sentence)
     return Report(title="On other models", details=sentences) if sentences else None
 
 

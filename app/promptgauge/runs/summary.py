@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime, tzinfo
 from functools import cached_property, partial
 from typing import Any, Literal, NamedTuple, get_args
@@ -11,7 +11,7 @@ from promptgauge.catalog import Model
 from promptgauge.core.errors import InputError
 from promptgauge.core.identity import is_unique
 from promptgauge.core.request import Text
-from promptgauge.logs.transcripts.base import ADDED_TEXT
+from promptgauge.logs.transcripts.base import typed_prompt
 from promptgauge.runs import waste
 from promptgauge.runs.batches import Batch, problems_of, read_in_batches, reopen
 from promptgauge.runs.calls import Call, total_usd
@@ -41,6 +41,7 @@ class RunTotals:
     name: str
     conversation: str
     project: str | None
+    project_parents: tuple[str, ...]
     title: str | None
     time: datetime | None
     spend: list[Spend]
@@ -52,6 +53,15 @@ class RunTotals:
     @property
     def cost_usd(self) -> float | None:
         return total_usd(each.cost_usd for each in self.spend)
+
+    @property
+    def own_name(self) -> str:
+        """The name, without that of the conversation which started it."""
+        return self.name.removeprefix(f"{self.conversation}/")
+
+    @property
+    def total(self) -> dict[str, Any]:
+        return _figures(self.spend)
 
 
 @dataclass
@@ -82,6 +92,10 @@ class Conversation:
     def spend(self) -> list[Spend]:
         return [each for run in self.runs for each in run.spend]
 
+    @property
+    def total(self) -> dict[str, Any]:
+        return _figures(self.spend)
+
 
 @dataclass(eq=False)
 class Summary:
@@ -94,7 +108,7 @@ class Summary:
 
     @cached_property
     def runs(self) -> list[RunTotals]:
-        return [run for batch in self.batches for run in batch.kept]
+        return _with_distinct_projects([run for batch in self.batches for run in batch.kept])
 
     @cached_property
     def problems(self) -> list[str]:
@@ -146,7 +160,7 @@ class Summary:
         if grouping == "conversation":
             return [
                 {"conversation": name, "title": each.title, "project": each.project, "time": each.time}
-                | {"runs": len(each.runs), **_figures(each.spend)}
+                | {"runs": len(each.runs), **each.total}
                 for name, each in self.conversations.items()
             ]
         groups = defaultdict(list)
@@ -165,11 +179,16 @@ class Summary:
         return run
 
     def find(self, name: str) -> Conversation:
-        """Find a conversation by its name, or by a start that no other's has."""
-        found = [each for each in self.conversations if each.startswith(name)]
+        """Find a conversation, or else a sub-agent, by its name or by a start that no other's has."""
+        found = {key: each for key, each in self.conversations.items() if key.startswith(name)} or {
+            run.name: Conversation(run.name, [run])
+            for run in self.runs
+            if run.name.startswith(name) or run.own_name.startswith(name)
+        }
         if name not in found and len(found) != 1:
-            raise InputError(f"{'Several conversations have' if found else 'No conversation has'} a name like {name}.")
-        return self.conversations[name if name in found else found[0]]
+            subject = "Several conversations have" if found else "No conversation has"
+            raise InputError(f"{subject} a name like {name}. Use --by conversation to list the names.")
+        return found.get(name) or next(iter(found.values()))
 
 
 def summarise(
@@ -208,6 +227,7 @@ def _totals(run: Run, zone: tzinfo | None, options: ReplayOptions | None) -> Run
         name=run.name,
         conversation=next((each.conversation for each in exchanges if each.conversation), run.name),
         project=next(filter(None, (each.project or each.labels.get("project") for each in exchanges)), None),
+        project_parents=exchanges[0].project_parents,
         title=_title(run),
         time=start and start.astimezone(zone),
         spend=[_spend(day, model, calls) for (day, model), calls in groups.items()],
@@ -216,6 +236,21 @@ def _totals(run: Run, zone: tzinfo | None, options: ReplayOptions | None) -> Run
         rejected=[(call.seconds or 0, call.call) for call in run.calls if call.is_rejected],
         waste=options and waste.waste_of(run, options),
     )
+
+
+def _with_distinct_projects(runs: list[RunTotals]) -> list[RunTotals]:
+    """Put before each project's name as many of its parent folders as tell it from the others of that name."""
+    places = defaultdict(set)
+    for run in runs:
+        if run.project_parents:
+            places[run.project].add(run.project_parents)
+    names = {}
+    for project, paths in places.items():
+        depth = 1
+        while len({path[-depth:] for path in paths}) < len(paths):
+            depth += 1
+        names |= {(project, path): "/".join([*path[-depth:], str(project)]) for path in paths if len(paths) > 1}
+    return [replace(run, project=names.get((run.project, run.project_parents), run.project)) for run in runs]
 
 
 def _spend(day: date | None, model: str | None, calls: list[Call]) -> Spend:
@@ -251,7 +286,6 @@ def _title(run: Run) -> str | None:
     prompt = exchange.first_prompt
     if prompt is None and exchange.request and exchange.history is None:
         blocks = [block for message in exchange.request.messages if message.role == "user" for block in message.blocks]
-        texts = [block.text.strip() for block in blocks if type(block) is Text]
-        prompt = next((text for text in texts if text and not text.startswith(ADDED_TEXT)), None)
-    title = " ".join((prompt or "")[: 10 * _TITLE_LENGTH].split())
+        prompt = typed_prompt(block.text for block in blocks if type(block) is Text)
+    title = " ".join((prompt or "").split())
     return (title if len(title) <= _TITLE_LENGTH else title[: _TITLE_LENGTH - 1].rstrip() + "…") or None

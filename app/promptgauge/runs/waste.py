@@ -60,6 +60,14 @@ class ReplayOptions(NamedTuple):
     models: Sequence[Model] = ()
 
 
+class OnModel(NamedTuple):
+    """What is kept of a run's replay on another model."""
+
+    saving_usd: float | None = None
+    calls_over_limit: int = 0
+    assumes_hits: bool = False  # of a cache that the provider does not promise
+
+
 class _Definition(NamedTuple):
     name: str
     server: str | None
@@ -74,10 +82,9 @@ class RunWaste:
     """One run's share. Whether a tool is unused is known only from all the runs."""
 
     amounts: defaultdict[tuple[Heading, str], float] = field(default_factory=lambda: defaultdict(float))
-    savings: defaultdict[tuple[str, str], float] = field(
-        default_factory=lambda: defaultdict(float)
-    )  # by kind of change and advice
-    on_models: list[float | None] = field(default_factory=list)  # the saving on each
+    # By the kind of change and its advice.
+    savings: defaultdict[tuple[str, str], float] = field(default_factory=lambda: defaultdict(float))
+    on_models: list[OnModel] = field(default_factory=list)
     definitions: list[_Definition] = field(default_factory=list)
     called: set[str] = field(default_factory=set)
 
@@ -103,8 +110,16 @@ def waste_of(run: Run, options: ReplayOptions) -> RunWaste:
     for replay in run.cures(options.keep_results, options.result_cap):
         advice = _REPLAY_CURES.get(replay.kind, "").format(keep=options.keep_results, cap=options.result_cap)
         waste.savings[replay.kind, advice or f"Use {replay.title.lower()}"] += replay.saving_usd or 0
-    waste.on_models = [run.replays.on_model(model).saving_usd if run.replays else None for model in options.models]
+    waste.on_models = [_on_model(run, model) if run.replays else OnModel() for model in options.models]
     return waste
+
+
+def _on_model(run: Run, model: Model) -> OnModel:
+    if run.replays.are_all_on(model):
+        return OnModel(run.replays.unchanged.saving_usd)
+    replay = run.replays.on_model(model)
+    assumes_hits = any(call.rules and call.rules.best_effort and call.predicted.read for call in replay.calls)
+    return OnModel(replay.saving_usd, replay.calls_over_limit, assumes_hits)
 
 
 def _add_call(waste: RunWaste, call: Call, *, can_edit_prompt: bool) -> None:
