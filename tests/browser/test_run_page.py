@@ -28,8 +28,10 @@ def test_the_example_and_a_click_on_one_of_its_calls(visit):
     expect(page.get_by_text("A made-up coding agent")).to_be_visible()
     heading(page, "50 calls in 5 conversations").to_be_visible()
     settle(page)
+    page.get_by_role("button", name="Download CSV").scroll_into_view_if_needed()
     page.get_by_test_id("stDataFrame").click(position={"x": 100, "y": 52})
-    heading(page, "The result of shell(pytest -vv) cost most").to_be_visible()
+    heading(page, "The result of shell(pytest -vv) cost most").to_be_in_viewport()
+    expect(page.get_by_role("button", name="All conversations")).to_be_in_viewport()
     for text in ("Tool results", "Cache reads", "Cache miss"):
         expect(page.locator(".legendtext").get_by_text(text, exact=True)).to_be_visible()
     expect(page.get_by_text("Call 13 missed the cache")).to_be_visible()

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
+from uuid import uuid4
 
 import streamlit as st
 
@@ -67,6 +68,12 @@ def progress(text: str) -> Iterator[Callable[[float], None]]:
         yield advance
     finally:
         bar.empty()
+
+
+def scroll_to_top() -> None:
+    """Bring the page's title into view, after a click far below it has changed what is at the top."""
+    script = f"document.querySelector('h1').scrollIntoView({{block: 'end'}}) // {uuid4()}"  # runs only if it is new
+    st.html(f"<script>{script}</script>", width="content", unsafe_allow_javascript=True)
 
 
 def table(frame: "pd.DataFrame", name: str, **dataframe_options: Any) -> Any:

@@ -51,6 +51,9 @@ class ShownLog:
     def summary(self) -> Summary:
         """Read the log, once. Raises `InputError` if it cannot be read."""
         self._reading = self._reading or self._read()
+        if self._reading.is_running():
+            self._reading.wait("Counting the calls")
+            st.rerun()  # so that the results take the bar's place, and the next log's bar takes theirs
         return self._reading.wait("Counting the calls")
 
     def run(self, name: str) -> Run:

@@ -16,7 +16,9 @@ from promptgauge.ui.report import show_chart, show_table
 from promptgauge.ui.run_page.inputs import ShownLog
 from promptgauge.ui.run_page.timeline import open_call
 from promptgauge.ui.session import TabState, bound
-from promptgauge.ui.widgets import escape, headline
+from promptgauge.ui.widgets import escape, headline, scroll_to_top
+
+_was_opened = TabState("run_was_opened", bool)  # from the list of conversations, which is a screen down
 
 
 def show_rejected(log: ShownLog, summary: Summary) -> None:
@@ -49,6 +51,12 @@ def chosen_run(log: ShownLog, summary: Summary) -> str | None:
             for run in conversation.runs
         }
         return st.selectbox("Agent", list(titles), format_func=titles.__getitem__)
+
+
+def scroll_to_opened() -> None:
+    """Scroll up to a conversation that has just been opened. Call it last, so that nothing moves when it is gone."""
+    if _was_opened.take():
+        scroll_to_top()
 
 
 def show_summary(log: ShownLog, summary: Summary) -> None:
@@ -128,7 +136,11 @@ def _described(conversation: Conversation) -> str:
 
 
 def _opener(log: ShownLog) -> Callable[[str | None], None]:
-    return lambda name: setattr(log, "conversation", name)
+    def open_named(name: str | None) -> None:
+        _was_opened.set(log.conversation is None)
+        log.conversation = name
+
+    return open_named
 
 
 def _show_notes(*shown: Report | None) -> None:

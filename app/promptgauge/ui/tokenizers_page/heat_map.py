@@ -5,7 +5,6 @@ import textwrap
 from collections.abc import Sequence
 from math import log2, sqrt
 from typing import Any, NamedTuple
-from uuid import uuid4
 
 import pandas as pd
 import plotly.graph_objects as go
@@ -19,7 +18,7 @@ from promptgauge.tokenizers.tally import RULE_OF_THUMB, TextCount, Tokenizer, ra
 from promptgauge.ui import charts
 from promptgauge.ui.session import TabState
 from promptgauge.ui.tokenizers_page import inputs
-from promptgauge.ui.widgets import download_csv
+from promptgauge.ui.widgets import download_csv, scroll_to_top
 
 _DENSITY, _TOKENS, _COST = "Characters a token", "Tokens", "Cost"
 _CAPTIONS = {
@@ -35,7 +34,6 @@ _SCROLLS = """<style>
 .st-key-heat_map {{min-width: {width}px}}
 @container (width < {width}px) {{.st-key-heat_map::before {{content: "Scroll sideways for more columns →"}}}}
 </style>"""
-_TO_TOP = "<script>document.querySelector('h1').scrollIntoView({{block: 'end'}}) // {}</script>"
 
 # After a cell is picked.
 _needs_rerun, _needs_scroll = TabState("heat_map_rerun", bool), TabState("heat_map_scroll", bool)
@@ -79,7 +77,7 @@ def section(tokenizers: Sequence[Tokenizer]) -> None:
     table = [{"sample": row.sample.title, **record} for row in rows for record in records(row.tallies)]
     download_csv(pd.DataFrame(table), "samples")
     if _needs_scroll.take():
-        st.html(_TO_TOP.format(uuid4()), unsafe_allow_javascript=True)  # the browser runs it only if it is new
+        scroll_to_top()
 
 
 def _cells(row: SampleCounts, view: str, fewest_in_english: int) -> list[_Cell]:
