@@ -1,7 +1,6 @@
 """Runs: a long log, a folder of transcripts, how time and memory grow, and the replays."""
 
 import json
-import os
 import random
 import subprocess
 import sys
@@ -17,6 +16,15 @@ from benchmarks.support import compile_package, prose, report
 
 MODEL = "claude-sonnet-4-6"
 MARK = {"cache_control": {"type": "ephemeral"}}
+# A process's peak memory starts at its parent's, so a small one starts the command.
+_MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+gigabytes = used.ru_maxrss / 2 ** (30 if sys.platform == "darwin" else 20)
+print(used.ru_utime + used.ru_stime, time.perf_counter() - start, gigabytes)
+"""
 
 
 def step(number: int, characters: int) -> list[dict[str, Any]]:
@@ -98,10 +106,8 @@ def command(*arguments: object, repeat: int = 1) -> Used:
     """Run a command, and give the least that it used."""
     results = []
     for _ in range(repeat):
-        start, line = time.perf_counter(), [sys.executable, "-m", "promptgauge", *map(str, arguments)]
-        _, status, used = os.wait4(subprocess.Popen(line, stdout=subprocess.DEVNULL).pid, 0)
-        assert status == 0
-        results.append((used.ru_utime + used.ru_stime, time.perf_counter() - start, used.ru_maxrss / 2**20))
+        line = [sys.executable, "-c", _MEASURE, sys.executable, "-m", "promptgauge", *map(str, arguments)]
+        results.append(map(float, subprocess.check_output(line).split()))
     return Used(*map(min, zip(*results, strict=True)))
 
 
@@ -118,7 +124,9 @@ def long_log(folder: Path) -> None:
 
 def many_transcripts(folder: Path) -> None:
     small, request = write_folder(folder / "small", 100), folder / "request.json"
-    request.write_text(json.dumps({"model": MODEL, "messages": [{"role": "user", "content": "Hello"}]}))
+    request.write_text(
+        json.dumps({"model": MODEL, "max_tokens": 100, "messages": [{"role": "user", "content": "Hello"}]})
+    )
     one, spend = command("count", request, repeat=3), command("run", small, "--by", "project", repeat=3)
     whole = command("run", small)
     detail = f"{spend.seconds:.2f} s against {one.seconds:.2f} s; {spend.elapsed / one.elapsed:.2f}× by the clock"
