@@ -20,8 +20,10 @@ from promptgauge.importing.keys import keyed
 from promptgauge.importing.overlap import Answers, Choice, Comparison, Overlap, Step
 from promptgauge.importing.rows import rows_of, with_database_rows
 from promptgauge.logs.files import LogFile
+from promptgauge.logs.langsmith import LangSmith
 from promptgauge.logs.reading import MAX_BAD_ROWS, BadRow, FileReport, Reading, related_files
-from promptgauge.logs.tables.reader import Table
+from promptgauge.logs.records import read_records
+from promptgauge.logs.tables.reader import SAMPLE_RECORDS, Table, flattened
 from promptgauge.store.clickhouse.address import StoreAddress
 from promptgauge.store.clickhouse.store import connected
 from promptgauge.store.opening import database_path, open_file, open_store
@@ -213,6 +215,8 @@ class _Files:
             vars(report).update(vars(reading.report))
             reading.report, table = report, reading.table
             how = self._check_table(reading.file, table) if table else None
+            if self._tables_before and (table.fills_labels if table else report.format == LangSmith.TITLE):
+                self._check_was_no_plain_table(reading.file)
             if report.format == "batch input" and len(self._sources) == 1:
                 raise InputError("This is a batch's input, which has no usage. Import it together with its results.")
             for rows in keyed(rows_of(reading, self._calibration, progress), table, self._labels):
@@ -246,13 +250,23 @@ class _Files:
         if table.is_export:
             return None
         columns = sorted(pair for pair in table.columns.items() if not pair[0].startswith(_SINCE_VERSION_2))
-        how = columns, sorted(source.options.fill.items()), source.options.dates
+        how = columns, sorted(source.options.fill.items()), source.options.dates, *[True] * table.adds_to_its_cells()
         this = TableReading(digest(repr(table.sample)).hex(), digest(repr(how)).hex(), table.holds_totals)
         for import_id, earlier in self._tables_before:
             is_other_kind = source.options.rows and earlier.totals not in (None, this.totals)
             if earlier.fingerprint == this.fingerprint and (earlier.reading != this.reading or is_other_kind):
                 raise InputError(f"Import {import_id} read this table with other columns or options. Undo it first.")
         return this
+
+    def _check_was_no_plain_table(self, source: LogFile) -> None:
+        """Refuse a file that version 2 took cell by cell, since its rows have other keys now."""
+        records = (record for _, record in read_records(source) if not isinstance(record, str))
+        fingerprint = digest(repr(list(map(flattened, islice(records, SAMPLE_RECORDS))))).hex()
+        for import_id, earlier in self._tables_before:
+            if earlier.fingerprint == fingerprint:
+                raise InputError(
+                    f"Import {import_id} read this file as a plain table, with other results. Undo it first."
+                )
 
 
 def _alongside(steps: Iterable[Step], work: Callable[[Step], None]) -> None:

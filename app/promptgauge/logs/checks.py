@@ -13,6 +13,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 
+from promptgauge.apis.requests.fields import dicts_in
 from promptgauge.apis.responses.bodies import usage_facts
 from promptgauge.apis.responses.captured import stored_response
 from promptgauge.apis.responses.reported import to_response
@@ -24,18 +25,20 @@ from promptgauge.core.notices import Notice
 from promptgauge.core.request import Json
 from promptgauge.core.response import Response, Usage, total_usage
 from promptgauge.core.times import read_time
-from promptgauge.logs.base import LeftOut
+from promptgauge.logs.base import LeftOut, parsed
 
 _USAGE = re.compile(r"token|usage|cache", re.IGNORECASE)
 # Limits, prices, times and guesses; and the parts of a figure that are billed like the rest of it.
 _NO_USAGE = re.compile(
     r"(?<![a-z])(max\w*|limits?|budget|window|remaining|estimat\w+|costs?|price|usd|savings?|discount|rate|ratio|pct"
-    r"|percent\w*|per|time\w*|duration|latency|date|month|year|first|ttl|seconds|ms|at|id|bytes|text|prediction)"
+    r"|percent\w*|per|time\w*|duration|latency|date|month|year|first|ttl|seconds|ms|at|id|key|bytes|text|prediction)"
     r"(?![a-z])|[%$]"
 )
 _NOT_READ = frozenset({"request", "labels", "metadata", "costDetails", "cost_details"})  # the user's own, or prices
-_PARENT = re.compile(r"parent[_ ]?(run|span|observation|call)?[_ ]?id", re.IGNORECASE)
-_OWN_ID = re.compile(r"(run|span|observation|call)?[_ ]?id", re.IGNORECASE)
+_PARENT = re.compile(
+    r"(.*\.|span[_ ]?)?parents?[_ ]?(run|span|observation|call|event)?[_ ]?((uu)?ids?)?", re.IGNORECASE
+)
+_OWN_ID = re.compile(r"(.*\.)?(run|span|observation|call|event)?[_ ]?(uu)?id", re.IGNORECASE)
 _MAX_DEPTH = 6
 _MAX_NAMED = 10
 _COST_TOLERANCE = 0.05
@@ -65,6 +68,17 @@ def unread_figures(record: Json, usage: Usage, skipped: Collection[str] = ()) ->
     ][:_MAX_NAMED]
 
 
+def packed_figures(record: Json, skipped: Collection[str] = ()) -> Json:
+    """Give, by path, the figures in a record's lists and in its JSON that is held as text. A list's are summed."""
+    sums: Counter[str] = Counter()
+    for key, value in record.items():
+        if isinstance(value, list | str) and key not in _NOT_READ and key not in skipped:
+            inner = parsed(value)
+            for item in [inner] if isinstance(inner, dict) else dicts_in(inner):
+                sums.update({path: figure for path, figure, _ in _figures(item, (), f"{key}.")})
+    return dict(sums)
+
+
 def account_for(exchange: Exchange, record: Json, skipped: Collection[str] = ()) -> None:
     """Add to a call's `unread` the figures of its record that its reader passed over, which gives it a cost note."""
     response = exchange.response or Response()
@@ -81,7 +95,12 @@ def _figures(
         if type(value) is dict:
             if key not in _NOT_READ and key not in skipped and len(holders) < _MAX_DEPTH:
                 yield from _figures(value, skipped, f"{prefix}{key}.", holders)
-        elif type(value) is int and value > 0 and key not in skipped and looks_like_usage(f"{prefix}{key}"):
+            continue
+        if (type(value) is str and len(value) < 10 and value.isdecimal()) or (
+            type(value) is float and value.is_integer()
+        ):
+            value = int(value)
+        if type(value) is int and value > 0 and key not in skipped and looks_like_usage(f"{prefix}{key}"):
             yield f"{prefix}{key}", value, holders[1:]
 
 
@@ -168,12 +187,12 @@ class CallTree:
         ids = [key for key in keys if _OWN_ID.fullmatch(key)]
         if parent_key is None or not ids:
             return None
-        parents = {str(record.get(parent_key)) for record in sample}
+        parents = {str(_parent_in(record, parent_key)) for record in sample}
         return cls(max(ids, key=lambda key: sum(str(one.get(key)) in parents for one in sample)), parent_key)
 
     def add(self, record: Json, usage: Usage | None) -> None:
         """Take a record in, with its usage if it has any."""
-        own_id, parent = record.get(self._id_key), record.get(self._parent_key)
+        own_id, parent = record.get(self._id_key), _parent_in(record, self._parent_key)
         if parent not in (None, ""):
             self._parents[str(own_id)] = str(parent)
         if usage and (usage.input_tokens or usage.output_tokens):
@@ -219,6 +238,12 @@ class CallTree:
             passed.add(above)
             above = self._parents.get(above)
         return None if above in passed else above
+
+
+def _parent_in(record: Json, key: str) -> object:
+    """Give a record's parent, which is the last where it has a list of them."""
+    parent = parsed(record.get(key))
+    return (parent or [None])[-1] if isinstance(parent, list) else parent
 
 
 def usage_of(exchange: Exchange) -> Usage:

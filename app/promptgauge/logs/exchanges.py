@@ -1,7 +1,8 @@
 """Exchange logs, with a `request` and then a `response`, `usage` or `error`; and providers' responses as they came."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from pathlib import Path
 
 from promptgauge.apis.responses.bodies import USAGE_KEYS
 from promptgauge.apis.responses.reading import read_response
@@ -11,11 +12,28 @@ from promptgauge.core.request import Json
 from promptgauge.core.response import Response, Usage
 from promptgauge.core.schema import TYPES
 from promptgauge.core.values import checked
-from promptgauge.logs.base import LogFormat, first, known, labels_in, object_in, overlaid, parsed, text_in, time_in
+from promptgauge.logs.base import (
+    Found,
+    LeftOut,
+    LogFormat,
+    first,
+    known,
+    labels_in,
+    object_in,
+    overlaid,
+    parsed,
+    text_in,
+    time_in,
+)
 from promptgauge.logs.batches import batch_request
 
 INBOX_MARK = "promptgauge_usage"
 _STATED = ("app_estimate", "dropped_passages", "batch")
+_STREAM_EVENTS = (
+    *("message_start", "message_delta", "message_stop", "ping"),
+    *("content_block_start", "content_block_delta", "content_block_stop"),
+)
+_EVENT_KEYS = {"type", "message", "index", "content_block", "delta", "usage", "context_management"}
 
 
 class Exchanges(LogFormat):
@@ -60,6 +78,40 @@ class Responses(LogFormat):
 
     def read(self, record: Json) -> Iterator[Exchange]:
         yield replace(_labelled(record, read_response(record)), time=time_in(record, "time"))
+
+
+class StreamEvents(LogFormat):
+    """Anthropic's streams with an event on each line. The first has the input, and a later one the output."""
+
+    TITLE = "stream events"
+    NOT_USAGE = ("message", "usage")  # which their API's reader goes through by name
+
+    def __init__(self, all_records: Callable[[], Iterator[Json]], path: Path | None = None) -> None:
+        super().__init__(all_records, path)
+        self._events: list[Json] = []
+
+    @staticmethod
+    def recognises(record: Json) -> bool:
+        return record.get("type") in _STREAM_EVENTS and record.keys() <= _EVENT_KEYS
+
+    def read(self, record: Json) -> Iterator[Found]:
+        if record["type"] == "message_start":
+            yield from self.finish()
+        if self._events or record["type"] == "message_start":
+            self._events.append(record)
+        elif "usage" in record:
+            raise InputError("This event has usage, but the start of its stream is missing.")
+        if len(self._events) != 1:
+            yield LeftOut("that are parts of a stream")
+        if record["type"] == "message_stop":
+            yield from self.finish()
+
+    def finish(self) -> Iterator[Found]:
+        events, self._events = self._events, []
+        try:
+            yield from [Exchange(response=read_response(events))] if events else ()
+        except InputError as error:
+            yield error
 
 
 class InboxLines(LogFormat):

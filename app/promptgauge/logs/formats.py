@@ -13,8 +13,8 @@ from promptgauge.core.values import checked
 from promptgauge.logs.base import NO_CALL, Found, LeftOut, LogFormat
 from promptgauge.logs.batches import AnthropicBatch, BatchInput, BedrockBatch, GeminiBatch, OpenAIBatch, VertexBatch
 from promptgauge.logs.bedrock import BedrockInvocations
-from promptgauge.logs.checks import account_for, unread_figures
-from promptgauge.logs.exchanges import Exchanges, InboxLines, Responses
+from promptgauge.logs.checks import account_for, packed_figures, unread_figures
+from promptgauge.logs.exchanges import Exchanges, InboxLines, Responses, StreamEvents
 from promptgauge.logs.har import HttpArchive
 from promptgauge.logs.langfuse import Langfuse
 from promptgauge.logs.langsmith import LangSmith
@@ -50,10 +50,12 @@ LOG_FORMATS: tuple[type[LogFormat], ...] = (
     GeminiBatch,
     VertexBatch,
     BedrockBatch,
+    StreamEvents,
     Exchanges,
     Responses,
     BatchInput,
 )
+_GENERAL = (StreamEvents, Exchanges, Responses)  # whose records any program may write, with anything around them
 
 
 def format_of(record: Json) -> type[LogFormat] | None:
@@ -110,7 +112,7 @@ class RecordReader:
         likely = transcript or (self._last_format if record.keys() == self._last_keys else None)
         log_format = likely if likely and likely.recognises(record) else format_of(record)
         self._last_keys, self._last_format = record.keys(), log_format
-        if transcript and log_format in (None, Exchanges, Responses):  # each version of an agent has new kinds of line
+        if transcript and log_format in (None, *_GENERAL):  # each version of an agent has new kinds of line
             self._unread.update(unread_figures(record, Usage(), transcript.NOT_USAGE))
             yield NO_CALL
             return
@@ -122,6 +124,8 @@ class RecordReader:
                 self._unread.update(unread_figures(record, Usage(), log_format.NOT_USAGE))
             elif type(found) is Exchange and log_format is not InboxLines:
                 account_for(found, record, log_format.NOT_USAGE)
+                if log_format in _GENERAL:
+                    account_for(found, packed_figures(record, ("response", "message", "usage")))
                 try:
                     checked(dict(found.stated))
                 except InputError as error:

@@ -22,6 +22,7 @@ from promptgauge.logs.files import SHEETS, Damaged, LogFile
 from promptgauge.logs.formats import RecordReader, format_of, is_transcript
 from promptgauge.logs.otel import OtelSpans, SpanIndex
 from promptgauge.logs.records import read_records
+from promptgauge.logs.sessions import Sessions, is_total
 from promptgauge.logs.tables import reader
 from promptgauge.logs.tables.cells import CURES, Ambiguous
 
@@ -62,6 +63,7 @@ class RelatedFiles(NamedTuple):
 
     batch_inputs: Sequence[LogFile]  # among which a batch's results may find their requests
     spans: Mapping[str, SpanIndex]  # by file name. A trace's spans and events are often in several files
+    sessions: Sessions
 
 
 class Reading:
@@ -73,7 +75,7 @@ class Reading:
         self.table: reader.Table | None = None
         self.line = 0  # of the record that is being read
         self._record: Json = {}
-        self._related = related or RelatedFiles((), {})
+        self._related = related or related_files(())
         self._left_out: Counter[str] = Counter()
         self._sample: list[Json] = []
         try:
@@ -178,7 +180,13 @@ class Reading:
         requests = self._batch_requests()
         answered = next(filter(None, map(model_of_result, self._sample)), None) if requests else None
         records = RecordReader(self._sound_records, self.file.path, self._related.spans.get(self.file.name))
+        is_agents, shown = is_transcript(self._sample[:_TRANSCRIPT_SAMPLE]), set()  # the runs whose calls are here
         for found in records.read_all(self._records(progress)):
+            if is_agents and type(found) is Exchange:
+                if not is_total(found):
+                    shown.add(found.conversation)
+                elif found.run and found.run not in shown:
+                    found = self._related.sessions.without_calls(found)
             if type(found) is Exchange and found.batch_key in requests:
                 found.body = requests[found.batch_key]
                 found.model = found.body.get("model") or answered  # Gemini's input files name none
@@ -230,7 +238,15 @@ def related_files(files: Sequence[LogFile]) -> RelatedFiles:
                 by_format[format_of(record)].append(file)
     exports = by_format[OtelSpans]
     index = SpanIndex(lambda: chain.from_iterable(map(_sound_records, exports)))
-    return RelatedFiles(by_format[BatchInput], dict.fromkeys((file.name for file in exports), index))
+    sessions = Sessions(lambda: _calls_in(files if len(files) > 1 else ()))
+    return RelatedFiles(by_format[BatchInput], dict.fromkeys((file.name for file in exports), index), sessions)
+
+
+def _calls_in(files: Sequence[LogFile]) -> Iterator[Exchange]:
+    for file in files:
+        with suppress(InputError):
+            if not (reading := Reading(replace(file))).table:
+                yield from reading.exchanges()
 
 
 def _first_records(file: LogFile) -> list[Json]:

@@ -111,6 +111,8 @@ def omission_in(attributes: Json, figures: Json) -> str | None:
     is_invoked = str(attributes.get("rpc.method")).startswith("InvokeModel") or "gen_ai.response.id" in attributes
     if scope.startswith("opentelemetry.") and _PASSES_BEDROCK_ON.fullmatch(scope) and is_invoked and not has_cache:
         return "The spans of Bedrock's InvokeModel leave out any tokens that were read from the cache or written to it."
+    if scope == "opentelemetry.instrumentation.bedrock":
+        return "OpenLLMetry's spans do not say whether a Bedrock profile is global or regional, which costs 10% more."
     if "ai.usage.promptTokens" in attributes and not has_cache:
         return "The AI SDK's span does not show what was read from the cache, so all input has the full price."
     return None

@@ -59,7 +59,7 @@ FIELDS = {
     "cache_write_1h_tokens": Field(
         "One-hour cache writes", "BIGINT", "cachewrite1h inputcachewrite1h ephemeral1hinput"
     ),
-    "reasoning_tokens": Field("Reasoning tokens", "BIGINT", "reasoning thinking thoughts"),
+    "reasoning_tokens": Field("Reasoning tokens", "BIGINT", "reasoning thinking thoughts reasoningoutput"),
     "requests": Field("Requests in the row", "BIGINT", "requests modelrequests request calls apicalls apirequests"),
     "id": Field("Request id", "VARCHAR", "responseid requestid generationid completionid messageid callid id"),
     "clock": Field("Time of day, if apart", "CLOCK", "time timeday uhrzeit"),
@@ -102,6 +102,8 @@ _LABEL_PREFIX = re.compile(r"(?:labels?|tags?)[._: ]+(.+)", re.IGNORECASE)
 _FILLER = frozenset(
     {"token", "count", "num", "n", "number", "of", "usage", "used", "total", "sum", "llm", "utc", "name"}
 )
+_SPELLINGS = frozenset(spelling for field in FIELDS.values() for spelling in field.spellings.split())
+_STATISTIC = re.compile(r"avg|average|mean|median|max|min|p\d\d|cumulative")
 
 
 def kind_of(name: str) -> str:
@@ -123,7 +125,7 @@ def match_labels(headings: Iterable[str]) -> dict[str, str]:
     return {
         label_field(heading): heading
         for heading in headings
-        if _LABEL_PREFIX.fullmatch(heading)
+        if (_LABEL_PREFIX.fullmatch(heading) and "token" not in _words(heading))
         or (_key(heading.rpartition(".")[2]) in _LABEL_KEYS and not {"token", "count"} & set(_words(heading)))
     }
 
@@ -154,20 +156,33 @@ def match_columns(header: Iterable[str], fits: Callable[[str, str], bool]) -> di
             free.remove(heading)
     # Anthropic's field names, whose input_tokens leaves out the cache.
     cache_keys = {_key(matched.get(name, "")) for name in ("cache_read_tokens", "cache_write_tokens")}
-    if cache_keys & {"cachereadinput", "cachecreationinput"} and _key(matched.get("input_tokens", "")) == "input":
+    if cache_keys & {"cachereadinput", "cachecreationinput"} and says_only_input(matched.get("input_tokens", "")):
         matched.setdefault("uncached_input_tokens", matched.pop("input_tokens"))
     return matched
 
 
+def says_only_input(heading: str) -> bool:
+    """Say whether a heading names the input, with no word on whether that includes the cache."""
+    return _key(heading) == "input"
+
+
 def _rank(name: str, heading: str) -> tuple[bool, int] | None:
     spellings, words = FIELDS[name].spellings.split(), _words(heading)
-    key = next((key for key in (_key(heading), _key(heading.rpartition(".")[2])) if key in spellings), None)
-    says_tokens = "token" in words
-    if key is None or (says_tokens and not name.endswith(("tokens", "estimate"))):
+    key, says_tokens = _spelling_in(heading), "token" in words
+    if key not in spellings or (says_tokens and not name.endswith(("tokens", "estimate"))):
+        return None
+    if name.endswith("tokens") and any(map(_STATISTIC.fullmatch, words)):
         return None
     if key in ("request", "response", "context", "cachehit") and name != "requests" and not says_tokens:
         return None  # "Request count" is no input
     return not says_tokens, spellings.index(key)
+
+
+@lru_cache(maxsize=4096)
+def _spelling_in(heading: str) -> str:
+    """Find the longest end of a dotted heading that spells a field, so that `cache_read.input_tokens` is no input."""
+    parts = heading[:200].split(".")
+    return next((key for start in range(len(parts)) if (key := _key(".".join(parts[start:]))) in _SPELLINGS), "")
 
 
 def _is_plainly_named(name: str, heading: str) -> bool:

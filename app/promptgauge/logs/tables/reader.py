@@ -12,7 +12,7 @@ from typing import Any
 
 from promptgauge.apis.responses.captured import billed_columns
 from promptgauge.apis.responses.reading import read_response
-from promptgauge.apis.responses.reported import UNSETTLED, settle_total
+from promptgauge.apis.responses.reported import UNSETTLED, settle_total, to_usage
 from promptgauge.core.display import plural
 from promptgauge.core.errors import InputError
 from promptgauge.core.identity import is_placeholder
@@ -21,11 +21,19 @@ from promptgauge.core.request import Json
 from promptgauge.core.schema import TYPES, Row
 from promptgauge.core.values import typed
 from promptgauge.logs.base import LeftOut, known
-from promptgauge.logs.checks import looks_like_usage
+from promptgauge.logs.checks import looks_like_usage, packed_figures, unread_figures
 from promptgauge.logs.files import ReadOptions
 from promptgauge.logs.tables import totals
 from promptgauge.logs.tables.cells import CURES, Ambiguous, Cells, is_nothing
-from promptgauge.logs.tables.columns import KINDS, LABEL, USAGE_FIELDS, kind_of, match_columns, match_labels
+from promptgauge.logs.tables.columns import (
+    KINDS,
+    LABEL,
+    USAGE_FIELDS,
+    kind_of,
+    match_columns,
+    match_labels,
+    says_only_input,
+)
 from promptgauge.logs.tables.sums import PivotLabels, Sums, find_sums, is_one_request, says_total
 
 TITLE = "table"
@@ -35,6 +43,8 @@ _ROW_NUMBER = re.compile(r"\d{1,9}")
 _TOTAL_TOKENS = re.compile(
     r"(.*\.)?((total|all)[_ ]?)?tokens?([_ .]?(total|count|used))?|.*usage\.total", re.IGNORECASE
 )
+_OWN_PRICE = re.compile(r"audio|image|video", re.IGNORECASE)
+_CACHE_HIT = re.compile(r"(.*\.)?(is[_ ]?)?(cached|(from[_ ]?cache)|cache[_ ]?hit)", re.IGNORECASE)
 _EXPORTED = frozenset({"id", "stored_at", "tokenizer_version", "price_source", "input_tokens"})
 _NAMING = frozenset({"model", "time", "id", "feature", "customer", "document"})
 _LONGEST_KEY_NAME = 32
@@ -48,6 +58,7 @@ class Table:
 
     def __init__(self, sample: list[Json], options: ReadOptions, all_records: Callable[[], Iterator[Json]]) -> None:
         self._first_records = [flattened(record) for record in sample]
+        self._is_normalised = any(isinstance(record.get("usage"), dict) for record in sample)  # by its API's reader
         self._pivot = PivotLabels(self._first_records)
         self.sample = list(self._pivot.all_filled(self._first_records))
         self.header = list(dict.fromkeys(heading for record in self.sample for heading in record))[:_MAX_COLUMNS]
@@ -66,6 +77,11 @@ class Table:
     def has_usage(self) -> bool:
         return any(name in self.columns for name in USAGE_FIELDS)
 
+    @property
+    def fills_labels(self) -> bool:
+        """Whether this is a pivot table, whose rows take labels from those above."""
+        return self.sample != self._first_records
+
     def notices(self) -> list[Notice]:
         """Say what the table lacks, and what was assumed of it."""
         named = {*self.columns, *self._options.fill}
@@ -78,6 +94,17 @@ class Table:
             ),
             "The rows are read as totals of many requests.": self.holds_totals and "requests" not in named,
             "The input is read as leaving out the cache, which is added to it.": self._cache_is_apart,
+            "The input is read as leaving out the cache. If it includes it, use --cache included.": (
+                self._cache_is_in_doubt and "input_tokens" not in named
+            ),
+            "The input is read as including the cache. If it leaves it out, as Anthropic's does, use --cache apart.": (
+                self._cache_is_in_doubt and "input_tokens" in named
+            ),
+            "Some rows are marked as cached, and are priced in full. If a gateway answered them, they were free.": any(
+                str(record.get(heading)).lower() == "true"
+                for heading in filter(_CACHE_HIT.fullmatch, self.header if "cache_read_tokens" not in named else ())
+                for record in self.sample
+            ),
         }
         return [Notice(text, "cost") for text, applies in assumed.items() if applies and self.has_usage]
 
@@ -118,6 +145,16 @@ class Table:
                     found.append(row)
         self._restart()
         return found[:most]
+
+    def adds_to_its_cells(self) -> bool:
+        """Say whether the figures themselves show cache or thinking to be apart, which version 2 did not see."""
+        names = [name for name in ("input_tokens", "output_tokens") if name in self.columns]
+        if "thoughts" in self.columns.get("reasoning_tokens", "").lower() or not (
+            self._total or self._has_loose_fields
+        ):
+            return False
+        cells = sum(self._count(record.get(self.columns[name])) or 0 for record in self.sample[:100] for name in names)
+        return sum(row.get(name, 0) for row in self.preview(100) for name in names) > cells
 
     def closing_notices(self) -> list[Notice]:
         """Say what was met in the rows."""
@@ -171,7 +208,7 @@ class Table:
             return {"requests": None, **row}
         if self._has_loose_fields:
             self._combine(row)
-        if self._total or self.unread:
+        if self._total or self.unread or self._packed:
             self._account_for(row, record)
         if _cached(row) > row.get("input_tokens", math.inf):
             raise InputError("More input is cached than there is input. Does the input column leave out the cache?")
@@ -215,9 +252,13 @@ class Table:
         self._total = next((one for one in counts if _TOTAL_TOKENS.fullmatch(one)), None)
         # The headings that look like counts of tokens, and that no field took.
         self.unread = [one for one in counts if one != self._total and not self._repeats_a_column(one)]
+        # Those that hold counts in a list, or in JSON as text.
+        cells = ((one, row.get(one)) for one in free for row in self.sample)
+        self._packed = sorted({one for one, cell in cells if _may_hold_counts(cell) and packed_figures({one: cell})})
         self._model, self._time = columns.get("model", ""), columns.get("time", "")
-        self._thoughts_apart = "thoughts" in columns.get("reasoning_tokens", "").lower()  # as Gemini has them
-        self._has_loose_fields = self._thoughts_apart or "service_tier" in columns or not columns.keys() <= TYPES.keys()
+        thinking, output = (columns.get(name, "").lower() for name in ("reasoning_tokens", "output_tokens"))
+        self._thoughts_apart = "thoughts" in thinking or ("candidates" in output and not self._total)  # as in Gemini's
+        self._has_loose_fields = bool(thinking) or "service_tier" in columns or not columns.keys() <= TYPES.keys()
 
     def _count(self, cell: Any) -> int | None:
         count: int | None = _glance(self._lenient, "BIGINT", cell)
@@ -226,6 +267,7 @@ class Table:
     def _repeats_a_column(self, heading: str) -> bool:
         filled = [row for row in self.sample if self._count(row.get(heading))]
         taken = [other for name, other in self.columns.items() if name.endswith("_tokens")]
+        taken = list(filter(_OWN_PRICE.search, taken)) if _OWN_PRICE.search(heading) else taken
         return any(all(row.get(other) == row[heading] for row in filled) for other in taken)
 
     def _account_for(self, row: Row, record: Json) -> None:
@@ -240,6 +282,8 @@ class Table:
             row |= {
                 name: facts[name] for name in ("input_tokens", "output_tokens", "reasoning_tokens") if name in facts
             }
+        if self._packed:
+            unread += unread_figures(packed_figures({one: record.get(one) for one in self._packed}), to_usage(row))
         if unread:
             row["unread_usage"] = ", ".join(unread)[:400]
 
@@ -249,9 +293,12 @@ class Table:
     def _study_sample(self) -> None:
         """Settle what no single row shows: whether the input includes the cache, and whether the rows are totals."""
         self._questions: dict[str, str] = {}
-        self._cache_is_apart = self.holds_totals = self._may_hold_totals = False
+        self._cache_is_apart = self._cache_is_in_doubt = self.holds_totals = self._may_hold_totals = False
         if self.is_export:
             return
+        is_apart_by_name = says_only_input(self.columns.get("uncached_input_tokens", ""))
+        if is_apart_by_name and self._options.cache == "included":
+            self._use({name.removeprefix("uncached_"): heading for name, heading in self.columns.items()})
         cells = Cells(self._options, lambda kind: _survey(kind, self.columns, self.sample))
         every = [self._glimpse(cells, record) for record in self.sample]
         self._sample_sums = find_sums(every)
@@ -262,6 +309,9 @@ class Table:
         self._sample_input = sum(every[n].get("input_tokens", 0) for n in plain)
         if "input_tokens" in self.columns and "uncached_input_tokens" not in self.columns:
             self._settle_cache(glimpsed)
+        if is_apart_by_name or ("uncached_input_tokens" not in self.columns and not self._is_normalised):
+            is_told = self._options.cache or self._total or "uncached_input_tokens" in self._options.columns
+            self._cache_is_in_doubt = not is_told and self._goes_against_custom(glimpsed, is_apart=is_apart_by_name)
         kind = self._options.rows or totals.what_rows_are(sample, glimpsed, self.columns)
         self.holds_totals, self._may_hold_totals = kind == "totals", kind is None
         for size in map(totals.size_of, glimpsed if kind is None else []):
@@ -290,6 +340,17 @@ class Table:
             self._questions["cache"] = (
                 f"In {exceeding:,} of {len(sizes):,} rows with a cache, it is larger than the input"
             )
+
+    def _goes_against_custom(self, glimpsed: list[Row], *, is_apart: bool) -> bool:
+        """Say whether only its heading shows what the input is, while its model's provider has it the other way."""
+        cached = [row for row in glimpsed if _cached(row)]
+        # An input that leaves out the cache is often below it, and one that includes it is often just above.
+        if any(_cached(row) > row.get("uncached_input_tokens", math.inf) for row in cached):
+            return False
+        if not is_apart and all(_cached(row) > 0.95 * row.get("input_tokens", 0) for row in cached):
+            return False
+        models = {str(row.get("model", self._options.fill.get("model", ""))).lower() for row in cached}
+        return any(("claude" in model) != is_apart for model in models if model)
 
     def _heading(self, wanted: str) -> str:
         found = [heading for heading in self.header if heading.casefold() == wanted.strip().casefold()]
@@ -340,7 +401,8 @@ class Table:
             row.setdefault("cache_write_tokens", row.pop("cache_write_5m_tokens") + row.get("cache_write_1h_tokens", 0))
         if "uncached_input_tokens" in row:
             row.setdefault("input_tokens", row.pop("uncached_input_tokens") + _cached(row))
-        if self._thoughts_apart and "reasoning_tokens" in row:
+        outweighs_output = not self._total and row.get("reasoning_tokens", 0) > row.get("output_tokens", math.inf)
+        if outweighs_output or (self._thoughts_apart and "reasoning_tokens" in row):
             row["output_tokens"] = row.get("output_tokens", 0) + row["reasoning_tokens"]
         if "tier" in row:
             row.setdefault("service_tier", row.pop("tier"))
@@ -406,9 +468,13 @@ def flattened(record: Json) -> Json:
                 flat[prefix + key] = value
             elif key == "usage" and not prefix and (usage := _usage(value)):
                 flat |= usage
-            elif prefix.count(".") < 3:
+            elif prefix.count(".") < 3 or (prefix.count(".") < 8 and looks_like_usage(prefix + key)):
                 pending.append((f"{prefix}{key}.", value))
     return flat
+
+
+def _may_hold_counts(cell: Any) -> bool:
+    return isinstance(cell, list) or (isinstance(cell, str) and cell.startswith(("{", "[")))
 
 
 def _cached(row: Row) -> int:

@@ -42,9 +42,8 @@ class Pi(Transcript):
             return {"id", "cwd", "timestamp"} <= record.keys()
         if kind in (*_WHOLE_MESSAGES, *_REPEATS):
             return {"role", "timestamp"} <= object_in(record.get("message")).keys()
-        return (
-            isinstance(kind, str) and list(record)[:1] == ["type"] and {"id", "parentId", "timestamp"} <= record.keys()
-        )
+        is_entry = list(record)[:1] == ["type"] and {"id", "parentId", "timestamp"} <= record.keys()
+        return is_entry and isinstance(kind, str) and kind.isidentifier()
 
     def read(self, record: Json) -> Iterator[Found]:
         kind, message = record["type"], object_in(record.get("message"))
