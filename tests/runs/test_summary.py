@@ -158,7 +158,11 @@ def test_a_tool_that_any_run_calls_is_not_unused():
 def test_the_changes_are_those_that_this_user_can_make(opening, can_edit):
     tools = [tool("read"), tool("write"), tool("mcp__jira__file")]
     requests = [loop(steps, mark={}, system=f"{opening} {words(1500)}", tools=tools) for steps in range(4)]
-    advice = " ".join(change.advice for change in summarise(log(requests, run="a") + log(requests, run="b")).changes)
+    summary = summarise(log(requests, run="a") + log(requests, run="b"))
+    advice = " ".join(change.advice for change in summary.changes)
+    [finding] = [each for each in summary.open("a").findings if "mcp__jira__file" in each]
+    unused = {each.name for each in summary.waste if each.heading == "Unused tools"}
+    assert ("write" in finding, unused > {"jira"}) == (can_edit, can_edit)
     assert "Drop the server jira" in advice
     assert ("marks" in advice, "Remove the tool write" in advice) == (can_edit, can_edit)
 

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from promptgauge.catalog import Model
 from promptgauge.core.request import Json, Request, Text, Tool
+from promptgauge.diagnosis.tool_lists import server_of
 from promptgauge.runs import costs, rewrites, wording
 from promptgauge.runs.calls import Call, total_usd
 from promptgauge.runs.last_request import body_of
@@ -44,7 +45,8 @@ class Run:
     def findings(self) -> list[str]:
         """What is worth changing, as sentences, with the dearest first."""
         can_mark = not self.is_coding_agent and self.replays.well_marked
-        return wording.findings(self.calls, self.parts, self.replays.well_cached if can_mark else None)
+        marked = self.replays.well_cached if can_mark else None
+        return wording.findings(self.calls, self.parts, self._needless_tools, marked)
 
     @cached_property
     def summary(self) -> str:
@@ -64,6 +66,14 @@ class Run:
     @cached_property
     def unused_tools(self) -> list[costs.CarriedPart]:
         return costs.unused_tools(self.parts, self.calls)
+
+    def can_remove(self, tool: Tool) -> bool:
+        """Say whether the user can take a tool out, which in a coding agent is so only of a server's."""
+        return not self.is_coding_agent or "mcp__" in f"{tool.name} {server_of(tool)}"
+
+    @cached_property
+    def _needless_tools(self) -> list[costs.CarriedPart]:
+        return [part for part in self.unused_tools if part.tool and self.can_remove(part.tool)]
 
     @cached_property
     def results_by_tool(self) -> list[costs.ToolTotal]:
@@ -106,7 +116,7 @@ class Run:
         replays = self.replays
         if not replays:
             return []
-        unused = {part.tool.name for part in self.unused_tools if part.tool}
+        unused = {part.tool.name for part in self._needless_tools if part.tool}
         return [
             replays.unchanged,
             replays.without_caching,

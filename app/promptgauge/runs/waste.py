@@ -71,7 +71,6 @@ class OnModel(NamedTuple):
 class _Definition(NamedTuple):
     name: str
     server: str | None
-    is_removable: bool  # a coding agent's user can drop a server, but not the agent's own tools
     is_unused: bool  # in its run
     usd: float  # had there been no miss
     paid_usd: float
@@ -100,13 +99,10 @@ def waste_of(run: Run, options: ReplayOptions) -> RunWaste:
     paid = {part.tool: part.cost_usd for part in run.parts if part.tool}
     unused = {part.tool for part in run.unused_tools}
     for part in parts:
-        if tool := part.tool:
-            server = server_of(tool)
-            is_removable = not run.is_coding_agent or "mcp__" in f"{tool.name} {server}"
-            server = server if is_removable else None
-            waste.definitions.append(
-                _Definition(tool.name, server, is_removable, tool in unused, part.cost_usd, paid[tool])
-            )
+        if (tool := part.tool) and run.can_remove(tool):
+            waste.definitions.append(_Definition(tool.name, server_of(tool), tool in unused, part.cost_usd, paid[tool]))
+        elif tool:
+            waste.amounts["Fixed start", "The agent's own tools"] += part.cost_usd
     for replay in run.cures(options.keep_results, options.result_cap):
         advice = _REPLAY_CURES.get(replay.kind, "").format(keep=options.keep_results, cap=options.result_cap)
         waste.savings[replay.kind, advice or f"Use {replay.title.lower()}"] += replay.saving_usd or 0
@@ -175,7 +171,7 @@ def changes(runs: Sequence[RunWaste]) -> list[Change]:
 
 def _tool_savings(runs: Sequence[RunWaste]) -> Iterator[tuple[tuple[str, str], float]]:
     unused = _unused(runs)
-    removable = [each for each in _definitions(runs) if each.is_removable]
+    removable = list(_definitions(runs))
     in_use = {each.server for each in removable if each.name not in unused}
     idle = [each for each in removable if each.server and each.server not in in_use]
     if servers := list(dict.fromkeys(str(each.server) for each in idle)):

@@ -49,10 +49,12 @@ def summary(calls: list[Call], parts: list[CarriedPart]) -> str:
     return f"{plural(len(calls), 'call')} {cost} reached {peak.tokens:,} tokens{share}.{_dearest(calls, parts)}"
 
 
-def findings(calls: list[Call], parts: list[CarriedPart], marked: Replay | None) -> list[str]:
+def findings(
+    calls: list[Call], parts: list[CarriedPart], unused: list[CarriedPart], marked: Replay | None
+) -> list[str]:
     """List what is worth changing, with the most money at stake first. `marked` is for a user who can place marks."""
     found = [*_limit(calls), *_caching(calls, marked), *_misses(calls), *_oversized(calls, parts)]
-    found += _tools(calls, parts)
+    found += _tools(parts, unused)
     return [sentence for _, sentence in sorted(found, key=lambda finding: -finding[0])]
 
 
@@ -183,8 +185,8 @@ def _oversized(calls: list[Call], parts: list[CarriedPart]) -> Iterator[_Finding
         yield part.cost_usd, f"{_subject(part)} has {part.tokens:,} tokens and {carried}{_costing(part.cost_usd)}."
 
 
-def _tools(calls: list[Call], parts: list[CarriedPart]) -> Iterator[_Finding]:
-    if unused := costs.unused_tools(parts, calls):
+def _tools(parts: list[CarriedPart], unused: list[CarriedPart]) -> Iterator[_Finding]:
+    if unused:
         names = list(dict.fromkeys(part.label.removeprefix("Tool: ") for part in unused))
         usd, tokens = sum(part.cost_usd for part in unused), sum(part.tokens for part in unused)
         size = f"{tokens:,} tokens a call{_costing(usd)}"
