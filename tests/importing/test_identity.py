@@ -96,6 +96,40 @@ def test_a_sheet_saved_again_without_its_seconds_is_asked_about(take, home, toge
     assert sizes() == [1, 1, 1, 2, 2]
 
 
+def calls_named(name, minute=0):
+    """Three calls, of which two have the same usage, with ids after this pattern."""
+    return [
+        {
+            "id": name and name.format(number),
+            "model": "claude-sonnet-4-5",
+            "time": f"2026-03-22T10:{minute + number:02}:07Z",
+            "request": {"messages": []},
+            "usage": {"input_tokens": size, "output_tokens": 9},
+        }
+        for number, size in enumerate((100, 100, 200))
+    ]
+
+
+RESPONSE_ID, REQUEST_ID, SPAN_ID = "msg_{:024}", "req_011CXk4Tq7{:014}", "a" * 32 + "-{:016}"
+
+
+@pytest.mark.parametrize("name", [REQUEST_ID, SPAN_ID, "chatcmpl-{:024}", None])
+def test_the_logs_calls_under_another_kind_of_id_are_asked_about(take, home, name):
+    take(calls_named(name, minute=2))
+    assert take(calls_named(RESPONSE_ID)).choices == ("replace", "label")
+    for _ in range(2):
+        again = take(calls_named(RESPONSE_ID), Answers(replace=True))
+        assert (again.added, sizes()) == (0, [100, 100, 200])
+    importing.undo(home, 1)
+    assert sizes() == [100, 100, 200]
+
+
+@pytest.mark.parametrize(("name", "minute"), [("msg_1{:023}", 0), (REQUEST_ID, 40)])
+def test_equal_usage_under_the_same_kind_of_id_or_much_later_is_other_calls(take, name, minute):
+    take(calls_named(name, minute))
+    assert take(calls_named(RESPONSE_ID)).added == 3
+
+
 @pytest.mark.parametrize(
     ("row", "is_doubtful"),
     [("01,gpt-4o,a", True), ("01,gpt-4o,", True), ("01,gpt-4o,b", False), ("01,o3,a", False), ("02,gpt-4o,a", False)],

@@ -24,14 +24,16 @@ KEY_COLUMNS = (  # all that the functions here read of a row
 )
 
 _WORD = r"([A-Z]?[a-z]{1,15}|[A-Z]{1,15}|\d{1,12})"
+_ISSUERS = "chatcmpl|cmpl|msg|resp|gen|v1|interaction|thread"
 _ID = re.compile(
     # Made by `derived_id`.
     r"(?P<derived>[0-9a-f]{16}-\d+)"
     # Short, or only words and small numbers, as a ticket's and Ollama's are. It may well come round again.
     rf"|(?P<short>.{{0,15}}|{_WORD}([^A-Za-z0-9]+{_WORD})*)"
     # Drawn by a provider for one response, by a tracer for one span, or by Codex for a thread's running total.
-    r"|(?P<issued>(chatcmpl|cmpl|msg|resp|gen|v1|interaction|thread)[-_].{16,}|[0-9a-f]{32}-[0-9a-f]{16})"
+    rf"|(?P<issued>({_ISSUERS})[-_].{{16,}}|[0-9a-f]{{32}}-[0-9a-f]{{16}})"
 )
+_PREFIX = re.compile(rf"({_ISSUERS}|req)[-_]")
 # Stands where there was no id, or is what a spreadsheet's rounding left of one.
 _PLACEHOLDER = re.compile(r"(?i)unknown|none|null|nil|undefined|missing|n/?a|tbd|[-?0]+|\d([.,]\d+)?e\+\d+")
 _AROUND_MODEL = re.compile(r"^.*/|[-@](\d{4}-?\d\d-?\d\d|latest)$")
@@ -137,6 +139,16 @@ def is_unique(call_id: str) -> bool:
     """Say whether an id is long and random enough never to come round again."""
     found = _ID.fullmatch(call_id)
     return found is None or found.lastgroup == "issued"
+
+
+def id_kind(call_id: str) -> str:
+    """Name who drew an id, as far as it shows. A call has one id of a kind, but may have ids of several kinds."""
+    found = _ID.fullmatch(call_id)
+    if found and found.lastgroup == "derived":
+        return "derived"
+    if prefix := _PREFIX.match(call_id):
+        return prefix[0]
+    return "span" if found and found.lastgroup == "issued" else "other"
 
 
 def _hashed(*facts: Any) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from functools import cache
 from itertools import islice
+from operator import itemgetter
 from typing import Literal, NamedTuple
 
 import pyarrow as pa
@@ -18,6 +19,7 @@ from promptgauge.core.identity import (
     KEY_COLUMNS,
     TOTAL,
     fullness,
+    id_kind,
     is_derived,
     is_placeholder,
     names_of,
@@ -40,6 +42,7 @@ _IS_TOTAL = f"row_key LIKE '{TOTAL}%'"
 _MIXER = 4099  # makes one number of the input and the output, since a long list of pairs is slow to parse
 _MAX_CANDIDATES = 50  # of equal values and times, so that pairing stays linear
 _DAY = timedelta(days=1)
+_MAX_APART = timedelta(minutes=30)  # two reports of one call, of which one may bear its start and the other its end
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,6 +133,7 @@ class Comparison:
 
         That is certain where the ids agree too, as for a row that an older release read without its labels.
         Most of a table's rows agreeing without ids is a sign of a copy, as when a spreadsheet drops the seconds.
+        So is most calls' agreeing under another kind of id, as an agent's transcript does with its events.
         """
         during, parameters = self._during(new)
         size = f"coalesce(input_tokens, 0) * {_MIXER} + coalesce(output_tokens, 0)"
@@ -139,12 +143,13 @@ class Comparison:
         rows = to_rows(new.filter(pc.is_in(_sizes(new), _sizes(stored))), _COMPARED)
         others = to_rows(stored, _COMPARED)
         certain, likely = _pairs(rows, others, by_id=True), {}
-        if self._step.origin == "table" and not self._step.are_totals:
-            taken = {*certain, *(row["row_key"] for row in certain.values())}
-            rows = [row for row in rows if row["row_key"].startswith(BY_VALUES) and row["time"]]
-            likely = _pairs(
-                *([it for it in side if it["row_key"] not in taken] for side in (rows, others)), by_id=False
-            )
+        if self._step.origin != "export" and not self._step.are_totals:
+            rows, others = _unpaired([row for row in rows if row["time"]], others, certain)
+            if self._step.origin == "table":
+                likely = _pairs([row for row in rows if row["row_key"].startswith(BY_VALUES)], others, by_id=False)
+            kinds = {id_kind(call_id) for call_id in self.rows["id"].to_pylist()} if others else set()
+            others = [row for row in others if id_kind(row["id"]) not in kinds]  # or the file would have that id
+            likely |= _pairs_near_in_time(*_unpaired(rows, others, likely))
         if likely:
             days = {row["time"].date() for row in likely.values()}
             arriving = pc.sum(pc.is_in(new["time"].cast(pa.date32()), pa.array(days))).as_py()
@@ -269,6 +274,32 @@ def _pairs(rows: list[Row], stored: list[Row], *, by_id: bool) -> dict[str, Row]
                 taken.add(other["row_key"])
                 break
     return pairs
+
+
+def _pairs_near_in_time(rows: list[Row], stored: list[Row]) -> dict[str, Row]:
+    """Pair rows' keys with stored calls, one for one, that have their values and nearly their time."""
+    waiting: dict[object, deque[Row]] = defaultdict(deque)
+    calls = (row for row in stored if row["time"] and row["input_tokens"] and not row["row_key"].startswith(TOTAL))
+    for row in sorted(calls, key=itemgetter("time")):
+        waiting[_values(row)].append(row)
+    pairs = {}
+    for row in sorted(rows, key=itemgetter("time")):
+        others = waiting[_values(row)]
+        while others and row["time"] - others[0]["time"] > _MAX_APART:
+            others.popleft()
+        for place, other in enumerate(islice(others, _MAX_CANDIDATES)):
+            if other["time"] - row["time"] > _MAX_APART or row["row_key"] in pairs:
+                break
+            if _agree(row, other):
+                pairs[row["row_key"]] = other
+                del others[place]
+                break
+    return pairs
+
+
+def _unpaired(rows: list[Row], stored: list[Row], pairs: dict[str, Row]) -> tuple[list[Row], list[Row]]:
+    taken = {*pairs, *(row["row_key"] for row in pairs.values())}
+    return [row for row in rows if row["row_key"] not in taken], [row for row in stored if row["row_key"] not in taken]
 
 
 def _values(row: Row) -> tuple[object, ...]:
