@@ -3,6 +3,8 @@
 import pytest
 from pytest import approx
 
+from promptgauge import importing
+from promptgauge.core.errors import InputError
 from tests.logs.test_checks import read
 from tests.support import agent_logs as logs
 from tests.support.agent_logs import MODEL, SUMS, TRANSCRIPTS
@@ -30,6 +32,20 @@ FILL = {"model": MODEL}
 def test_a_total_beside_its_transcript_adds_nothing(take, agent):
     transcript, usd = TRANSCRIPTS[agent]
     take({"output": OUTPUTS[agent], "transcript": transcript}, fill=FILL)
+    assert stored("count(*), sum(cost_usd)") == [(2, approx(usd))]
+
+
+@pytest.mark.parametrize("agent", OUTPUTS)
+def test_a_total_and_its_transcript_are_not_both_stored_in_either_order(either_store, home, take, agent):
+    transcript, usd = TRANSCRIPTS[agent]
+    first = take(OUTPUTS[agent], fill=FILL)
+    with pytest.raises(InputError, match=f"came with import {first.id}"):
+        take(transcript)
+    assert stored("count(*), sum(cost_usd)") == [(1, approx(usd))]
+    importing.undo(home, first.id)
+    take(transcript)
+    with pytest.raises(InputError, match="whose calls are in the log"):
+        take(OUTPUTS[agent], fill=FILL)
     assert stored("count(*), sum(cost_usd)") == [(2, approx(usd))]
 
 

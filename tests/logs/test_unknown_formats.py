@@ -67,6 +67,17 @@ def test_what_could_change_a_records_cost_is_named(record, words):
     assert words in " ".join(read([record])[1])
 
 
+@pytest.mark.parametrize(("outputs", "notes"), [([1, 2, 3, 4, 5], 1), ([1, 2, 4, 3, 5], 0), ([1, 2, 3], 0)])
+def test_figures_that_only_grow_in_a_session_may_be_running_totals(outputs, notes):
+    rows = [{"input_tokens": 97 * size, "output_tokens": output} for size, output in enumerate(outputs, 20)]
+    said = read([GPT | row | {"session_id": session} for row in rows for session in "ab"])[1]
+    assert ["running totals" in note for note in said] == [True] * notes
+
+
+def test_a_row_without_its_input_is_pointed_out():
+    assert "1 call, so the cost is short" in read([GPT, GPT | {"input_tokens": None}])[1][0]
+
+
 def test_the_users_word_on_the_cache_goes_before_a_heading(take):  # noqa: F811
     [file] = take([GPT | {"cache_read_input_tokens": 1000}], cache="included").files
     assert (stored("cost_usd"), file.notes) == ([(approx(CACHED_USD),)], [])

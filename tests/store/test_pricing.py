@@ -65,3 +65,9 @@ def test_own_prices_reprice_what_is_stored(home):
     assert stored("cost_usd") == [(approx(1),), (approx(7),)]
     (home / "models.toml").unlink()
     assert stored("cost_usd") == [(approx(2.5),), (None,)]
+
+
+def test_a_billed_call_without_a_cache_saves_exactly_nothing():
+    usage = {"model": "sonar-pro", "time": DAY, "input_tokens": 100_000, "output_tokens": 100}
+    log_of([usage | {"logged_cost_usd": cents / 1000} for cents in range(1, 40)])
+    assert stored("DISTINCT price_source, uncached_cost_usd - cost_usd") == [("Perplexity's bill", 0)]

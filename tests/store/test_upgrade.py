@@ -12,12 +12,19 @@ import pytest
 
 import promptgauge as pg
 from promptgauge import importing
+from promptgauge.core.identity import digest
+from promptgauge.importing.history import TableReading
+from promptgauge.logs.reading import Reading
+from promptgauge.logs.records import read_records
+from promptgauge.logs.tables.reader import flattened
 from promptgauge.store import opening
 from promptgauge.store.clickhouse.address import STORE, StoreAddress
 from promptgauge.store.clickhouse.connection import client_for
 from promptgauge.store.clickhouse.store import ClickHouse
 from tests.store.test_processes import COMMAND, dying_in, run
+from tests.support.agent_logs import each, langsmith
 from tests.support.exchanges import stored
+from tests.support.transcripts import jsonl
 
 FORMS = Path(__file__).parent / "version_2"
 CALLS = [8, 100, 200, 210, 300, 300, 400, 450, 500, 600, 700, 800]
@@ -127,3 +134,21 @@ def test_clickhouse_goes_on_from_wherever_its_migration_was_stopped(on_clickhous
     assert importing.undo(home, 4)[::2] == (1, 1)
     with opening.open_store(home) as store:
         assert ttl in store.value("SHOW CREATE TABLE row_sources_versions")
+
+
+READ_DIFFERENTLY = {
+    "thinking": "time,model,input_tokens,output_tokens,reasoning_tokens\n2026-09-01 10:00:01,o3,2000,200,900\n",
+    "pivot": "Customer,Model,Sum of Input tokens,Sum of Output tokens\nAcme,o3,70,5\n,gpt-4o,90,8\nTotal,,160,13\n",
+    "LangSmith": jsonl(each(langsmith)),
+}
+
+
+@pytest.mark.parametrize("text", READ_DIFFERENTLY.values(), ids=READ_DIFFERENTLY)
+def test_a_file_that_version_2_took_cell_by_cell_is_not_added_beside_those_rows(home, monkeypatch, text):
+    file = importing.uploaded("usage", text.encode())
+    cells = [flattened(record) for _, record in read_records(file)]
+    columns = sorted(Reading(file).report.columns.items())
+    earlier = TableReading(digest(repr(cells)).hex(), digest(repr((columns, [], None))).hex(), None)
+    monkeypatch.setattr(importing.history, "tables_read", lambda home: [(7, earlier)])
+    report = importing.import_sources(home, [file])
+    assert (report.added, report.files[0].error[:8], report.files[0].error[-14:]) == (0, "Import 7", "Undo it first.")

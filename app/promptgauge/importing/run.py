@@ -19,6 +19,7 @@ from promptgauge.importing.history import TableReading
 from promptgauge.importing.keys import keyed
 from promptgauge.importing.overlap import Answers, Choice, Comparison, Overlap, Step
 from promptgauge.importing.rows import rows_of, with_database_rows
+from promptgauge.importing.sessions import check_sessions
 from promptgauge.logs.files import LogFile
 from promptgauge.logs.langsmith import LangSmith
 from promptgauge.logs.reading import MAX_BAD_ROWS, BadRow, FileReport, Reading, related_files
@@ -154,6 +155,7 @@ def copy(home: Path, target: StoreAddress, progress: Progress, *, replace: bool 
 
 
 def _store(store: Store, step: Step, answers: Answers, report: ImportReport, name: str, *, among_own: bool) -> None:
+    check_sessions(store, step, report.id)
     compared = Comparison(store, step, answers, None if among_own else report.id)
     report.overlap = report.overlap or compared.warning or None
     report.id = report.id or history.start(store, name)

@@ -129,8 +129,10 @@ class CostCheck:
         response, stated = exchange.response, exchange.stated
         if unread := (", ".join(response.unread) if response else stated.get("unread_usage")):
             self._unread[str(unread)] += 1
-        elif response and not (response.error or response.is_pending) and response.usage.input_tokens is None:
-            self._without_usage += 1
+        elif response:
+            self._without_usage += not (response.error or response.is_pending) and response.usage.input_tokens is None
+        else:
+            self._without_usage += bool(stated.get("unreported")) and "input_tokens" not in stated
         if cost := stated.get("logged_cost_usd") or (response and response.stated_cost_usd):
             model = (response.model or exchange.model if response else stated.get("model")) or self._default_model
             if self._priced[model] < _PRICED_CALLS and not (response is None and "promptgauge_usage" in stated):

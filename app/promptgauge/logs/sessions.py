@@ -43,7 +43,8 @@ class Sessions:
         for call in self._all_calls():
             if call.response and not is_total(call):
                 kept = Response(model=call.response.model or call.model, usage=usage_of(call))
-                sessions[call.conversation or call.run][call.id or call.response.id or object()] = kept
+                for session in {call.run, call.conversation}:
+                    sessions[session][call.id or call.response.id or object()] = kept
         return sessions
 
 

@@ -69,7 +69,8 @@ _PRICED = """
         coalesce(input_room, if(requests = 1 AND room > 0, room, NULL)) AS input_room,
         if(call_key IS NULL, open_range, true) AS open_range,
         if(bill IS NULL, listed_usd, logged_cost_usd) AS cost_usd,
-        if(billed_share IS NULL, logged_cost_usd, listed_uncached_usd * billed_share) AS uncached_cost_usd,
+        CASE WHEN bill IS NULL THEN listed_uncached_usd WHEN billed_share IS NULL THEN logged_cost_usd
+            ELSE logged_cost_usd * (listed_uncached_usd / listed_usd) END AS uncached_cost_usd,
         (input_usd * estimated_tokens / nullif(total, 0) + other_usd) * claimed_share AS estimated_cost_usd,
         (input_usd * app_estimate / nullif(total, 0) + other_usd) * claimed_share AS app_estimate_cost_usd,
         if(bill IS NULL, listed_note, NULL) AS cost_note,

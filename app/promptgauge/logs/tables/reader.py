@@ -100,6 +100,9 @@ class Table:
             "The input is read as including the cache. If it leaves it out, as Anthropic's does, use --cache apart.": (
                 self._cache_is_in_doubt and "input_tokens" in named
             ),
+            "Each run's tokens grow with every row. If they are running totals, the cost is far too high.": (
+                self._may_be_running
+            ),
             "Some rows are marked as cached, and are priced in full. If a gateway answered them, they were free.": any(
                 str(record.get(heading)).lower() == "true"
                 for heading in filter(_CACHE_HIT.fullmatch, self.header if "cache_read_tokens" not in named else ())
@@ -293,7 +296,8 @@ class Table:
     def _study_sample(self) -> None:
         """Settle what no single row shows: whether the input includes the cache, and whether the rows are totals."""
         self._questions: dict[str, str] = {}
-        self._cache_is_apart = self._cache_is_in_doubt = self.holds_totals = self._may_hold_totals = False
+        self._cache_is_apart = self._cache_is_in_doubt = False
+        self.holds_totals = self._may_hold_totals = self._may_be_running = False
         if self.is_export:
             return
         is_apart_by_name = says_only_input(self.columns.get("uncached_input_tokens", ""))
@@ -312,6 +316,7 @@ class Table:
         if is_apart_by_name or ("uncached_input_tokens" not in self.columns and not self._is_normalised):
             is_told = self._options.cache or self._total or "uncached_input_tokens" in self._options.columns
             self._cache_is_in_doubt = not is_told and self._goes_against_custom(glimpsed, is_apart=is_apart_by_name)
+        self._may_be_running = totals.only_grow(glimpsed)
         kind = self._options.rows or totals.what_rows_are(sample, glimpsed, self.columns)
         self.holds_totals, self._may_hold_totals = kind == "totals", kind is None
         for size in map(totals.size_of, glimpsed if kind is None else []):

@@ -13,6 +13,7 @@ from promptgauge.logs.tables.sums import SUM_OF, is_one_request
 LARGEST_WINDOW = 2_100_000
 LONG_REQUEST = 200_000  # from here on, a single request may cost more for each token
 
+_MIN_RISES = 5
 _OF_A_PERIOD = frozenset({"usage_date_utc", "starting_at"})  # as Anthropic's console and API name it
 _PERIOD = re.compile(r"month|monat|mois|week|quarter|period", re.IGNORECASE)
 _FIGURE = re.compile(r"[\d\s.,'$€£%+-]*")
@@ -55,3 +56,17 @@ def _is_name(cell: object) -> bool:
 
 def _most(answers: list[bool]) -> bool:
     return sum(answers) * 2 > len(answers)
+
+
+def only_grow(rows: list[Row]) -> bool:
+    """Say whether each run's input and output rise from row to row, more often than chance would have it."""
+    latest: dict[object, tuple[int, int]] = {}
+    rises = 0
+    for row in (row for row in rows if "run" in row):
+        run, figures = (row["run"], row.get("model")), (size_of(row), row.get("output_tokens", 0))
+        before = latest.get(run, figures)
+        if figures != before and (figures[0] < before[0] or figures[1] <= before[1]):
+            return False
+        rises += figures != before
+        latest[run] = figures
+    return rises >= _MIN_RISES
