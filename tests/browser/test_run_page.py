@@ -47,9 +47,13 @@ def test_the_example_and_a_click_on_one_of_its_calls(visit):
     settle(page)
 
     open_tab(page, "Calls")
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Download its request").click()
-    assert pg.count(download.value.path().read_bytes()).total == pg.read_runs(example_log())[0].calls[-1].tokens
+    calls = pg.read_runs(example_log())[0].calls
+    for number in (3, 5):
+        page.get_by_role("spinbutton", name="Call").fill(str(number))  # and no Enter
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Download its request").click()
+        assert pg.count(download.value.path().read_bytes()).total == calls[number - 1].tokens
+        settle(page)
 
     area = page.locator(".nsewdrag").first
     area.click(position={"x": area.bounding_box()["width"] * 7.5 / 24, "y": 40}, force=True)

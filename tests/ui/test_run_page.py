@@ -59,7 +59,8 @@ def test_the_example_opens_on_the_whole_and_then_on_one_conversation():
     assert series_in(tab) & {"Tool results", "Limit"} == {"Tool results"}  # the limit would flatten it
 
     tab.open_tab("run_tab", "Calls")["Call"].set_value(2)
-    assert len(json.loads(tab.open_tab("run_tab", "Calls").download("Download its request"))["messages"]) == 3
+    tab.open_tab("run_tab", "Calls")["Download its request"].click()
+    assert len(json.loads(tab.open_tab("run_tab", "Calls").download("Save call-2.json again"))["messages"]) == 3
     assert "Replayed unchanged" in tab.open_tab("run_tab", "What if").text
     assert "in 5 conversations" in tab.click("All conversations").headline
 

@@ -72,8 +72,22 @@ def progress(text: str) -> Iterator[Callable[[float], None]]:
 
 def scroll_to_top() -> None:
     """Bring the page's title into view, after a click far below it has changed what is at the top."""
-    script = f"document.querySelector('h1').scrollIntoView({{block: 'end'}}) // {uuid4()}"  # runs only if it is new
-    st.html(f"<script>{script}</script>", width="content", unsafe_allow_javascript=True)
+    _run_script("document.querySelector('h1').scrollIntoView({block: 'end'})")
+
+
+def start_download(content: str, name: str, mime: str) -> None:
+    """Save a file now. A download button would start before the page had heard what was just typed beside it."""
+    key = f"download_{uuid4().hex}"
+    st.download_button(
+        f"Save {escape(name)} again", lambda: content, name, mime, key=key, on_click="ignore", type="tertiary"
+    )
+    button = f"document.querySelector('.st-key-{key} button')"
+    _run_script(f"const wait = setInterval(() => {{ if ({button}) {{ clearInterval(wait); {button}.click() }} }}, 50)")
+
+
+def _run_script(script: str) -> None:
+    # The browser runs it only if it is new.
+    st.html(f"<script>{{ {script} }} // {uuid4()}</script>", width="content", unsafe_allow_javascript=True)
 
 
 def table(frame: "pd.DataFrame", name: str, **dataframe_options: Any) -> Any:

@@ -15,7 +15,7 @@ from promptgauge.runs.wording import CAUSE_TITLES, UNSEEN, explain
 from promptgauge.ui.compare_page.inputs import open_comparison
 from promptgauge.ui.run_page.inputs import browser_zone
 from promptgauge.ui.run_page.timeline import open_call
-from promptgauge.ui.widgets import escape, table
+from promptgauge.ui.widgets import escape, start_download, table
 
 _CHARACTER_WIDTH, _WIDEST_NAME = 7, 620  # pixels
 
@@ -109,21 +109,17 @@ def _offer_comparison(run: Run) -> None:
 def show_calls(run: Run) -> None:
     """List the calls, and offer to open one."""
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        # Not a number box, which sends what was typed only as the download has already begun.
-        number = st.selectbox("Call", range(1, len(run.calls) + 1), len(run.calls) - 1, width=140)
+        number = st.number_input("Call", 1, len(run.calls), len(run.calls), width=140)
         if st.button("Open on the Request page", icon=":material/open_in_new:"):
             open_call(run, number)
         chosen = run.calls[number - 1]
-        st.download_button(
-            "Download its request",
-            lambda: json.dumps({**(run.body_of(chosen) or {}), "model": chosen.model}, indent=2),
-            f"call-{number}.json",
-            "application/json",
-            help="As far as the log holds it. `promptgauge check` can watch such a file in CI.",
-            disabled=chosen.exchange.request is None,
-            on_click="ignore",
-            icon=":material/download:",
-        )
+        about = "As far as the log holds it. `promptgauge check` can watch such a file in CI."
+        if st.button("Download its request", help=about, icon=":material/download:"):
+            if body := run.body_of(chosen):
+                content = json.dumps({**body, "model": chosen.model}, indent=2)
+                start_download(content, f"call-{number}.json", "application/json")
+            else:
+                st.info(f"The log does not hold the request of call {number}.", icon=":material/info:")
     zone = browser_zone()
     rows = [
         {
