@@ -70,7 +70,8 @@ def show_inputs() -> RequestPair:
             if request and not (pair.is_example or request.input):
                 st.caption(escape(request.title))
     with st.container(horizontal=True, vertical_alignment="top"):
-        state.model_picker(label_visibility="collapsed", wrap=True)
+        if not pair.miss:  # a run's miss is shown on its own model alone
+            state.model_picker(label_visibility="collapsed", wrap=True)
         if not pair.is_example:
             st.button("Swap", icon=":material/swap_horiz:", on_click=_swap)
             st.button("Clear", icon=":material/close:", on_click=_shown.reset)
