@@ -78,7 +78,7 @@ def spend_report(summary: Summary, grouping: Grouping, most: int | None = None) 
 def agents_report(conversation: Conversation) -> Report:
     """Say what a conversation cost, and tabulate its agents if it has several."""
     runs, total = conversation.runs, conversation.total
-    began = conversation.time and f"{conversation.time:%Y-%m-%d %H:%M}"
+    began = f"{conversation.time:%Y-%m-%d %H:%M}" if conversation.time else None
     title = ", ".join(filter(None, [conversation.label, conversation.project, began]))
     if not runs[1:]:
         return Report(title=title)

@@ -244,7 +244,7 @@ def _with_distinct_projects(runs: list[RunTotals]) -> list[RunTotals]:
     for run in runs:
         if run.project_parents:
             places[run.project].add(run.project_parents)
-    names = {}
+    names: dict[tuple[str | None, tuple[str, ...]], str] = {}
     for project, paths in places.items():
         depth = 1
         while len({path[-depth:] for path in paths}) < len(paths):
