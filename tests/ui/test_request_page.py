@@ -122,9 +122,9 @@ def test_the_fitted_request_cures_an_output_cap():
 
 def test_another_page_opens_a_request_with_its_error(monkeypatch):
     from promptgauge.ui import state
-    from promptgauge.ui.run_page import timeline
+    from promptgauge.ui.run_page import summary
 
-    monkeypatch.setattr(timeline, "show_context", lambda run: state.open_request(chat(3500), "Call 2", error=TOO_LONG))
+    monkeypatch.setattr(summary, "show_rejected", lambda *_: state.open_request(chat(3500), "Call 2", error=TOO_LONG))
     tab = Tab("run")
     assert "Call 2, read as" in tab.text and tab["Error"].value == TOO_LONG
     assert cards(tab)["gpt-4o"] == ("Over", "3,000, from the error")
