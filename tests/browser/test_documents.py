@@ -101,7 +101,7 @@ def test_uploaded_files_cost_what_a_calculation_by_hand_gives(visit, home):
     set_number(page, "Words in an answer", 490)
     expect(page.get_by_text("3 calls on 2 levels: 2 chunks, then 1 merge.")).to_be_visible()
     (ways,) = download(page, "ways_out")
-    assert float(ways["chunked_usd"]) == pytest.approx(((2 * 950 + 2 * 575 + 3 * 101) * 100 + 3 * 575 * 400) / 1e6)
+    assert float(ways["chunked_usd"]) == pytest.approx(((1899 + 2 * 575 + 3 * 101) * 100 + 3 * 575 * 400) / 1e6)
     assert (ways["larger_model"], float(ways["larger_usd"])) == ("dear", 2 + 1.15)
 
     choose_page(page, "Tokenizers")

@@ -6,6 +6,8 @@ import json
 import os
 import random
 
+import pytest
+
 import promptgauge as pg
 from promptgauge import importing
 from tests.importing import test_litellm, test_logs, test_otel, test_tables
@@ -59,14 +61,20 @@ def damaged_file(chance):
     return bytes(damaged)
 
 
+@pytest.mark.slow
 def test_damaged_files_are_imported_reported_on_and_undone(take, home):
     chance = random.Random(int(os.environ.get("FUZZ_SEED", 0)))
     files = {f"file {number}": damaged_file(chance) for number in range(int(os.environ.get("FUZZ_FILES", 300)))}
-    report = take(files)
-    assert report.bad > 20
-    assert stored("count(*)") == [(report.added,)]
+    # One question about totals holds a whole import back, so those files go in one by one.
+    totals = [{name: files.pop(name)} for name, content in list(files.items()) if b'"requests"' in content]
+    reports = [take(each) for each in (files, *totals)]
+    assert reports[0].bad > 20 and any(report.choices for report in reports)
+    assert stored("count(*)") == [(sum(report.added - report.replaced for report in reports),)]
     assert stored("count(cost_usd) > 20, bool_and(isfinite(cost_usd) AND cost_usd >= 0)") == [(True, True)]
     log = pg.UsageLog()
     json.dumps([log.cost(by="month"), log.shares(), log.risk(), log.drift()], allow_nan=False, default=str)
-    assert take(files).added == 0
-    assert importing.undo(home, report.id) == report.added
+    again = take(files)
+    assert again.added == 0
+    for report in filter(lambda report: report.id, [*reports, again]):
+        importing.undo(home, report.id)
+    assert stored("count(*)") == [(0,)]

@@ -235,7 +235,7 @@ class Comparison:
             return True
         ends = self._store.query(f'SELECT import_id, max(time) AS "last" FROM usage WHERE {_IS_TOTAL} GROUP BY ALL')
         last = {end["import_id"]: _naive(end["last"]) for end in ends}
-        if any(stored[key]["time"] != last[stored[key]["import_id"]] for key in changed):
+        if any(stored[key]["time"] != last.get(stored[key]["import_id"]) for key in changed):
             return False
         # A month's first export has no finished day to agree on.
         start = min(row["time"] for row in stored.values())
