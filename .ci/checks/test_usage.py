@@ -13,6 +13,7 @@ import promptgauge as pg
 from promptgauge.cli.main import main
 from promptgauge.core.display import COMPONENT_TITLES
 from promptgauge.core.paths import ROOT
+from promptgauge.ui.widgets import escape
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +48,8 @@ def test_the_shares_on_the_page_equal_an_independent_calculation(log, rows, monk
     shown = next(table.value for table in page.dataframe if "Mean share" in table.value).set_index("Component")
 
     results = [result for result in counted(rows) if result.total]
-    assert f"{len(results):,} of 7,017 requests have components" in " ".join(line.value for line in page.markdown)
+    said = " ".join(line.value for line in page.markdown)
+    assert escape(f"{len(results):,} of 7,017 requests have components") in said
     for name, title in COMPONENT_TITLES.items():
         tokens = [result.components[name] for result in results]
         shares = [result.components[name] / result.total for result in results]

@@ -132,7 +132,8 @@ def codex(*items, description="Read a file."):
     tool = {"type": "function", "name": "read", "description": description, "parameters": SCHEMA}
     namespace = {"type": "namespace", "name": "files", "description": "The project's files.", "tools": [tool]}
     tools = {"type": "additional_tools", "id": "at_1", "role": "developer", "tools": [namespace]}
-    opening = [tools, {"role": "developer", "content": RULES}]
+    origin = {"internal_chat_message_metadata_passthrough": {"turn_id": "t1"}}
+    opening = [tools, {"role": "developer", "content": RULES, **origin}]
     return {"model": "gpt-6.3-astra", "client_metadata": {"turn_id": "t1"}, "input": [*opening, *items]}
 
 

@@ -23,7 +23,8 @@ _TOOL = Variants(
 )
 _TOOL.kinds["namespace"] = Fields("type name description", inside={"tools": _TOOL})
 
-_ITEM = Fields("type id", ignored="status caller execution async")
+# Codex gives OpenAI, and no other host, the turn and the origin of each item.
+_ITEM = Fields("type id", ignored="status caller execution async internal_chat_message_metadata_passthrough")
 _MESSAGE = _ITEM | Fields("role phase", inside={"content": _BLOCK})
 _CALL = _ITEM | Fields("call_id name namespace arguments input", ignored="parsed_arguments")
 _RESULT = _ITEM | Fields("call_id", ignored="name namespace", inside={"output": _BLOCK})

@@ -57,9 +57,7 @@ class Calls:
                 self.add_content(result.blocks)
                 self.prompt.pieces.append(self.layout.end)
         self._bundled = False
-        for result in results:
-            if len(result.blocks) > 1:
-                self.prompt.widen(0, 2 * (len(result.blocks) - 1))  # how parts are joined
+        self.prompt.widen(0, 2 * sum(max(len(result.blocks) - 1, 0) for result in results))  # how parts are joined
 
     def _add_result_list(self, results: list[ToolResult]) -> None:
         """Add the results of parallel calls.
