@@ -1,12 +1,17 @@
 """The attributes are those that each instrumentation wrote for calls to a loopback server."""
 
 import json
+from contextlib import closing
 from datetime import datetime
 
 import pytest
 from pytest import approx
 
 import promptgauge as pg
+from promptgauge.collector.span_memory import SpanMemory
+from promptgauge.logs.gathering import files_of, gather
+from promptgauge.logs.otel.calls import call_spans
+from promptgauge.logs.otel.otlp import spans_in
 from tests.support.exchanges import COMPLETION_USD, MESSAGE_USD, TOO_LONG, completion, stored
 
 CLAUDE = {"gen_ai.request.model": "claude-sonnet-4-5"}
@@ -143,3 +148,45 @@ def test_a_spans_prompt_is_counted_as_the_request_would_be(take, attributes):
     assert stored("system_tokens, tools_tokens, history_tokens, input_tokens, run, labels") == [
         (counted["system"], counted["tools"], counted["history"], 1000, "run-7", {"team": "support"})
     ]
+
+
+def sibling(number, scope, attributes=GPT, start=0, parent=9):
+    times = {key: str((1788264000 + start + more) * 10**9) for key, more in (("start", 0), ("end", 2))}
+    own = span(number, attributes, parent) | {f"{key}TimeUnixNano": time for key, time in times.items()}
+    return {"resourceSpans": [{"scopeSpans": [{"scope": {"name": scope}, "spans": [own]}]}]}
+
+
+def answered(number):
+    return GPT | {"gen_ai.response.id": f"chatcmpl-{number:024}"}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    ("spans", "calls"),
+    [
+        ([sibling(1, "a"), sibling(2, "b", start=1)], 1),
+        ([sibling(1, "a"), sibling(2, "b", answered(1)), sibling(3, "c")], 1),
+        ([sibling(1, "a"), sibling(2, "b"), sibling(3, "c", parent=2)], 1),
+        ([sibling(1, "a"), sibling(2, "b"), sibling(3, "a"), sibling(4, "b")], 2),
+        ([sibling(1, "a"), sibling(2, "b"), sibling(3, "b")], 2),
+        ([sibling(1, "a"), sibling(2, "a")], 2),
+        ([sibling(1, "a"), sibling(2, "b", start=2)], 2),
+        ([sibling(1, "a"), sibling(2, "b", parent=8)], 2),
+        ([sibling(1, "a"), sibling(2, "b", CLAUDE | TOTALS)], 2),
+        ([sibling(1, "a", answered(1)), sibling(2, "b", answered(2))], 2),
+    ],
+)
+def test_two_instrumentations_side_by_side_report_one_call(spans, calls, order):
+    assert len(gather(files_of(spans[::order])).exchanges) == calls
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_sibling_with_the_cache_is_kept_by_an_import_and_by_the_collector(take, tmp_path, order):
+    exports = [sibling(1, "a"), sibling(2, "b", GPT | READ)][::order]
+    take(exports)
+    assert stored("cost_usd") == [(approx(COMPLETION_USD),)]
+    with closing(SpanMemory(tmp_path / "spans")) as memory:
+        for call in (call for export in exports for call in call_spans(spans_in(export))):
+            with memory.taking([(call, {"id": call.span.id})]):
+                pass
+        assert memory._database.execute("SELECT id FROM kept").fetchall() == [(f"{'f' * 32}-{2:016}",)]

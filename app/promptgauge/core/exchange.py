@@ -46,6 +46,7 @@ class Exchange:
     labels: Mapping[str, str] = field(default_factory=dict)  # feature, customer and document among them
     stated: Mapping[str, Any] = field(default_factory=dict)  # what else the log says, by the usage table's names
     is_partial: bool = False  # the log may leave out some of the prompt, such as the system prompt and the tools
+    is_share: bool = False  # of a session's total. It gives way to the figures that another file has for the calls
     follows_compaction: bool = False  # the log says that the history was replaced just before this call
 
     @property

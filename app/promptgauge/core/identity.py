@@ -49,7 +49,7 @@ def call_key(call: Mapping[str, Any]) -> str:
     if kind == "derived":  # which stands for all of its record but a table's run and labels
         run, labels = call.get("run"), call.get("labels")
         return BY_VALUES + (_hashed(call_id, run, _pairs(labels)) if run or labels else call_id)
-    model = _model(call.get("model"))
+    model = plain_model(call.get("model"))
     if kind == "short":
         tokens = [call.get(name) or 0 for name in TOKENS]
         return BY_VALUES + _hashed(call_id, _time(call), model, (call.get("customer") or "").lower(), tokens)
@@ -157,7 +157,7 @@ def _hashed(*facts: Any) -> str:
 
 
 @lru_cache(maxsize=1024)
-def _model(name: str | None) -> str:
+def plain_model(name: str | None) -> str:
     """Leave out the host and the date, which one record of a call may give and another not."""
     return _AROUND_MODEL.sub("", (name or "").lower())
 

@@ -71,6 +71,7 @@ class Step(NamedTuple):
     name: str  # of the first one's file
     origin: Literal["log", "table", "export"]
     are_totals: bool = False
+    are_traced: bool = False  # they are from spans or events, which other logs may have under other ids
 
 
 class Overlap(InputError):
@@ -317,6 +318,9 @@ def _roundings(time: datetime | None) -> list[datetime | None]:
 def _agree(row: Row, other: Row) -> bool:
     """Say whether two rows differ in no label, and were not numbered as separate calls."""
     names, others = names_of(row), names_of(other)
+    session, run = sorted((names.get("run", ""), others.get("run", "")))
+    if session and run.startswith(f"{session}/agent-"):  # an agent's events do not name the sub-agent
+        del names["run"]
     are_numbered = row["id"] != other["id"] and row["id"].split("-")[0] == other["id"].split("-")[0]
     return not are_numbered and all(names[it].lower() == others[it].lower() for it in names.keys() & others.keys())
 

@@ -104,9 +104,13 @@ def import_sources(
     report = ImportReport(files=files.reports)
     name = PurePath(sources[0].name).name + (f" and {more:,} more" if more else "") if sources else ""
 
+    logs: set[bool] = set()  # whether the logs so far were traced
+
     def store_step(step: Step) -> None:
+        logs.update([step.are_traced] if step.origin == "log" else [])
+        among_own = bool(more) and (step.origin == "table" or (step.are_traced and len(logs) > 1))
         with open_store(home) as store:
-            _store(store, step, answers, report, name, among_own=bool(more) and step.origin == "table")
+            _store(store, step, answers, report, name, among_own=among_own)
 
     try:
         _alongside(files.steps(), store_step)
@@ -190,12 +194,13 @@ class _Files:
                 if pc.any(is_total).as_py():
                     own.append(chunk._replace(rows=chunk.rows.filter(is_total), are_totals=True))
                     chunk = chunk._replace(rows=chunk.rows.filter(pc.invert(is_total)))
-                calls[chunk.origin] += [chunk] if chunk.rows else []
-                if sum(len(one.rows) for one in calls[chunk.origin]) >= ROWS_AT_ONCE:
-                    yield _joined(calls[chunk.origin])
+                alike = calls["traced" if chunk.are_traced else chunk.origin]
+                alike += [chunk] if chunk.rows else []
+                if sum(len(one.rows) for one in alike) >= ROWS_AT_ONCE:
+                    yield _joined(alike)
             totals += [_joined(own)] if own else []
-        # Logs go first, so that a table's rows can be found among them.
-        yield from (_joined(calls[origin]) for origin in ("log", "export", "table") if calls[origin])
+        # Logs go first, so that the calls of spans and tables can be found among them.
+        yield from (_joined(calls[origin]) for origin in ("log", "traced", "export", "table") if calls[origin])
         yield from sorted(totals, key=lambda step: pc.max(step.rows["time"]).as_py())
 
     def _files(self) -> Iterator[Iterator[Step]]:
@@ -223,7 +228,8 @@ class _Files:
                 raise InputError("This is a batch's input, which has no usage. Import it together with its results.")
             for rows in keyed(rows_of(reading, self._calibration, progress), table, self._labels):
                 self.tables += [how] if how and not passed_on else []
-                yield Step(rows, source.name, "log" if not table else "export" if table.is_export else "table")
+                step = Step(rows, source.name, "log" if not table else "export" if table.is_export else "table")
+                yield step._replace(are_traced=reading.is_traced)
                 passed_on += len(rows)
             if report.bad and not report.rows:
                 report.error = "None of its rows could be read."

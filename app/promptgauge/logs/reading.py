@@ -22,7 +22,7 @@ from promptgauge.logs.files import SHEETS, Damaged, LogFile
 from promptgauge.logs.formats import RecordReader, format_of, is_transcript
 from promptgauge.logs.otel import OtelSpans, SpanIndex
 from promptgauge.logs.records import read_records
-from promptgauge.logs.sessions import Sessions, is_total
+from promptgauge.logs.sessions import Sessions
 from promptgauge.logs.tables import reader
 from promptgauge.logs.tables.cells import CURES, Ambiguous
 
@@ -63,7 +63,7 @@ class RelatedFiles(NamedTuple):
 
     batch_inputs: Sequence[LogFile]  # among which a batch's results may find their requests
     spans: Mapping[str, SpanIndex]  # by file name. A trace's spans and events are often in several files
-    sessions: Sessions
+    sessions: Sessions | None  # None while they are being looked for
 
 
 class Reading:
@@ -90,6 +90,11 @@ class Reading:
     def has_calls(self) -> bool:
         """Whether the file is a log, or a table of usage."""
         return self.table.has_usage or bool(self.table.unread) if self.table else bool(self.report.format)
+
+    @property
+    def is_traced(self) -> bool:
+        """Whether the file holds OpenTelemetry's spans or events."""
+        return self.report.format == OtelSpans.TITLE
 
     def exchanges(self, progress: Callable[[float], None] = lambda share: None) -> Iterator[Exchange]:
         """Yield the calls, and fill in `report`. Raises InputError for a table that needs the user's word."""
@@ -151,7 +156,7 @@ class Reading:
 
     def _tree(self) -> CallTree | None:
         """Read the file a first time if its records have parents, which may come before or after their children."""
-        has_own_rule = is_transcript(self._sample[:_TRANSCRIPT_SAMPLE]) or self.report.format == OtelSpans.TITLE
+        has_own_rule = is_transcript(self._sample[:_TRANSCRIPT_SAMPLE]) or self.is_traced
         tree = None if has_own_rule else CallTree.of(self._sample)
         if tree:
             first = Reading(self.file)
@@ -180,13 +185,12 @@ class Reading:
         requests = self._batch_requests()
         answered = next(filter(None, map(model_of_result, self._sample)), None) if requests else None
         records = RecordReader(self._sound_records, self.file.path, self._related.spans.get(self.file.name))
-        is_agents, shown = is_transcript(self._sample[:_TRANSCRIPT_SAMPLE]), set()  # the runs whose calls are here
-        for found in records.read_all(self._records(progress)):
-            if is_agents and type(found) is Exchange:
-                if not is_total(found):
-                    shown.add(found.conversation)
-                elif found.run and found.run not in shown:
-                    found = self._related.sessions.without_calls(found)
+        held = records.read_all(self._records(progress))
+        if (sessions := self._related.sessions) and is_transcript(self._sample[:_TRANSCRIPT_SAMPLE]):
+            held = sessions.of_transcript(held)
+        elif sessions and self.is_traced:
+            held = sessions.of_events(held)
+        for found in held:
             if type(found) is Exchange and found.batch_key in requests:
                 found.body = requests[found.batch_key]
                 found.model = found.body.get("model") or answered  # Gemini's input files name none
@@ -238,15 +242,23 @@ def related_files(files: Sequence[LogFile]) -> RelatedFiles:
                 by_format[format_of(record)].append(file)
     exports = by_format[OtelSpans]
     index = SpanIndex(lambda: chain.from_iterable(map(_sound_records, exports)))
-    sessions = Sessions(lambda: _calls_in(files if len(files) > 1 else ()))
-    return RelatedFiles(by_format[BatchInput], dict.fromkeys((file.name for file in exports), index), sessions)
+    related = RelatedFiles(by_format[BatchInput], dict.fromkeys((file.name for file in exports), index), None)
+    has_both = bool(exports) and len(exports) < len(files) and any(map(_is_agents, files))
+    sessions = Sessions(lambda: _calls_in(files if len(files) > 1 else (), related), has_both=has_both)
+    return related._replace(sessions=sessions)
 
 
-def _calls_in(files: Sequence[LogFile]) -> Iterator[Exchange]:
+def _is_agents(file: LogFile) -> bool:
+    with suppress(InputError):
+        return is_transcript(islice(_sound_records(replace(file)), _TRANSCRIPT_SAMPLE))
+    return False
+
+
+def _calls_in(files: Sequence[LogFile], related: RelatedFiles) -> Iterator[tuple[Exchange, bool]]:
     for file in files:
         with suppress(InputError):
-            if not (reading := Reading(replace(file))).table:
-                yield from reading.exchanges()
+            if not (reading := Reading(replace(file), related)).table:
+                yield from ((call, reading.is_traced) for call in reading.exchanges())
 
 
 def _first_records(file: LogFile) -> list[Json]:

@@ -12,6 +12,7 @@ from promptgauge.catalog import Model
 from promptgauge.core.exchange import Exchange
 from promptgauge.logs.files import LogFile
 from promptgauge.logs.gathering import files_of, gather
+from promptgauge.logs.sessions import is_total
 from promptgauge.runs.reading import RunList, check_some_were_read, has_figures, left_out, read_runs, runs_in
 from promptgauge.runs.run import Run
 
@@ -32,6 +33,8 @@ class Batch(Generic[T]):
     has_figures: bool = False
     is_log: bool = True
     links: set[object] = field(default_factory=set)  # files that share one of these are read together
+    sessions: set[str | None] = field(default_factory=set)  # that its calls belong to, sub-agents' included
+    reported: set[str | None] = field(default_factory=set)  # the sessions whose totals or events it has
 
 
 def read_in_batches(
@@ -97,10 +100,16 @@ def _read(
     if not (log.exchanges or log.problems) and log.others:
         return Batch(files, is_log=False)
     links: set[object] = {*log.keys, *(("run", each.run) for each in log.exchanges)} if is_trial else set()
+    batch: Batch[T] = Batch(files, links=links)
+    for each in log.exchanges if is_trial else ():
+        is_report = is_total(each) or each.is_share or not each.conversation
+        (batch.reported if is_report else batch.sessions).add(each.conversation or each.run)
     if is_trial and not all(map(_stands_alone, log.exchanges)):
-        return Batch(files, links=links | {_SHARED_CACHE})
+        batch.links.add(_SHARED_CACHE)
+        return batch
     runs = runs_in(log, model, lambda share: None, only_costs=only_costs)
-    return Batch(files, list(map(keep, runs)), runs.problems, has_figures=any(map(has_figures, runs)), links=links)
+    batch.kept, batch.problems, batch.has_figures = list(map(keep, runs)), runs.problems, any(map(has_figures, runs))
+    return batch
 
 
 def _stands_alone(exchange: Exchange) -> bool:
@@ -125,8 +134,9 @@ def _linked(batches: Sequence[Batch[T]]) -> list[list[Batch[T]]]:
         return place
 
     first_with: dict[object, int] = {}
+    reported = {session for batch in batches for session in batch.reported if session}
     for place, batch in enumerate(batches):
-        for link in batch.links:
+        for link in batch.links | {("run", session) for session in (batch.sessions | batch.reported) & reported}:
             leaders[leader(place)] = leader(first_with.setdefault(link, place))
         batch.links &= {_SHARED_CACHE}
     groups = defaultdict(list)

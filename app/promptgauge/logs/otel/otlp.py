@@ -108,7 +108,7 @@ def _span(span: Json, shared: Json) -> OtelSpan:
 
 
 def _jaeger_span(span: Json, process: Json) -> OtelSpan:
-    tags, start = _pairs(span.get("tags")), span.get("startTime")
+    tags, start, length = _pairs(span.get("tags")), span.get("startTime"), span.get("duration")
     parent = next(iter(dicts_in(span.get("references"))), {})
     has_failed = tags.get("error") is True or tags.get("otel.status_code") == "ERROR"
     fields = {
@@ -116,6 +116,7 @@ def _jaeger_span(span: Json, process: Json) -> OtelSpan:
         "spanId": span.get("spanID"),
         "parentSpanId": parent.get("spanID") if parent.get("refType") == "CHILD_OF" else None,
         "startTimeUnixNano": start * 1000 if isinstance(start, int) else start,
+        "endTimeUnixNano": (start + length) * 1000 if isinstance(start, int) and isinstance(length, int) else None,
         "status": {"code": 2 if has_failed else 0, "message": tags.get("otel.status_description")},
     }
     shared = _pairs(process.get("tags")) | {"service.name": process.get("serviceName")}

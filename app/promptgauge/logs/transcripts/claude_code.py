@@ -204,6 +204,7 @@ class ClaudeCode(Transcript):
                     time=time_in(record, "written_at", "timestamp") or (answers[-1].call.time if answers else None),
                     run=session,
                     stated={"requests": None},
+                    is_share=True,
                 )
                 self.hold(call, {})
         if len(self.calls) == size:
@@ -302,7 +303,8 @@ def _share_output(answers: list[_Answer], tokens: int) -> None:
         share = tokens * weight // left
         tokens, left = tokens - share, left - weight
         _set_output(answer, (_usage(answer).output_tokens or 0) + share)
-        answer.is_finished = True
+        answer.is_finished = answer.call.is_share = True
+        answer.call.stated = {"counted_output_tokens": _usage(answer).output_tokens}
 
 
 def _count_visible_output(answer: _Answer) -> None:
