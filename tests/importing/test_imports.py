@@ -150,3 +150,28 @@ def test_the_command_exits_2_for_what_it_cannot_read(command, tmp_path):
     status, out, _ = command("import", empty, good, "--json")
     [report] = json.loads(out)
     assert (status, report["added"], report["files"][0]["error"]) == (2, 1, "The file is empty.")
+
+
+@pytest.mark.parametrize("together", [False, True])
+@pytest.mark.parametrize("kind", ["table", "log"])
+def test_equal_rows_with_no_time_and_no_id_in_two_files_are_pointed_out(take, home, kind, together):
+    def file(*sizes):
+        if kind == "table":
+            return "model,input tokens\n" + "".join(f"gpt-4o,{size}\n" for size in sizes)
+        return [{"request": {"model": "gpt-4o", "messages": []}, "usage": {"prompt_tokens": size}} for size in sizes]
+
+    files = {"a": file(5), "b": file(5, 6)}
+    if not together:
+        assert take({"a": files.pop("a")}).overlap is None
+    assert take(files, importing.Answers(add=False)).choices == ("add", "label")
+    report = take(files)
+    assert "no time and no id" in report.overlap
+    importing.undo(home, report.id)
+    take({"a": file(5)})
+    assert take({"b": files["b"]}, importing.Answers(labels={"day": "2"})).overlap is None
+    assert stored("input_tokens") == [(5,), (5,), (6,)]
+
+
+def test_a_run_says_that_it_took_equal_undated_rows_as_one():
+    files = {name: f"model,input tokens\ngpt-4o,5\n{more}".encode() for name, more in (("a", ""), ("b", "o3,6\n"))}
+    assert "b: left out 1 record with no time and no id" in " ".join(pg.read_runs(files).problems)

@@ -10,6 +10,7 @@ import pytest
 
 import promptgauge as pg
 from promptgauge import importing
+from tests.support.exchanges import stored
 
 HEADER = ["Date", "Time", "Model", "Customer", "Input tokens"]
 
@@ -137,3 +138,24 @@ def test_a_tier_or_speed_is_kept_for_pricing(heading, cell, tier):
 def test_an_input_that_is_split_by_cache_writing_is_summed():
     sheet = "Input (w/ Cache Write),Input (w/o Cache Write),Cache Read,Output Tokens\n10,5,80,1\n"
     assert column(sheet, "input_tokens") == [95]
+
+
+def test_openrouters_activity_is_priced_at_its_bill(take):
+    header = "generation_id,created_at,cost_total,cost_web_search,cost_cache,byok_usage_inference,tokens_prompt,"
+    header += "tokens_completion,tokens_reasoning,tokens_cached,model_permaslug,provider_name,variant\n"
+    calls = [
+        "0.009,,-0.001,0,2000,200,0,1024,openai/gpt-4o,OpenAI,standard",
+        "0.0005,,,0.01,2001,200,0,0,openai/gpt-4o,Azure,standard",
+        "0,,,0,2002,200,0,0,openai/gpt-oss-120b,Groq,free",
+        "0.25,0.02,,0,2003,200,50,0,maker/unheard-of-20260910,Chutes,standard",
+    ]
+    sheet = header + "".join(f"gen-1788000000-{n:020},2026-09-01 10:00:0{n}.916,{it}\n" for n, it in enumerate(calls))
+    take(sheet)
+    bills = [0.009, 0.0105, 0, 0.25]
+    assert stored("cost_usd, price_source") == [(pytest.approx(usd), "OpenRouter's bill") for usd in sorted(bills)]
+    assert sum(run.cost_usd for run in pg.read_runs({"activity.csv": sheet.encode()})) == pytest.approx(sum(bills))
+
+
+def test_another_sheets_cost_of_nothing_is_no_bill(take):
+    take("model,provider,input tokens,output tokens,cost\nopenai/gpt-4o,openrouter,1000,0,0\n")
+    assert stored("cost_usd") == [(pytest.approx(0.0025),)]

@@ -133,3 +133,43 @@ def test_threads_and_processes_write_whole_lines_even_when_too_busy_to_count(tmp
     _, *lines = captured(path)
     assert sorted(line["id"] for line in lines) == [completion(number)["id"] for number in range(60)]
     assert {len(line["request"]["messages"][0]["content"]) for line in lines} == {200_000}
+
+
+LINK = "https://me:hunter2@files.test/hunter2/a.png?signature=hunter2"
+PAGE = "https://docs.test/guide?page=2"
+IMAGE = {"type": "image", "source": {"type": "url", "url": LINK}}
+RESULT = {"type": "tool-result", "toolCallId": "t", "toolName": "look"}
+
+
+def asking(*blocks, model="gpt-4o", key="messages", role="user"):
+    return {"model": model, key: [{"role": "user", "content": PAGE}, {"role": role, "content": list(blocks)}]}
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        asking({"type": "image_url", "image_url": {"url": LINK, "detail": "low"}}),
+        asking({"type": "image_url", "image_url": LINK}, {"type": "file", "file": {"file_url": LINK}}),
+        asking({"type": "input_image", "image_url": LINK}, {"type": "input_file", "file_url": LINK}, key="input"),
+        asking({"type": "input_video", "video_url": LINK}, key="input"),
+        asking(IMAGE, IMAGE | {"type": "document", "title": PAGE, "context": PAGE}, model=CLAUDE["model"]),
+        asking({"type": "tool_result", "tool_use_id": "t", "content": [IMAGE]}, model=CLAUDE["model"]),
+        asking({"type": "image", "image": LINK}, {"type": "file", "data": LINK, "mediaType": "application/pdf"}),
+        asking(RESULT | {"output": {"type": "content", "value": [{"type": "media", "data": LINK}]}}, role="tool"),
+        asking({"type": "image", "source_type": "url", "url": LINK}),
+        {"model": "gpt-4o", "messages": [{"role": "user", "content": PAGE, "images": [LINK]}]},
+        GEMINI | {"contents": [{"parts": [{"text": PAGE}, {"fileData": {"mimeType": "image/png", "fileUri": LINK}}]}]},
+    ],
+)
+def test_a_files_link_is_not_kept_and_the_count_is_the_same(body):
+    written = json.dumps(known_fields(body))
+    assert ("hunter2" in written, PAGE in written, LINK in json.dumps(body)) == (False, True, True)
+    kept, sent = pg.count(json.loads(written)), pg.count(body)
+    assert (kept.total, kept.low, kept.high) == (sent.total, sent.low, sent.high)
+
+
+def test_links_that_differ_still_differ():
+    first, again, other = (
+        known_fields(asking({"type": "image_url", "image_url": url})) for url in (LINK, LINK, f"{LINK}0")
+    )
+    assert first == again != other

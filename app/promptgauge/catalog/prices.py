@@ -24,6 +24,7 @@ UNREAD_NOTE = "This usage is missing or not understood, so it is left out: {}."
 _STATING_HOSTS = {"openrouter": "OpenRouter", "perplexity": "Perplexity"} | dict.fromkeys(
     ("x-ai", "x_ai", "xai"), "xAI"
 )
+MAY_BE_FREE = "OpenRouter's bill"  # in any other, a cost of nothing is taken for none
 _AMOUNTS = ("cache_read_usd", "cache_write_usd", "input_usd", "output_usd", "fees_usd", "uncached_usd")
 
 
@@ -89,7 +90,8 @@ def price(
         return _noted(total, [UNREAD_NOTE.format(", ".join(call.unread))]) if call.unread else total
 
     listed = by_list(response if usage is None else replace(response, usage=usage))
-    if not (response.stated_cost_usd and (bill := bill_of(name, asked, provider))):
+    bill = None if response.stated_cost_usd is None else bill_of(name, asked, provider)
+    if not (bill and (response.stated_cost_usd or bill == MAY_BE_FREE)):
         return listed
     stated, actual = Decimal(str(response.stated_cost_usd)), listed if usage is None else by_list(response)
     if listed and actual and actual.usd:

@@ -98,12 +98,29 @@ class Comparison:
         self.rows, self.warning, self.replaced = step.rows, "", 0
         if step.are_totals:
             self.rows = with_column(self.rows, "row_key", total_keys(to_rows(self.rows, KEY_COLUMNS)))
-        self._known = store.find("usage", self.rows, ["row_key"])["row_key"]
+        known = store.find("usage", self.rows, ["row_key", "import_id"])
+        self._known = known["row_key"]
         if new := _without(self.rows, self._known):
             covered = self._covered(new)
             self._check_coverage(_without(new, pa.array(self._find_copies(new, covered), pa.string())), covered)
         if step.are_totals:
             self._check_totals()
+        elif step.origin != "export":
+            self._check_undated(known)
+
+    def _check_undated(self, known: pa.Table) -> None:
+        """Equal rows with no time and no id may be one call in two files, or two calls. Nothing shows which."""
+        rows = self._step.rows.filter(pc.is_null(column(self._step.rows, "time")))
+        keys = rows["row_key"].filter(pa.array(map(is_derived, rows["id"].to_pylist()), pa.bool_()))
+        met = known.filter(pc.is_in(known["row_key"], keys))
+        if not (met or len(keys.unique()) < len(keys)):
+            return
+        how = "rows with no time and no id that equal rows of {}, and are taken as the same calls"
+        doubt = self._sentence(how, met.group_by("import_id").aggregate([]).to_pylist())
+        doubt += " If they are other calls, import the file by itself with a label."
+        self.warning = f"{self.warning} {doubt}".lstrip()
+        if not self._answers.add and len(met) < len(keys):
+            raise Overlap(doubt, "add", "label")
 
     def _during(self, rows: pa.Table) -> tuple[str, Row]:
         """Give the condition for the rival rows of these rows' days, and for undated ones."""
@@ -246,7 +263,7 @@ class Comparison:
         )
 
     def _sentence(self, how: str, rivals: Iterable[Row]) -> str:
-        number = min((row["import_id"] or 0) for row in rivals)
+        number = min(((row["import_id"] or 0) for row in rivals), default=-1)
         is_listed = self._store.query(f"SELECT name FROM imports WHERE finished AND id = {number:d}")
         source = f"import {number} ({is_listed[0]['name']})" if is_listed else "another file" if number else "the log"
         return f"{self._step.name} has {how.format(source)}."

@@ -35,6 +35,7 @@ Progress = Callable[[float], None]
 
 _TABLES_APART = 20  # so many are stored one by one, to be compared with each other; more are pooled, for speed
 _COST_NOTES = 5
+_WARNING_CHARACTERS = 600  # after so many, more files' warnings add nothing
 _PROGRESS_STEP = 0.005
 # These fields don't make it another reading, or no table that version 1 imported could be imported again.
 _SINCE_VERSION_2 = (
@@ -161,7 +162,8 @@ def copy(home: Path, target: StoreAddress, progress: Progress, *, replace: bool 
 def _store(store: Store, step: Step, answers: Answers, report: ImportReport, name: str, *, among_own: bool) -> None:
     check_sessions(store, step, report.id)
     compared = Comparison(store, step, answers, None if among_own else report.id)
-    report.overlap = report.overlap or compared.warning or None
+    if compared.warning not in (said := report.overlap or "") and len(said) < _WARNING_CHARACTERS:
+        report.overlap = f"{said} {compared.warning}".lstrip()
     report.id = report.id or history.start(store, name)
     merged = history.add(store, report.id, compared.rows)
     report.added += merged.added + compared.replaced

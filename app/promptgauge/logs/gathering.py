@@ -10,6 +10,7 @@ from typing import Any
 from promptgauge.apis.responses.captured import stored_response
 from promptgauge.catalog.logged_names import model_name
 from promptgauge.core.bounds import plain_json
+from promptgauge.core.display import plural
 from promptgauge.core.errors import InputError
 from promptgauge.core.exchange import Exchange
 from promptgauge.core.identity import call_key, derived_id, digest, fullness, part_shared_ids
@@ -71,6 +72,9 @@ def gather(files: Sequence[LogFile]) -> ExchangeLog:
         except InputError as error:
             log.problems.append(f"{file.name}: {error}" if file.name else str(error))
             continue
+        if doubtful := sum(key in calls and _is_unmarked(exchange) for key, exchange in keyed):
+            rows = plural(doubtful, "record")
+            log.problems.append(f"{file.name}: left out {rows} with no time and no id that another file has too.")
         for key, exchange in keyed:
             calls[key] = _joined(calls[key], exchange) if key in calls else exchange
         place = f"{file.name}, line" if file.name else "Item" if file.records else "Line"
@@ -123,6 +127,11 @@ def _keyed(reading: Reading) -> Iterator[tuple[str, Exchange]]:
     if table:
         part_shared_ids(calls, keys, is_export=table.is_export)
     yield from zip(keys, exchanges, strict=True)
+
+
+def _is_unmarked(exchange: Exchange) -> bool:
+    """Say whether nothing tells a call from an equal one."""
+    return not (has_id(exchange) or exchange.time or (exchange.response and exchange.response.time))
 
 
 def _read_stated(exchange: Exchange) -> None:

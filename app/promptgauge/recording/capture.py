@@ -5,14 +5,19 @@ import os
 import re
 import stat
 import sys
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from promptgauge.apis import API_NAMED, format_of
+from promptgauge.apis import API_NAMED, format_of, read_body
 from promptgauge.apis.requests.accounting import CALL_OPTIONS, Fields, Known, Variants
 from promptgauge.apis.responses.captured import write_response
+from promptgauge.core import notices
 from promptgauge.core.bounds import plain_json
+from promptgauge.core.errors import InputError
+from promptgauge.core.identity import digest
+from promptgauge.core.request import Block, Media, Other, ToolResult
 from promptgauge.core.response import Response
 from promptgauge.core.schema import Row
 from promptgauge.inputs.rejections import read_rejection
@@ -30,6 +35,8 @@ _SETTINGS = frozenset(
     search_context_size execution parameters cache_control ttl citations default_config configs""".split()  # noqa: SIM905
 )
 _BEARER = re.compile(r"(?i)(token|salt)$")  # known fields that are credentials all the same
+_CAPTIONS = {"title", "context"}  # of a file, which the model reads as text
+_LINK = re.compile(r"(?is)\s*[a-z][a-z0-9+.-]{0,10}://(?:[^/]*@)?(.*)")  # the group is without any password
 
 
 def capture(path: Path, request: Any, response: Response, row: Row) -> None:
@@ -51,7 +58,44 @@ def known_fields(body: Any) -> Any:
     The field itself stays, so that the gap shows, and the count's range is open wherever it was.
     """
     format_name = format_of(body) if isinstance(body, dict) else None
-    return _kept(body, API_NAMED[format_name].KNOWN) if format_name else _settings(body)
+    if format_name is None:
+        return _settings(body)
+    kept = _kept(body, API_NAMED[format_name].KNOWN)
+    if not _has_link(kept):
+        return kept
+    try:
+        paths = list(_files(block for message in read_body(kept, format_name).messages for block in message.blocks))
+    except InputError:  # then it has no count to keep
+        paths = [()]
+    for path in paths:
+        kept = _without_links(kept, path)
+    return kept
+
+
+def _files(blocks: Iterable[Block]) -> Iterator[notices.Path]:
+    """Find the files, and the blocks that are not understood and may be files. No count rests on their links."""
+    for block in blocks:
+        if isinstance(block, ToolResult):
+            yield from _files(block.blocks)
+        elif isinstance(block, Media) or (isinstance(block, Other) and not (block.text or block.definitions)):
+            yield block.path
+
+
+def _has_link(value: Any) -> bool:
+    if isinstance(value, dict | list):
+        return any(map(_has_link, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, str) and bool(_LINK.fullmatch(value))
+
+
+def _without_links(value: Any, path: notices.Path = ()) -> Any:
+    """Replace each link below a path. Any part of one may be a secret, so a short digest only tells them apart."""
+    if isinstance(value, dict):
+        keys = path[:1] or value.keys() - _CAPTIONS
+        return {key: _without_links(it, path[1:]) if key in keys else it for key, it in value.items()}
+    if isinstance(value, list):
+        return [it if path and at != path[0] else _without_links(it, path[1:]) for at, it in enumerate(value)]
+    link = _LINK.fullmatch(value) if isinstance(value, str) else None
+    return f"https://left-out.invalid/{digest(link[1]).hex()[:8]}" if link else value
 
 
 def _kept(value: Any, known: Known, name: str = "") -> Any:

@@ -46,7 +46,7 @@ _CALL = (*_KEY, "iterations", "unread_usage", *USAGE_UNITS)  # all that `prices.
 _CALL_KEY = f"CASE WHEN iterations IS NOT NULL THEN row({', '.join(_CALL)})::VARCHAR END"
 _WITH_MODELS = """
     SELECT r.*, m.model_id AS known_id, m.seller, m.window_tokens, m.input_cap,
-        if(logged_cost_usd > 0, m.bill, NULL) AS bill,
+        if(logged_cost_usd > 0 OR (logged_cost_usd = 0 AND m.bill = '{free}'), m.bill, NULL) AS bill,
         CASE WHEN m.by_hour THEN time_bucket(INTERVAL 30 MINUTE, coalesce(r.time, r.stored_at))
             ELSE date_trunc('day', coalesce(r.time, r.stored_at)) END AS moment
     FROM {table} r LEFT JOIN model_facts m ON {same_names}
@@ -83,7 +83,7 @@ _PRICED = """
 def priced(connection: duckdb.DuckDBPyConnection, table: str) -> str:
     """Give a query for `table`, which has the columns of `usage`, with all that follows from each row's model."""
     lists = _load_models(connection, table)
-    rows = _WITH_MODELS.format(table=table, same_names=_same(_NAMES, "m"))
+    rows = _WITH_MODELS.format(table=table, same_names=_same(_NAMES, "m"), free=prices.MAY_BE_FREE.replace("'", "''"))
     used = _units_used(connection, table)
     _load_rates(connection, rows, lists, used)
     _load_calls(connection, rows)

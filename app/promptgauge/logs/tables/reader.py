@@ -49,6 +49,8 @@ _EXPORTED = frozenset({"id", "stored_at", "tokenizer_version", "price_source", "
 _NAMING = frozenset({"model", "time", "id", "feature", "customer", "document"})
 _LONGEST_KEY_NAME = 32
 _OPTIONAL = ("logged_cost_usd", "app_estimate")  # a cost does not rest on these
+_OPENROUTER = "model_permaslug"  # a heading that only its exports have
+_OWN_KEYS_COST = "byok_usage_inference"  # what the host charged for a call on the user's own key
 _REMARK = LeftOut("holding only a title or a note")
 _OWN_TOTAL = LeftOut("holding the table's own total")
 
@@ -91,6 +93,9 @@ class Table:
             "No column gives the output tokens, so the cost is of the input alone.": "output_tokens" not in named,
             "No column gives the input tokens, so the cost is of the output alone.": (
                 named.isdisjoint({"input_tokens", "uncached_input_tokens"})
+            ),
+            "This is OpenRouter's export, so it is the provider of every row, whichever host served it.": (
+                _OPENROUTER in self._seen and "provider" in self.columns
             ),
             "The rows are read as totals of many requests.": self.holds_totals and "requests" not in named,
             "The input is read as leaving out the cache, which is added to it.": self._cache_is_apart,
@@ -211,6 +216,10 @@ class Table:
             return {"requests": None, **row}
         if self._has_loose_fields:
             self._combine(row)
+        if _OPENROUTER in self._seen:
+            self._bill_by_openrouter(row, record)
+        elif row.get("logged_cost_usd") == 0:  # which is what a log writes where it has no price
+            del row["logged_cost_usd"]
         if self._total or self.unread or self._packed:
             self._account_for(row, record)
         if _cached(row) > row.get("input_tokens", math.inf):
@@ -417,6 +426,18 @@ class Table:
             row["service_tier"] = "fast"
         if self._labels:
             self._gather_labels(row)
+
+    def _bill_by_openrouter(self, row: Row, record: Json) -> None:
+        """Its column for the provider names the host that it picked, whose prices do not apply."""
+        row["provider"] = "openrouter"
+        try:
+            upstream = self._reader("DOUBLE")(record.get(_OWN_KEYS_COST))
+        except Ambiguous:
+            raise
+        except (ValueError, OverflowError, TypeError):
+            raise InputError(f"{_OWN_KEYS_COST} should be an amount in dollars.") from None
+        if upstream:
+            row["logged_cost_usd"] = row.get("logged_cost_usd", 0) + upstream
 
     def _gather_labels(self, row: Row) -> None:
         labels = row.pop("labels", {})
