@@ -19,6 +19,14 @@ def pytest_addoption(parser):
     parser.addoption("--clickhouse", action="store_true", help="Keep every usage log in ClickHouse, through chDB.")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Starting ClickHouse's engine and making its tables takes seconds, so each test on it is slow."""
+    for item in items:
+        if "chdb_folder" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """An empty state folder for each test."""

@@ -46,6 +46,7 @@ def stand_in(call):
 
 
 @pytest.mark.parametrize("doc", [doc for doc in DOCS if code_of(doc)], ids=lambda doc: doc.name)
+@pytest.mark.slow
 def test_the_python_examples_run(doc, tmp_path):
     (script := tmp_path / "example.py").write_text(code_of(doc), encoding="utf-8")
     with loopback(stand_in) as server:

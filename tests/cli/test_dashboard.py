@@ -22,6 +22,7 @@ def test_every_page_tells_the_browser_where_plotly_is(home):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Sends POSIX signals.")
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.slow
 def test_it_gives_its_address_opens_a_browser_and_stops_cleanly(home, stop):
     port = free_port()
     settings = {"PROMPTGAUGE_HOME": str(home), "STREAMLIT_SERVER_HEADLESS": "false", "BROWSER": "echo opened %s"}

@@ -5,7 +5,10 @@ import sys
 
 import pytest
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Only Linux enforces this memory cap.")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="Only Linux enforces this memory cap."),
+]
 
 GIGABYTE = 2**30
 _CAPPED = (

@@ -63,6 +63,7 @@ def test_an_empty_log_says_how_to_fill_it_and_shows_no_demo(run, command):
     assert "usage import" in err
 
 
+@pytest.mark.slow
 def test_calibrating_on_documents_asks_the_provider_and_count_then_names_it(run, tmp_path):
     def answer(call):
         return {"totalTokens": round(pg.count(call.body["generateContentRequest"], "gemini-2.5-flash").total * 1.3)}

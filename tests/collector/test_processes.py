@@ -20,6 +20,8 @@ from promptgauge.recording import inbox
 from promptgauge.usage_log import UsageLog
 from tests.support.collector import collecting, export, span
 
+pytestmark = pytest.mark.slow
+
 RECORDER = """
 import itertools, sys, time
 from promptgauge import UsageLog

@@ -63,6 +63,7 @@ def test_rows_go_counted_and_without_text_and_not_into_the_local_log(home, monke
         (Reply({}, 400), "400"),
     ],
 )
+@pytest.mark.slow
 def test_rows_wait_through_an_outage_with_one_warning(reply, says, monkeypatch, caplog):
     monkeypatch.setenv("PROMPTGAUGE_TOKEN", "the-token")
     replies = [reply] * 3
@@ -130,6 +131,7 @@ record("last")
 """
 
 
+@pytest.mark.slow
 def test_forked_children_and_a_normal_exit_send_their_rows(home):
     with loopback(lambda call: Reply(accept(call), delay=0.1)) as server:
         run = subprocess.run([sys.executable, "-c", FORKING, server.url], capture_output=True, text=True, timeout=120)

@@ -68,6 +68,7 @@ def test_a_bad_span_is_a_partial_success_in_both_encodings(collector):
 
 
 @pytest.mark.parametrize("between", ["nothing", "the store", "a restart"])
+@pytest.mark.slow
 def test_a_parents_repeat_is_left_out_in_every_order_of_arrival(collector, between):
     """The parent bears its last child's response id, as the AI SDK's does, and so is merged with it at first."""
     batches = [[] for _ in range(4)]

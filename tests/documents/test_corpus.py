@@ -47,6 +47,7 @@ def test_an_interrupted_count_goes_on_where_it_stopped(counted):
     assert seen == [0.5, 1]
 
 
+@pytest.mark.slow
 def test_processes_give_the_same_counts_even_if_one_dies():
     others = set(multiprocessing.active_children())
 
@@ -60,6 +61,7 @@ def test_processes_give_the_same_counts_even_if_one_dies():
     assert measured == [corpus.measure(file, models, False, None) for file in files]
 
 
+@pytest.mark.slow
 def test_a_script_needs_no_main_guard(tmp_path):
     (tmp_path / "script.py").write_text(
         "from promptgauge.catalog import resolve\n"

@@ -41,12 +41,14 @@ def replay(entries, turns, **options):
 
 
 @pytest.mark.parametrize(("options", "least", "most"), [({}, 0, 70), ({"step": 0.25}, 85, 100)])
+@pytest.mark.slow
 def test_in_steps_the_prefix_survives_85_turns_of_100_and_70_percent_of_the_room_is_used(options, least, most):
     survived, used = replay(tool_loop(170), 100, **options)
     print(options, survived, used)
     assert least <= survived <= most and used >= 0.7
 
 
+@pytest.mark.slow
 def test_stubs_come_in_steps_too():
     survived, used = replay(tool_loop(140), 70, step=0.25, keep_results=3)
     print(survived, used)

@@ -60,6 +60,7 @@ def test_keys_stay_as_they_were_stored():
 
 @pytest.mark.parametrize("apart", [False, True])
 @pytest.mark.parametrize("order", [(0, 1, 2), (2, 1, 0), (0, 2, 1)])
+@pytest.mark.slow
 def test_a_calls_usage_and_its_components_meet_in_any_order(either_store, home, order, apart):
     created = {"customer": "a", "system_tokens": 7, "input_room": 99, "passage_coverage": 0.5}
     lines = [{"customer": "a"}, created, {"customer": "poller", "input_tokens": 10, "output_tokens": 5}]
@@ -114,6 +115,7 @@ RESPONSE_ID, REQUEST_ID, SPAN_ID = "msg_{:024}", "req_011CXk4Tq7{:014}", "a" * 3
 
 
 @pytest.mark.parametrize("name", [REQUEST_ID, SPAN_ID, "chatcmpl-{:024}", None])
+@pytest.mark.slow
 def test_the_logs_calls_under_another_kind_of_id_are_asked_about(take, home, name):
     take(calls_named(name, minute=2))
     assert take(calls_named(RESPONSE_ID)).choices == ("replace", "label")
@@ -134,6 +136,7 @@ def test_equal_usage_under_the_same_kind_of_id_or_much_later_is_other_calls(take
     ("row", "is_doubtful"),
     [("01,gpt-4o,a", True), ("01,gpt-4o,", True), ("01,gpt-4o,b", False), ("01,o3,a", False), ("02,gpt-4o,a", False)],
 )
+@pytest.mark.slow
 def test_rows_without_ids_for_a_day_that_the_log_covers_are_pointed_out(take, row, is_doubtful):
     take(sheet(",2026-03-01,gpt-4o,a,1,1"))
     report = take({"b.csv": sheet(f",2026-03-{row},2,1")}, Answers(add=False))

@@ -55,6 +55,7 @@ timestamp,model,customer,prompt_tokens,cachedTokens,completion_tokens,Cost (USD)
 
 
 @pytest.mark.parametrize("form", SAVED)
+@pytest.mark.slow
 def test_a_table_saved_another_way_gives_the_same_rows(take, form):
     assert take(SAVED[form]).bad_rows == []
     assert stored(FACTS) == ROWS

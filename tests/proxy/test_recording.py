@@ -19,6 +19,8 @@ from promptgauge.proxy.calls import Body, WireCall
 from promptgauge.proxy.recordings import Recording, recent_recordings
 from tests.support.loopback import Reply, loopback
 
+pytestmark = pytest.mark.slow
+
 RECORD = [sys.executable, "-m", "promptgauge", "record"]
 REQUEST = {"model": "gpt-4o", "messages": [{"role": "user", "content": "Sum this up.\n\n" + "The rent is due. " * 900}]}
 USAGE = {"prompt_tokens": 4512, "completion_tokens": 7}
@@ -118,13 +120,13 @@ sys.exit(8 if signal.sigtimedwait([2], 0.5) else 7)
     ours, theirs = pty.openpty()
     command = [*RECORD, "--", sys.executable, "-c", program]
     with subprocess.Popen(command, pass_fds=[theirs], preexec_fn=lambda: os.login_tty(theirs)) as process:
+        os.close(theirs)  # so that reading fails, and does not wait, if the recorder dies
         shown = b""
         while b"ready True" not in shown:
             shown += os.read(ours, 1000)
         os.write(ours, b"\x03")
         assert process.wait(60) == 7
     os.close(ours)
-    os.close(theirs)
 
 
 def test_with_no_command_it_prints_the_variables_and_records_until_it_is_stopped(monkeypatch):

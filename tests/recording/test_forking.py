@@ -10,7 +10,7 @@ from tests.streaming import streams
 from tests.support.exchanges import REQUEST, completion, stored
 from tests.support.loopback import Reply, loopback
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Forks a process that has threads.")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="Forks a process that has threads.")]
 
 OPENING = f"""
 import os, signal, sys, threading, time, openai, promptgauge as pg

@@ -174,6 +174,7 @@ def test_what_is_not_a_client_or_a_log_is_refused(log):
         pg.logged(client, "chat")
 
 
+@pytest.mark.slow
 def test_calls_are_flushed_at_exit(log):
     script = f"""
 import sys, openai, promptgauge as pg
@@ -314,6 +315,7 @@ def answering(address, body):
         ("https://eu.api.openai.com/v1", "gpt-5.4", None, ("openai", "eu", True)),
     ],
 )
+@pytest.mark.slow
 def test_the_address_says_who_served_the_call(log, address, model, given, expected):
     plain = answering("https://api.openai.com/v1", {"model": model, "usage": {"prompt_tokens": 9}})
     client = pg.logged(plain, log, provider=given).with_options(base_url=address)

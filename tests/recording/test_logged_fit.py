@@ -101,6 +101,7 @@ def ask(way, server, text, *, is_async=False, **options):
 
 @pytest.mark.parametrize("is_async", [False, True])
 @pytest.mark.parametrize("way", WAYS)
+@pytest.mark.slow
 def test_a_rejected_request_is_fitted_and_sent_once_more_and_both_calls_are_logged(way, is_async):
     with loopback(provider(1000)) as server:
         assert ask(way, server, prompt(200), is_async=is_async, fit=True)

@@ -12,6 +12,8 @@ from tests.recording.test_logged_fit import tokens_in
 from tests.streaming.sdks import client_for
 from tests.support.loopback import Reply, loopback
 
+pytestmark = pytest.mark.slow
+
 WINDOW = 2500
 
 

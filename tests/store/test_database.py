@@ -48,6 +48,7 @@ def import_file(home, path):
     return importing.import_sources(home, importing.find_files([path]))
 
 
+@pytest.mark.slow
 def test_version_1_opens_whole_and_its_files_add_nothing_again(home, earlier):
     with duckdb.connect(earlier) as connection:
         connection.execute("CREATE TABLE notes AS SELECT 1 AS n; CREATE VIEW mine AS FROM notes")
@@ -71,6 +72,7 @@ def test_version_1_opens_whole_and_its_files_add_nothing_again(home, earlier):
 
 @posix
 @pytest.mark.parametrize("moment", DYING)
+@pytest.mark.slow
 def test_a_migration_that_is_killed_leaves_the_old_file_and_is_done_again(home, earlier, moment):
     content = earlier.read_bytes()
     assert run(DYING[moment] + COMMAND, "imports").returncode == -signal.SIGKILL
@@ -80,6 +82,7 @@ def test_a_migration_that_is_killed_leaves_the_old_file_and_is_done_again(home, 
 
 
 @posix
+@pytest.mark.slow
 def test_a_limit_on_the_size_of_files_harms_nothing(home, tmp_path):
     pg.UsageLog().record(None, {"prompt_tokens": 1})
     stored("count(*)")

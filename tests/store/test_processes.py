@@ -14,7 +14,10 @@ import pytest
 from promptgauge import importing
 from tests.support.exchanges import stored
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="Needs signals, fork and resource limits.")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(os.name != "posix", reason="Needs signals, fork and resource limits."),
+]
 
 # Prints each id once `record` has said that it is on disk.
 WRITER = """

@@ -17,6 +17,8 @@ import promptgauge as pg
 from promptgauge import importing
 from tests.support.exchanges import stored
 
+pytestmark = pytest.mark.slow
+
 STEPS = 12
 
 

@@ -62,12 +62,14 @@ def test_rows_past_the_cap_are_cut_with_a_warning(log):
         assert len(log.sql("SELECT * FROM range(1000000000000)")) == MAX_ROWS
 
 
+@pytest.mark.slow
 def test_an_endless_query_is_stopped_and_frees_the_log(log):
     with pytest.raises(pg.InputError, match="stopped after"):
         run_query(log.home, "SELECT sum(hash(range) % 2) FROM range(1000000000000000)", seconds=1.5)
     assert log.shares()[0]["requests"] == 2
 
 
+@pytest.mark.slow
 def test_a_huge_answer_is_refused(log):
     with pytest.raises(pg.InputError, match="larger than 64 MB"):
         log.sql("SELECT repeat('x', 70000000)")

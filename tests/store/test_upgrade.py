@@ -26,6 +26,8 @@ from tests.support.agent_logs import each, langsmith
 from tests.support.exchanges import stored
 from tests.support.transcripts import jsonl
 
+pytestmark = pytest.mark.slow
+
 FORMS = Path(__file__).parent / "version_2"
 CALLS = [8, 100, 200, 210, 300, 300, 400, 450, 500, 600, 700, 800]
 TOTALS = [2000, 3000, 5000, 70_000, 100_000]

@@ -69,6 +69,7 @@ def check_any_chunking(model):
 
 
 @pytest.mark.parametrize("spec", LOCAL)
+@pytest.mark.slow
 def test_any_chunking_gives_the_whole_texts_count(spec):
     if load_vocabulary(spec).method == "estimated":
         pytest.skip("This vocabulary needs Python 3.12.")

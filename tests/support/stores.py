@@ -32,7 +32,7 @@ def on_clickhouse(chdb_url, monkeypatch):
     monkeypatch.setenv(STORE, chdb_url)
 
 
-@pytest.fixture(params=["duckdb", "clickhouse"])
+@pytest.fixture(params=["duckdb", pytest.param("clickhouse", marks=pytest.mark.slow)])
 def either_store(request):
     if request.param == "clickhouse":
         request.getfixturevalue("on_clickhouse")

@@ -1,5 +1,7 @@
 """The Usage page's question about an overlap, and its undo."""
 
+import pytest
+
 from promptgauge.ui import usage_import
 from tests.support.exchanges import stored
 from tests.support.pages import Tab
@@ -12,6 +14,7 @@ def finish(tab):
     return tab.run()
 
 
+@pytest.mark.slow
 def test_a_second_account_is_asked_about_labelled_and_undone(monkeypatch):
     monkeypatch.setattr(usage_import, "_unreported", {})
     tab = Tab("usage")

@@ -31,6 +31,7 @@ def open_page(name, **query):
 
 
 @pytest.mark.parametrize("rows", SPARSE_LOGS.values(), ids=SPARSE_LOGS)
+@pytest.mark.slow
 def test_every_section_of_a_sparse_log_answers_or_says_why_not(rows):
     log_of(rows)
     answers = []
@@ -113,6 +114,7 @@ def drifting(model, feature="chat"):
     return rows
 
 
+@pytest.mark.slow
 def test_an_alerts_link_keeps_its_model_period_and_filters_and_one_correction_is_applied_alone():
     log_of(drifting("gpt-4o") + drifting("gpt-4.1") + drifting("gpt-4o", "other"))
     tab = Tab("usage")
