@@ -5,6 +5,8 @@ import json
 import os
 import random
 
+import pytest
+
 from promptgauge.collector.bodies import JSON, PROTOBUF
 from promptgauge.core.schema import TYPES
 from promptgauge.recording import inbox
@@ -48,6 +50,7 @@ def damaged_bodies(number, chance):
     yield "/v1/usage", with_odd_bytes(text, chance), JSON
 
 
+@pytest.mark.slow
 def test_damaged_bodies_get_an_answer_and_leave_the_log_sound(collector):
     chance = random.Random(int(os.environ.get("FUZZ_SEED", 0)))
     rounds, statuses = int(os.environ.get("FUZZ_ROUNDS", 50)), set()

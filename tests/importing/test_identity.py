@@ -24,6 +24,7 @@ def sizes():
     return [size for (size,) in stored("input_tokens")]
 
 
+@pytest.mark.slow
 def test_what_is_no_id_joins_no_rows_and_importing_again_adds_nothing(take):
     rows = [
         *["1.23457E+17,2026-03-02 10:00,gpt-4o,a,1,1", "unknown,2026-03-02 10:00,gpt-4o,a,2,1"] * 2,
@@ -85,6 +86,7 @@ def test_row_numbers_neither_join_nor_part_requests(take):
 
 
 @pytest.mark.parametrize("together", [False, True])
+@pytest.mark.slow
 def test_a_sheet_saved_again_without_its_seconds_is_asked_about(take, home, together):
     exact = sheet(",2026-03-22 10:00:17,o3,a,1,1", ",2026-03-22 10:00:40,o3,a,1,1", ",2026-03-22 10:01:05,o3,a,2,1")
     rounded = sheet(*[",3/22/2026 10:00,o3,a,1,1"] * 3, ",2026-03-22 10:01:06,o3,a,2,1")
@@ -127,6 +129,7 @@ def test_the_logs_calls_under_another_kind_of_id_are_asked_about(take, home, nam
 
 
 @pytest.mark.parametrize(("name", "minute"), [("msg_1{:023}", 0), (REQUEST_ID, 40)])
+@pytest.mark.slow
 def test_equal_usage_under_the_same_kind_of_id_or_much_later_is_other_calls(take, name, minute):
     take(calls_named(name, minute))
     assert take(calls_named(RESPONSE_ID)).added == 3
@@ -146,6 +149,7 @@ def test_rows_without_ids_for_a_day_that_the_log_covers_are_pointed_out(take, ro
         assert (take({"b.csv": sheet(f",2026-03-{row},2,1")}).overlap, sizes()) == (report.overlap, [1, 2])
 
 
+@pytest.mark.slow
 def test_undo_keeps_the_rows_that_another_import_or_the_recorder_holds(take, home):
     first = take({"sheet": sheet(",2026-03-01,o3,a,1,1", ",2026-03-01,o3,a,2,1"), "log": [completion()]})
     second = take(sheet(",2026-03-01,o3,a,2,1", ",2026-03-02,o3,a,3,1"))

@@ -47,6 +47,7 @@ def test_a_folder_is_searched_and_its_files_unpacked(home, tmp_path):
     assert shares[-1] == 1
 
 
+@pytest.mark.slow
 def test_a_gzip_that_is_cut_short_gives_its_start_and_later_the_rest(take):
     packed = gzip.compress(table(*range(10_000)).encode())
     report = take(packed[: len(packed) // 2])
@@ -59,6 +60,7 @@ def test_a_gzip_that_is_cut_short_gives_its_start_and_later_the_rest(take):
 @pytest.mark.parametrize(
     "write", [table, lambda *sizes: [{"request": REQUEST, "usage": {"prompt_tokens": size}} for size in sizes]]
 )
+@pytest.mark.slow
 def test_equal_records_are_kept_and_a_grown_file_adds_only_what_is_new(take, home, monkeypatch, write):
     monkeypatch.setattr(keys, "_ROWS_AS_OBJECTS", 2)
     assert take(write(1, 1, 2, 1)).added == 4
@@ -105,6 +107,7 @@ def test_undo_removes_only_its_own_rows(take, home):
 
 
 @pytest.mark.parametrize(("order", "outputs"), [((1, 0), [40, 2]), ((0, 1), [80, 2])])
+@pytest.mark.slow
 def test_undo_brings_back_the_version_that_was_replaced(take, home, order, outputs):
     pg.UsageLog().record(None, message(output_tokens=2), feature="chat")
     reports = [take([message(output_tokens=output)]) for output in (40, 80)]
@@ -154,6 +157,7 @@ def test_the_command_exits_2_for_what_it_cannot_read(command, tmp_path):
 
 @pytest.mark.parametrize("together", [False, True])
 @pytest.mark.parametrize("kind", ["table", "log"])
+@pytest.mark.slow
 def test_equal_rows_with_no_time_and_no_id_in_two_files_are_pointed_out(take, home, kind, together):
     def file(*sizes):
         if kind == "table":

@@ -39,6 +39,7 @@ def test_a_total_beside_its_transcript_adds_nothing(take, agent):
 
 
 @pytest.mark.parametrize("agent", OUTPUTS)
+@pytest.mark.slow
 def test_a_total_and_its_transcript_are_not_both_stored_in_either_order(either_store, home, take, agent):
     transcript, usd = TRANSCRIPTS[agent]
     first = take(OUTPUTS[agent], fill=FILL)

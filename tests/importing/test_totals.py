@@ -25,6 +25,7 @@ def table_of(text):
     return importing.Reading(importing.uploaded("sheet", text.encode())).table
 
 
+@pytest.mark.slow
 def test_a_later_total_replaces_the_earlier_until_it_is_undone(take, home):
     take(days(100, 1))
     second = take(days(100, 70, 10))
@@ -72,11 +73,13 @@ def test_two_accounts_totals_are_asked_about_and_then_labelled_or_replaced(run, 
 
 
 @pytest.mark.parametrize("other", [(100, 20), (100, 70, 5), (100, 90, 20, 5), (200, 200, 200), (100, 70, 9, 9)])
+@pytest.mark.slow
 def test_an_older_or_another_export_changes_nothing(take, other):
     take(days(100, 70, 10))
     assert (take(days(*other)).choices, requests()) == (("replace", "label"), [100, 70, 10])
 
 
+@pytest.mark.slow
 def test_totals_that_are_broken_down_in_another_way_replace_only_when_told(either_store, take, home):
     take(days(5, 7))
     by_customer = "date,model,customer,requests,input tokens\n2026-03-01,gpt-4o,a,2,2000\n2026-03-01,gpt-4o,b,3,3000\n"

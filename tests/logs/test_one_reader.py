@@ -78,6 +78,7 @@ def totals(chance, seed):
 
 
 @pytest.mark.usefixtures("either_store")
+@pytest.mark.slow
 def test_each_record_is_counted_and_runs_agree_with_imports(take):  # noqa: F811
     rows, cost = 0, 0.0
     for seed, write in enumerate([exchange_log, exchange_log, transcript, spans, table, totals], 1):

@@ -210,6 +210,7 @@ def test_a_stream_is_logged_with_its_usage(log, is_async):
 
 
 @pytest.mark.parametrize("is_async", [False, True])
+@pytest.mark.slow
 def test_a_stream_closed_at_the_cap_is_unreported_and_counted(log, is_async):
     with loopback(numbered(long)) as server:
         for way, call in STREAMS.items():
@@ -279,6 +280,7 @@ def test_a_run_and_labels_are_kept_and_added_to(log):
 
 
 @pytest.mark.parametrize("is_async", [False, True])
+@pytest.mark.slow
 def test_a_background_response_is_logged_once_when_it_is_retrieved(log, caplog, is_async):
     waiting = {"id": "resp_0123456789abcdef", "object": "response", "model": "gpt-4o", "background": True, "output": []}
     usage = {"input_tokens": 1000, "output_tokens": 100}
@@ -333,6 +335,7 @@ def test_an_unknown_model_is_warned_of_once(log, caplog):
 
 
 @pytest.mark.parametrize("call_id", ["chatcmpl-7", "unknown", ""])
+@pytest.mark.slow
 def test_calls_that_share_a_poor_id_are_one_row_each_with_their_counts(log, call_id):
     client = pg.logged(answering("http://localhost", {"id": call_id, "usage": {"prompt_tokens": 9}}), log)
     for _ in range(3):

@@ -33,6 +33,7 @@ def test_one_cause_gets_the_whole_change(later, piece, usd):
 
 
 @pytest.mark.parametrize("seed", range(6))
+@pytest.mark.slow
 def test_the_pieces_sum_to_the_change_in_any_log(seed):
     chance = random.Random(seed)
     rows = [

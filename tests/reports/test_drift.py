@@ -97,6 +97,7 @@ def rejections(count, day=29, **columns):
         (rejections(3) + rejections(1, status="ok", error_kind=None, requests=9000), ["chat"]),
     ],
 )
+@pytest.mark.slow
 def test_more_than_1_percent_of_recent_calls_rejected_is_an_alert(others, alerted):
     log = log_of([{"requests": 1} | row for row in (*traffic("chat", a_day=30), *others)])
     assert [row["feature"] for row in alerts(log)] == alerted

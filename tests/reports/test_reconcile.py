@@ -60,6 +60,7 @@ def near(export, **pieces):
 
 
 @every_export
+@pytest.mark.slow
 def test_a_bill_that_matches_has_no_gap_and_adds_no_rows(log, saved, export):
     rows = log.reconcile(*saved(export(calls_of(export))))
     assert (len(rows), causes(rows)) == (2 * bills.DAYS, {})
@@ -69,6 +70,7 @@ def test_a_bill_that_matches_has_no_gap_and_adds_no_rows(log, saved, export):
 
 
 @every_export
+@pytest.mark.slow
 def test_calls_that_either_side_lacks_and_an_unfinished_last_day(log, saved, export):
     calls = calls_of(export)
     unlogged, unbilled, to_come = on(5, calls)[:6], on(20, calls)[:4], on(31, calls)[::2]
@@ -95,6 +97,7 @@ def test_every_kind_of_gap_at_once(log, saved, export):
 
 
 @cost_exports
+@pytest.mark.slow
 def test_a_steady_surcharge_is_a_rate_but_a_changing_share_of_missing_calls_is_not(log, saved, export):
     calls = calls_of(export)
     assert causes(log.reconcile(*saved(export(calls, rate=1.1)))) == near(export, rate=0.1 * usd(calls))
@@ -112,6 +115,7 @@ def test_a_discount_that_begins_in_mid_month(log, saved):
 
 @pytest.mark.parametrize("buckets", [{"offset": 8}, {"offset": -5.5}, {"hours": 1}])
 @pytest.mark.parametrize("export", [bills.openai_usage, bills.anthropic_usage], ids=attrgetter("__name__"))
+@pytest.mark.slow
 def test_an_export_by_the_hour_or_from_a_local_midnight(log, saved, export, buckets):
     assert causes(log.reconcile(*saved(export(calls_of(export), **buckets)))) == {}
 

@@ -49,6 +49,7 @@ def test_every_starter_query_finds_rows(log):
         ("SELECT colour FROM usage", "colour"),
     ],
 )
+@pytest.mark.slow
 def test_a_query_reaches_no_file_and_changes_nothing(log, tmp_path, query, message):
     (tmp_path / "private.txt").write_text("private")
     with pytest.raises(pg.InputError, match=message):

@@ -77,6 +77,7 @@ def test_any_chunking_gives_the_whole_texts_count(spec):
 
 
 @pytest.mark.parametrize("sentencepiece_style", [False, True])
+@pytest.mark.slow
 def test_so_it_does_for_a_tokenizer_folder(tmp_path, sentencepiece_style):
     check_any_chunking(tiny_tokenizer(tmp_path, sentencepiece_style=sentencepiece_style))
 
