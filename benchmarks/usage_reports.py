@@ -26,7 +26,7 @@ BY_HAND = ", ".join(
     for name in COMPONENTS
 )
 
-# The queries of the Cost section in version 0.1.0, which is the time that every newer view must keep within.
+# Plain queries for the total, the cost by customer and the cost by document. Each view must keep within their time.
 UNPRICED = "(cost_usd IS NULL AND (status IS DISTINCT FROM 'error' OR input_tokens > 0 OR output_tokens > 0) IS TRUE)"
 SPENT = f"sum(coalesce(requests, 1)), sum(cost_usd) AS usd, sum(coalesce(requests, 1)) FILTER {UNPRICED}"
 CLAIMS = ", ".join(
@@ -40,7 +40,7 @@ MEASURES = f"""{SPENT}, sum(cost_usd) FILTER (requests NOT NULL), sum(requests) 
 PER_DOCUMENT = f"""SELECT grouped, count(*), avg(usd), quantile_cont(usd, 0.95) FROM (
     SELECT {{}} AS grouped, sum(cost_usd) AS usd FROM usage WHERE document NOT NULL
     GROUP BY grouped, document HAVING usd NOT NULL AND NOT bool_or({UNPRICED})) GROUP BY grouped"""
-FIRST_COST_VIEW = [
+PLAIN_COST_QUERIES = [
     [f"SELECT customer, {SPENT} FROM usage GROUP BY 1 ORDER BY usd DESC, 1"],
     [f"SELECT {MEASURES} FROM usage", PER_DOCUMENT.format("NULL::VARCHAR")],
     [f"SELECT customer, {MEASURES} FROM usage GROUP BY 1 ORDER BY usd DESC, 1", PER_DOCUMENT.format("customer")],
@@ -119,10 +119,10 @@ def cost_views(home: Path) -> None:
             (lambda selection: summary.summary_page(selection, saved, summary.summary(selection, saved)),)
         ],
     }
-    theirs = cpu_seconds([(run, queries) for queries in FIRST_COST_VIEW])
+    theirs = cpu_seconds([(run, queries) for queries in PLAIN_COST_QUERIES])
     for name, steps in views.items():
         ours = cpu_seconds(steps)
-        report(f"{name}, against the first version's Cost", ours / theirs, 1, detail=f"{ours:.2f} s and {theirs:.2f} s")
+        report(f"{name}, against plain cost queries", ours / theirs, 1, detail=f"{ours:.2f} s and {theirs:.2f} s")
 
 
 def first_view(home: Path, *, by_link: bool) -> None:

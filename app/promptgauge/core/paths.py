@@ -4,6 +4,7 @@ import os
 import re
 import stat
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from platformdirs import user_data_path
@@ -85,6 +86,11 @@ def file_mode(folder: Path) -> int:
 
 
 def _default_home() -> Path:
+    return _data_folder(os.environ.get("HOME"), os.environ.get("XDG_DATA_HOME"))
+
+
+@cache  # each logged call asks, and the answer changes only with these variables
+def _data_folder(*variables: str | None) -> Path:
     return user_data_path("promptgauge", appauthor=False)
 
 

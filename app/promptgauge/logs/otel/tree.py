@@ -93,9 +93,12 @@ class SpanTree:
 
         Two with the same response id are no repeat, as they are merged into one call.
         """
+        below = self._response_below(span_id)
+        if below is None and not self._has_events and len(self._scopes) < 2:
+            return False
         found = self._links.execute("SELECT * FROM calls WHERE id = ?", [span_id]).fetchone()
         report = _Report(*found) if found else None
-        if self._response_below(span_id) not in (None, response_key, report and report.usage):
+        if below not in (None, response_key, report and report.usage):
             return True
         if report and self._has_better_sibling(span_id):
             return True
