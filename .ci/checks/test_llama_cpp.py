@@ -15,6 +15,7 @@ from pathlib import Path
 
 import httpx2
 import pytest
+from filelock import FileLock
 from platformdirs import user_cache_path
 
 import promptgauge as pg
@@ -23,6 +24,8 @@ from tests.support.dashboard import free_port
 pytestmark = pytest.mark.hub  # so that PROMPTGAUGE_NO_SKIPS turns a skip into a failure
 
 MODEL, WINDOW = "HuggingFaceTB/SmolLM2-135M-Instruct", 256
+# Fetched by name, since a mirror of the Hub may not list a model's files.
+MODEL_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "model.safetensors")
 # The model's own template ignores tools.
 TOOL_TEMPLATE = """\
 {% if tools %}<|im_start|>system
@@ -56,22 +59,23 @@ CONVERSATIONS = {
 @pytest.fixture(scope="module")
 def binary():
     prefix = Path(os.environ.get("PROMPTGAUGE_LLAMA_CPP") or user_cache_path("promptgauge-checks") / "llama.cpp")
-    if not (prefix / "bin" / "llama-server").exists():
-        if not shutil.which("micromamba"):
-            pytest.skip("llama.cpp is installed with micromamba, which is missing")
-        subprocess.run(["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", "llama.cpp"], check=True)
+    with FileLock(f"{prefix}.lock"):  # both workers may get here at once
+        if not (prefix / "bin" / "llama-server").exists():
+            if not shutil.which("micromamba"):
+                pytest.skip("llama.cpp is installed with micromamba, which is missing")
+            subprocess.run(["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", "llama.cpp"], check=True)
     return prefix / "bin" / "llama-server"
 
 
 @pytest.fixture(scope="module")
 def folder(binary):
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import hf_hub_download
 
     try:
-        files = ["config.json", "tokenizer*.json", "special_tokens_map.json", "model.safetensors"]
-        return Path(snapshot_download(MODEL, allow_patterns=files))
+        paths = [hf_hub_download(MODEL, name) for name in MODEL_FILES]
     except OSError as error:
         pytest.skip(f"{MODEL} cannot be downloaded: {error}")
+    return Path(paths[0]).parent
 
 
 @pytest.fixture(scope="module")
