@@ -7,11 +7,13 @@ BIN := $(VENV)/bin
 run: $(VENV)/.installed
 	$(BIN)/promptgauge
 
+# The quick tests often wait for the disk, so three workers fill two cores.
+test: OPTIONS := -n 3 -m "not slow"
+test-all: OPTIONS := -n 2
 # Many tests start a new Python, which must not have to compile the package each time.
-test: SELECTION := -m "not slow"
 test test-all: $(VENV)/.installed-dev
 	$(BIN)/python -m compileall -q app
-	$(BIN)/pytest -n 2 $(SELECTION)
+	$(BIN)/pytest $(OPTIONS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check . .ci

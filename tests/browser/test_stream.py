@@ -48,6 +48,7 @@ def test_the_example_then_a_pasted_and_an_uploaded_stream(visit, tmp_path):
     page.locator("input[type=file]").set_input_files(file)
     heading(page, "The provider reported 40 output tokens").to_be_visible()
     expect(page.get_by_text("10 of hidden reasoning")).to_be_visible()
+    settle(page)  # until the run ends, the old uploader is still beside the new one
 
     (file := tmp_path / "next.sse").write_text(streams.raw(streams.anthropic(output=77)))
     page.locator("input[type=file]").set_input_files(file)

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.support import bills
-from tests.support.usage_rows import daily, log_of
+from tests.support.usage_rows import close_to, daily, log_of
 
 
 @pytest.fixture
@@ -29,8 +29,8 @@ def test_json_is_what_the_library_gives(run, log):
     _, out, _ = run(
         "usage", "cost", "--by", "release", "--by", "month", "--label", "release=2.4", "--budget", "99", "--json"
     )
-    assert json.loads(out) == log.cost(by=["release", "month"], labels={"release": "2.4"}, budget=99)
-    assert json.loads(run("usage", "summary", "--json")[1]) == log.summary()
+    assert json.loads(out) == close_to(log.cost(by=["release", "month"], labels={"release": "2.4"}, budget=99))
+    assert json.loads(run("usage", "summary", "--json")[1]) == close_to(log.summary())
 
 
 @pytest.mark.parametrize("form", [(), ("--json",)])
@@ -109,7 +109,7 @@ def test_reconciling_exits_1_over_the_tolerance_or_where_the_bill_is_unknown(run
     assert "The largest cause: a different rate" in out
     assert "rates are 3.0% below the log's" in out
     status, out, _ = run("usage", "reconcile", str(file), "--tolerance", "5%", "--json")
-    assert (status, json.loads(out)) == (0, log.reconcile(file))
+    assert (status, json.loads(out)) == (0, close_to(log.reconcile(file)))
     assert run("usage", "reconcile", str(file), "--tolerance", "5")[0] == 2
     file.write_text(bills.openai_usage(calls).replace("gpt-5-mini-2025-08-07", "mystery", 1))
     assert run("usage", "reconcile", str(file), "--tolerance", "50%")[0] == 1

@@ -12,6 +12,7 @@ CLAUDE = {"model": "claude-sonnet-4-5", "system": "Be brief.", "messages": [{"ro
 GPT = {"model": "gpt-5.4", "instructions": "Be brief.", "input": "Grüß dich."}
 
 
+@pytest.mark.slow
 def test_the_sdks_get_our_count_with_its_range_and_no_count_that_is_open(home):
     with collecting(home, PROMPTGAUGE_TOKEN="the-token") as collector:
         claude = anthropic.Anthropic(base_url=collector.url, api_key="the-token")

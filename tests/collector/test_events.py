@@ -27,6 +27,7 @@ def test_an_event_is_one_row_in_either_encoding(collector):
     assert collector.rows("model, input_tokens") == [(MODEL, 20_907)]
 
 
+@pytest.mark.slow
 def test_a_call_is_one_row_with_its_model_and_prompt_in_every_order(collector, home):
     for number, order in enumerate(permutations(range(4)), 1):
         trace = {"traceId": f"{number:032x}"}

@@ -167,6 +167,7 @@ def test_an_edit_recounts_only_that_message(tmp_path, monkeypatch):
     assert measured == ["<|start|>user\nAn edited question"]
 
 
+@pytest.mark.slow
 @pytest.mark.hub
 @pytest.mark.parametrize("request_", [chat(user("Grüß dich 🦜")), AGENT_RUN])
 def test_a_hub_model_equals_its_template(request_):

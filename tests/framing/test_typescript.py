@@ -84,6 +84,7 @@ def test_a_recursive_definition_is_written_once_and_given_a_margin():
     assert signature.guessed > 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("uses", [1, 2])
 def test_references_that_chain_or_double_stay_in_proportion_to_the_schema(uses):
     definitions = {

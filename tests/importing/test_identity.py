@@ -79,6 +79,7 @@ def test_a_placeholder_is_no_id_in_a_log_or_when_recording(take):
     assert sizes() == [1, 1, 2, 2]
 
 
+@pytest.mark.slow
 def test_row_numbers_neither_join_nor_part_requests(take):
     take(sheet("1,2026-03-02,gpt-4o,a,1,1", "2,2026-03-02,gpt-4o,a,2,1"))
     take(sheet("1,2026-03-02,gpt-4o,b,3,1", "2,2026-03-02,gpt-4o,a,1,1"))
@@ -159,6 +160,7 @@ def test_undo_keeps_the_rows_that_another_import_or_the_recorder_holds(take, hom
     assert importing.undo(home, second.id).removed == 2
 
 
+@pytest.mark.slow
 def test_an_export_comes_back_equal_in_every_column(take, tmp_path):
     usual = {"model": "gpt-4o", "input_tokens": 1000, "cache_read_tokens": 400, "output_tokens": 5, "requests": 1}
     rows = [

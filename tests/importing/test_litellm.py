@@ -75,6 +75,7 @@ def test_a_calls_payload_and_spend_log_are_one_request(take):
     assert stored("system_tokens > 0") == [(True,)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "record",
     [

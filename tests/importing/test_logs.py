@@ -60,6 +60,7 @@ def test_a_model_added_later_is_counted_by_importing_again(take, home):
     assert stored("system_tokens") == [(3,)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "write",
     [

@@ -99,6 +99,7 @@ TOGETHER = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("order", [1, -1])
 @pytest.mark.parametrize("name", TOGETHER)
 def test_files_that_report_one_session_count_each_token_once(take, name, order):

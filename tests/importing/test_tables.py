@@ -119,6 +119,7 @@ def test_columns_are_corrected_by_name(take):
     assert stored("customer, model, input_tokens, output_tokens") == [("Acme", "o3", 1000, 100)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "table",
     [
@@ -144,6 +145,7 @@ def test_an_empty_cell_is_unknown_and_not_zero(take):
     assert stored("cache_read_tokens, output_tokens, unreported") == [(None, None, True)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("may", "june"), [("2026-05-01", "2026-06-01"), ("", "")], ids=["dated", "undated"])
 def test_row_numbers_that_start_again_next_month_are_new_requests(take, may, june):
     for day, tokens in ((may, 5), (june, 6), (june, 6)):
@@ -151,6 +153,7 @@ def test_row_numbers_that_start_again_next_month_are_new_requests(take, may, jun
     assert stored("input_tokens") == [(5,), (6,)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("content", "cause"),
     [

@@ -54,6 +54,7 @@ def test_a_folder_of_successive_downloads_keeps_the_last_and_imports_again(take)
     assert requests() == [100, 10]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("together", [False, True])
 def test_two_accounts_totals_are_asked_about_and_then_labelled_or_replaced(run, tmp_path, together):  # noqa: F811
     eu, us = (str(tmp_path / name) for name in ("eu.csv", "us.csv"))

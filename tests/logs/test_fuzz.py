@@ -54,6 +54,7 @@ def read_both_ways(records):
         list(rows_of(Reading(files_of(records)[0]), None, lambda share: None))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", LOGS)
 def test_an_odd_value_anywhere(name):
     assert pg.read_runs(json.loads(json.dumps(LOGS[name])))[0].calls

@@ -56,6 +56,7 @@ def submit(number):
     subprocess.run([sys.executable, "-W", "ignore", "-c", opening + code], check=True, timeout=300)
 
 
+@pytest.mark.slow
 def test_the_queue_is_counted_and_written_at_exit():
     run("process.EXIT_COUNTING_SECONDS = 200\nfor number in range(20): submit(number)")
     assert stored("input_tokens, system_tokens") == [(number, 3) for number in range(20)]
@@ -71,6 +72,7 @@ for number in range(3): submit(number)
     assert stored("input_tokens, system_tokens") == [(number, None) for number in range(3)]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="Forks a process that has threads.")
 def test_a_forked_child_writes_its_own_calls_and_not_its_parents():
     run("""
@@ -85,6 +87,7 @@ child.join()
     assert stored("input_tokens, system_tokens") == [(0, 3), (1, 3), (2, 3)]
 
 
+@pytest.mark.slow
 def test_a_call_that_an_exit_handler_makes_is_counted_whenever_that_was_registered():
     run("""
 import atexit, multiprocessing.util

@@ -119,6 +119,7 @@ def test_the_caller_does_not_wait_for_the_count_and_may_change_its_messages(log,
     assert rows(log, "estimated_tokens") == [(pg.count(call.body).total,) for call in server.calls]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_async", [False, True])
 def test_a_rejection_reaches_the_caller_and_is_logged(log, is_async):
     with loopback(lambda call: Reply(TOO_LONG, 400)) as server:
@@ -248,6 +249,7 @@ def test_an_error_in_mid_stream_is_logged(log):
     assert rows(log, "status, input_tokens, output_tokens, unreported") == [("error", 25, None, True)]
 
 
+@pytest.mark.slow
 def test_a_stream_that_is_forgotten_is_logged(log):
     with loopback(short) as server:
         STREAMS["openai create"](pg.logged(client_for("openai", server), log))
@@ -343,6 +345,7 @@ def test_calls_that_share_a_poor_id_are_one_row_each_with_their_counts(log, call
     assert rows(log, "input_tokens, history_tokens") == [(9, 6)] * 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_async", [False, True])
 def test_embeddings_are_logged_and_never_fitted(log, caplog, is_async):
     model, usage = "text-embedding-3-small", {"prompt_tokens": 1000, "total_tokens": 1000}

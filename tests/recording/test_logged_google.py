@@ -109,6 +109,7 @@ def test_a_refusal_is_raised_where_it_would_be_and_logged():
     assert logged_rows("error_kind, rejected_tokens") == [("context", 1_200_000)] * 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["whole", "streamed", "async", "fetched"])
 def test_an_interaction_is_logged(way):
     asked = {"model": ASKED["model"], "input": ASKED["contents"]}

@@ -63,6 +63,7 @@ def test_the_language_and_the_kind_of_content_decide_the_ratio():
     assert tokens["ja"] < 105_000 < tokens["code"] < 125_000 < tokens["en"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["agent", "rag"])
 @pytest.mark.parametrize(("source", "target"), [("gpt-4o", OPUS), (OPUS, "gpt-4o"), (SONNET, "gemini-2.5-flash")])
 def test_a_recorded_request_comes_near_its_full_count_on_the_other_model(name, source, target):

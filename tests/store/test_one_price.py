@@ -123,6 +123,7 @@ def test_recorded_then_repriced_then_exported(tmp_path):
     assert_stored_alike(tmp_path / "copy")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stream", [False, True])
 def test_logged_and_captured(tmp_path, stream):
     waiting = iter(BODIES)

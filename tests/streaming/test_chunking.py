@@ -82,6 +82,7 @@ def test_so_it_does_for_a_tokenizer_folder(tmp_path, sentencepiece_style):
     check_any_chunking(tiny_tokenizer(tmp_path, sentencepiece_style=sentencepiece_style))
 
 
+@pytest.mark.slow
 @pytest.mark.hub
 def test_so_it_does_for_a_hub_model():
     check_any_chunking(hub_model())

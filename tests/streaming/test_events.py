@@ -181,6 +181,7 @@ def damaged(value, chance):
     return [damaged(item, chance) for item in value] if isinstance(value, list) else value
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("api", APIS)
 def test_a_damaged_stream_is_counted_or_refused_and_never_crashes(api):
     events = list(api(TEXT, THINKING, ARGUMENTS))

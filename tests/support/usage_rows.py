@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 from itertools import count
 
 import pyarrow as pa
+import pytest
 
 import promptgauge as pg
 from promptgauge.core.parts import COMPONENTS
@@ -33,3 +34,12 @@ def daily(first, days, per_day=1, **columns):
     row = {"model": "gpt-4o", "input_tokens": 200_000, "output_tokens": 50_000, "status": "ok", **columns}
     start = datetime.fromisoformat(first) + timedelta(hours=12)
     return [{"time": start + timedelta(days=day), **row} for day in range(days) for _ in range(per_day)]
+
+
+def close_to(value, share=1e-9):
+    """Match a report whose sums may have been added in another order."""
+    if isinstance(value, dict):
+        return {key: close_to(item, share) for key, item in value.items()}
+    if isinstance(value, list):
+        return [close_to(item, share) for item in value]
+    return pytest.approx(value, rel=share, abs=1e-9) if isinstance(value, float) else value

@@ -75,6 +75,7 @@ def shown(markup):
     return "".join(chr(int(code, 16)) if code else html.unescape(text) for code, text in parts)
 
 
+@pytest.mark.slow
 @settings(max_examples=150, deadline=None, derandomize=True, database=None)
 @given(text=TEXTS)
 @example(text="".join(sample.text for sample in samples()))

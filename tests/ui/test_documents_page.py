@@ -10,6 +10,7 @@ def listed(tab):
     return {plain(row[0]): plain(" ".join(row[1:])) for row in tab.app.table[0].value.values}
 
 
+@pytest.mark.slow
 def test_no_change_of_volume_answer_or_task_counts_a_document_again(monkeypatch):
     tab = Tab("documents")
     headlines = {tab.headline}

@@ -92,6 +92,7 @@ def test_lowering_the_output_reserve_cures_an_error_that_states_it():
     assert cards(tab.set("Request", chat(2000, max_tokens=500)))["gpt-4o"] == ("Fits", "3,000, from the error")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("between", [[], [""], ["Hello there", "{broken"]], ids=["at once", "emptied", "others"])
 def test_another_request_is_only_offered_the_error_and_never_called_too_long_while_it_fits(between):
     tab = Tab().set("Request", chat(3500)).set("Error", TOO_LONG)
@@ -184,6 +185,7 @@ def test_uploaded_servers_are_all_kept_and_a_wrong_file_is_named_and_left_out():
     assert carried(ferry) in tab.click("tools (2).json").text
 
 
+@pytest.mark.slow
 def test_text_is_sent_once_and_only_on_the_button_and_the_key_stays_in_its_tab(monkeypatch, home):
     with loopback(lambda call: {"input_tokens": 11474}) as provider:
         monkeypatch.setenv("ANTHROPIC_BASE_URL", provider.url)

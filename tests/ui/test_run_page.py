@@ -1,6 +1,8 @@
 import json
 import time
 
+import pytest
+
 from promptgauge.proxy.recordings import Recording
 from tests.support import transcripts
 from tests.support.agents import log, loop
@@ -24,6 +26,7 @@ def test_a_paste_an_upload_and_a_path_each_replace_the_last(tmp_path):
     assert "50 calls" in tab.click("Clear").headline and tab[PATH_BOX].value == ""
 
 
+@pytest.mark.slow
 def test_a_path_can_be_read_again(tmp_path):
     file = tmp_path / "calls.jsonl"
     file.write_text(jsonl(log([loop(0), loop(1)])))
@@ -71,6 +74,7 @@ def wait_for(tab, text):
         assert time.monotonic() < deadline, tab.text
 
 
+@pytest.mark.slow
 def test_a_recording_is_listed_and_followed_and_its_rejected_call_opens(tmp_path, monkeypatch):
     monkeypatch.setenv("PROMPTGAUGE_HOME", str(tmp_path))
     recording = Recording([], None)

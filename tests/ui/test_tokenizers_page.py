@@ -26,6 +26,7 @@ def add(tab, name):
     return tab.click("Add")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", LATIN_ONLY)
 def test_a_tokenizer_that_cannot_spell_a_text_is_marked_and_not_ranked_for_it(tmp_path, kind):
     tokenizer = Tokenizer(LATIN_ONLY[kind]())

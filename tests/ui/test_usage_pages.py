@@ -71,6 +71,7 @@ def test_applying_on_the_page_saves_the_calibration_and_removing_deletes_it():
     assert pg.load_calibration() is None
 
 
+@pytest.mark.slow
 def test_headlines_say_when_they_rest_on_only_some_of_the_requests():
     limits = {"context_limit": 100, "input_room": 100}
     log_of([{"feature": "a", "input_tokens": 3, **parts(system=3), **limits}, {"feature": "b", "input_tokens": 9}])
@@ -133,6 +134,7 @@ def test_an_alerts_link_keeps_its_model_period_and_filters_and_one_correction_is
     assert pg.load_calibration().corrections.keys() == {"gpt-4.1", "gpt-4o"}
 
 
+@pytest.mark.slow
 def test_reconcile_opens_on_an_example_and_compares_an_upload_with_the_log():
     calls = bills.month("anthropic")
     log_of(bills.logged(calls))

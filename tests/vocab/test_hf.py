@@ -23,6 +23,7 @@ def hub_at(monkeypatch, tmp_path):
         monkeypatch.setattr(constants, "ENDPOINT", url)
         monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", url + "/{repo_id}/resolve/{revision}/{filename}")
 
+    monkeypatch.setattr("transformers.utils.hub._hf_api", None)  # or the client that it keeps would outlive the port
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
@@ -125,6 +126,7 @@ def test_a_cached_copy_serves_while_the_hub_is_unreachable(no_hub, tmp_path):
     assert load_vocabulary("hf:owner/cached").count(" is the weather today") == 4
 
 
+@pytest.mark.slow
 @pytest.mark.hub
 def test_a_hub_tokenizer_counts_awkward_text():
     vocabulary = load_vocabulary(hub_model())

@@ -11,7 +11,7 @@ from promptgauge.store import opening as store
 from promptgauge.store.clickhouse import store as clickhouse
 from promptgauge.store.clickhouse.address import STORE, StoreAddress
 from promptgauge.store.dialect import ROUNDING_NOTE
-from tests.support.usage_rows import log_of, parts
+from tests.support.usage_rows import close_to, log_of, parts
 from tests.ui.test_usage_pages import open_page
 
 REPORTS = {
@@ -34,14 +34,6 @@ def copied(tmp_path_factory, chdb_folder):
     store.add_rows(log.home, demo.generate())
     importing.copy(log.home, StoreAddress.read(url, "url"), lambda share: None)
     return log, url
-
-
-def close_to(value, share=1e-9):
-    if isinstance(value, dict):
-        return {key: close_to(item, share) for key, item in value.items()}
-    if isinstance(value, list):
-        return [close_to(item, share) for item in value]
-    return pytest.approx(value, rel=share, abs=1e-9) if isinstance(value, float) else value
 
 
 @pytest.mark.parametrize("report", REPORTS.values(), ids=REPORTS)
