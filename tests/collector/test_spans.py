@@ -9,7 +9,7 @@ import promptgauge as pg
 from promptgauge.collector import span_memory
 from promptgauge.recording import inbox
 from promptgauge.store import opening as store
-from tests.support.collector import as_protobuf, export, span
+from tests.support.collector import START, as_protobuf, export, span
 
 PROTOBUF = {"content-type": "application/x-protobuf"}
 SECRET = "The merger with Initech closes on Friday"
@@ -40,6 +40,16 @@ def test_each_encoding_gives_the_same_row_and_a_retry_adds_nothing(collector):
     assert first[:-1] == second[:-1]
     assert (first[0], first[3:6]) == ("search", (1000, 100, pytest.approx(0.0035)))
     assert second[-1] == f"{2:032x}-{1:016x}"
+
+
+@pytest.mark.parametrize("is_protobuf", [False, True])
+def test_two_instrumentations_report_one_call_in_each_encoding(collector, is_protobuf):
+    for number, scope in enumerate(["openinference", "openllmetry"], 1):
+        sent = export(span(number, 9, tokens=1000, endTimeUnixNano=str(START + 10**9)))
+        sent["resourceSpans"][0]["scopeSpans"][0]["scope"] = {"name": scope}
+        body = {"content": as_protobuf(sent), "headers": PROTOBUF} if is_protobuf else {"json": sent}
+        assert collector.client.post("/v1/traces", **body).is_success
+    assert collector.rows("input_tokens") == [(1000,)]
 
 
 def test_a_prompt_is_counted_and_no_text_is_written_anywhere(collector, home):

@@ -35,6 +35,7 @@ def spans_in(body: bytes) -> Iterator[OtelSpan]:
                     "spanId": span.span_id.hex(),
                     "parentSpanId": span.parent_span_id.hex(),
                     "startTimeUnixNano": span.start_time_unix_nano or None,
+                    "endTimeUnixNano": span.end_time_unix_nano or None,
                     "status": {"code": span.status.code, "message": span.status.message},
                 }
                 events = tuple({EVENT_NAME: event.name} | _pairs(event.attributes) for event in span.events)
