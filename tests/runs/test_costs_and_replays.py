@@ -163,9 +163,16 @@ def test_only_a_chat_model_takes_a_run(example):
 def test_only_tools_that_read_files_are_repeated_reads(name, is_read):
     request = loop()
     for number in range(2):
-        request["messages"] += step(number, 10 + 10 * number, "a.py")
+        request["messages"] += step(number, 10, "a.py")
         request["messages"][-2]["content"][1]["name"] = name
     assert bool(pg.read_runs(request)[0].repeated_reads) == is_read
+
+
+def test_reading_a_file_that_has_changed_is_no_repeat():
+    request = loop()
+    for number, size in enumerate((300, 310, 310)):
+        request["messages"] += step(number, size, "a.py")
+    assert [read.results for read in pg.read_runs(request)[0].repeated_reads] == [2]
 
 
 @pytest.mark.parametrize("model", ["gpt-5", "gpt-5.6-sol", "claude-opus-5", "claude-haiku-4-5"])

@@ -195,28 +195,20 @@ def repeated_reads(parts: list[CarriedPart]) -> list[ToolTotal]:
 
 
 def reads_alike(parts: list[CarriedPart]) -> list[list[CarriedPart]]:
-    """Group the results of the reads that were repeated, each group in order."""
+    """Group the reads that gave the same result again, each group in order. A file that changed had to be read."""
     alike: defaultdict[tuple[str, str], dict[str, CarriedPart]] = defaultdict(dict)
     for part in sorted(parts, key=lambda part: part.first_call):
         call = part.asked_by
-        if call and part.segment and _reads_files(call.name):
-            alike[fingerprint(call), ""].setdefault(call.id, part)
-        elif call and part.segment and part.tokens >= _MIN_REPEATED and not _CHANGING_WORDS & set(_words(call.name)):
-            # Such as a shell that prints a file.
+        if call and part.segment and _is_read(call.name, part.tokens):
             alike[fingerprint(call), part.segment.identity].setdefault(call.id, part)
     return [list(results.values()) for results in alike.values() if len(results) > 1]
 
 
-def _reads_files(name: str) -> bool:
+def _is_read(tool: str, tokens: int) -> bool:
     """Go by a name's whole words, so that `create_thread`, `open_ticket` and `mark_as_read` are no reads."""
-    words = _words(name)
-    if _CHANGING_WORDS.intersection(words):
-        return False
-    return bool(_READING_WORDS.intersection(words) or ("file" in words and {"get", "open"}.intersection(words)))
-
-
-def _words(name: str) -> list[str]:
-    return [word.lower() for word in _NAME_WORD.findall(name.rpartition("__")[2])]
+    words = {word.lower() for word in _NAME_WORD.findall(tool.rpartition("__")[2])}
+    reads_files = bool(_READING_WORDS & words or ("file" in words and {"get", "open"} & words))
+    return not _CHANGING_WORDS & words and (reads_files or tokens >= _MIN_REPEATED)  # such as a shell's `cat`
 
 
 def unseen_usd(calls: list[Call], parts: list[CarriedPart]) -> float:
