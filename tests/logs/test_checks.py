@@ -1,7 +1,9 @@
 """No reader is wrong in silence."""
 
 import json
+from base64 import b64encode
 
+import pyarrow as pa
 import pytest
 from pytest import approx
 
@@ -133,3 +135,14 @@ def test_a_har_files_call_is_known_by_its_usage_at_any_address():
 def test_a_damaged_file_among_others_is_named():
     log = gather(files_of({"a": jsonl(each(response)).encode(), "b": b"\x1f\x8b broken"}))
     assert (len(log.exchanges), log.problems[0][:32]) == (2, "b: The file cannot be read to it")
+
+
+@pytest.mark.parametrize(
+    ("header", "codec"), [("br", "brotli"), ("zstd", "zstd"), ("gzip", "gzip"), ("br", None), ("gzip", None)]
+)
+def test_a_har_files_body_is_read_whether_or_not_its_recorder_unpacked_it(header, codec):
+    body = json.dumps(response(1, *SUMS)[0]).encode()
+    content = {"encoding": "base64", "text": b64encode(pa.compress(body, codec) if codec else body).decode()}
+    received = {"headers": [{"name": "Content-Encoding", "value": header}], "content": content}
+    entry = {"request": {"method": "POST", "url": "https://llm.example/v1/messages"}, "response": received}
+    assert read([{"log": {"entries": [entry]}}]) == (approx(USD), [])

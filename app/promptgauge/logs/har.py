@@ -1,14 +1,14 @@
-"""HTTP archives, as browsers and proxies save them. Headers, where keys are, are never read."""
+"""HTTP archives, as browsers and proxies save them. Of the headers, where keys are, only Content-Encoding is read."""
 
 import base64
-import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from urllib.parse import urlsplit
 
 from promptgauge.apis.requests.fields import dicts_in
 from promptgauge.apis.responses.reading import read_response
-from promptgauge.core.bounds import MAX_BYTES
+from promptgauge.core.compression import decompressed
 from promptgauge.core.errors import InputError
 from promptgauge.core.exchange import Exchange
 from promptgauge.core.request import Json
@@ -17,7 +17,6 @@ from promptgauge.inputs.wrappers import is_model_path, model_in_url
 from promptgauge.logs.base import LeftOut, LogFormat, object_in, parsed, text_in, time_in
 
 _DECODERS = {"base64": base64.b64decode, "hex": bytes.fromhex}
-_PACKED = (b"\x1f\x8b", b"\x78\x01", b"\x78\x5e", b"\x78\x9c", b"\x78\xda")  # gzip and deflate
 
 
 class HttpArchive(LogFormat):
@@ -31,7 +30,7 @@ class HttpArchive(LogFormat):
         for number, entry in enumerate(dicts_in(record["log"]["entries"]), 1):
             try:
                 yield _exchange(entry) or LeftOut("of traffic that is no call to a model")
-            except (ValueError, zlib.error) as error:
+            except ValueError as error:
                 cause = error if isinstance(error, InputError) else "Its address or its body cannot be read."
                 yield InputError(f"Entry {number}: {cause}")
 
@@ -43,8 +42,8 @@ def _exchange(entry: Json) -> Exchange | None:
         return None
     is_listed = sent.get("method") == "POST" and is_model_path(urlsplit(url).path)
     try:
-        body, response = object_in(_text(object_in(sent.get("postData")))), _response(received)
-    except (ValueError, zlib.error):
+        body, response = object_in(_text(sent, "postData")), _response(received)
+    except ValueError:
         if is_listed:
             raise
         return None
@@ -61,7 +60,7 @@ def _exchange(entry: Json) -> Exchange | None:
 
 
 def _response(received: Json) -> Response:
-    text, status = _text(object_in(received.get("content"))), received.get("status")
+    text, status = _text(received, "content"), received.get("status")
     if isinstance(status, int) and status >= 400:
         return Response(error=text or f"status {status}")
     response = read_response(text)
@@ -69,8 +68,9 @@ def _response(received: Json) -> Response:
     return response if response.id or response.model or response.usage.reported() else replace(response, error=None)
 
 
-def _text(content: Json) -> str:
+def _text(message: Json, key: str) -> str:
     """Give a body's text. Recorders keep a packed one as it came, in one piece or as a list of them."""
+    content = object_in(message.get(key))
     text, decoder = str(content.get("text") or ""), _DECODERS.get(str(content.get("encoding")))
     pieces = parsed(text) if text.startswith('["') else None
     if decoder is None and not isinstance(pieces, list):
@@ -78,6 +78,14 @@ def _text(content: Json) -> str:
     data = b"".join(
         (decoder or bytes.fromhex)(str(piece)) for piece in (pieces if isinstance(pieces, list) else [text])
     )
-    if data.startswith(_PACKED):
-        data = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(data, MAX_BYTES)
+    headers = {str(header.get("name")).lower(): header.get("value") for header in dicts_in(message.get("headers"))}
+    if not _is_text(data):  # browsers unpack a body, and keep its header
+        with suppress(InputError):
+            data = decompressed(data, str(headers.get("content-encoding") or "gzip"))
     return data.decode(errors="replace")
+
+
+def _is_text(data: bytes) -> bool:
+    with suppress(UnicodeDecodeError):
+        return bool(data.decode())
+    return False

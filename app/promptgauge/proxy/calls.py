@@ -10,6 +10,7 @@ import httpx2
 from promptgauge.apis.responses.reading import read_response
 from promptgauge.apis.streams.stream_ends import ends_of, read_ends
 from promptgauge.core.bounds import MAX_BYTES
+from promptgauge.core.compression import decompressed
 from promptgauge.core.errors import InputError
 from promptgauge.core.request import Json
 from promptgauge.core.response import Response
@@ -17,7 +18,6 @@ from promptgauge.inputs.wrappers import model_in_url
 
 _STREAM_BYTES = 1 << 18  # that a stream may grow by before its middle is let go
 _LOGIN_PATH = "/v1internal:"  # Gemini CLI's with a Google login, whose bodies each have a wrapper
-_CODECS = {"gzip": "gzip", "x-gzip": "gzip", "deflate": "gzip", "br": "brotli", "zstd": "zstd"}
 
 
 @dataclass
@@ -34,9 +34,7 @@ class Body:
 
     def plain(self) -> bytes:
         """Decompress the body, or as much of it as arrived."""
-        data = b"".join(self.chunks)
-        for encoding in reversed(self.encoding.lower().replace(",", " ").split()):
-            data = data if encoding == "identity" else _decompressed(data, encoding)
+        data = decompressed(b"".join(self.chunks), self.encoding)
         if max(len(data), self.size) > MAX_BYTES:
             raise InputError(f"it is over {MAX_BYTES // 2**20} MB")
         return data
@@ -116,17 +114,3 @@ def _unwrapped(body: bytes) -> bytes:
         with suppress(ValueError, KeyError, TypeError):  # a blank line, or the one at which the stream broke off
             events.append(b"data: %b\n\n" % json.dumps(json.loads(text.removeprefix(b"data:"))["response"]).encode())
     return b"".join(events)
-
-
-def _decompressed(data: bytes, encoding: str) -> bytes:
-    import pyarrow as pa  # has every codec, and is slow to load
-
-    if encoding not in _CODECS:
-        raise InputError("its compression is not gzip, deflate, br or zstd")
-    plain = bytearray()
-    with suppress(OSError), pa.CompressedInputStream(pa.BufferReader(data), _CODECS[encoding]) as stream:
-        while len(plain) <= MAX_BYTES and (piece := stream.read(256 + len(plain) // 16)):
-            plain += piece  # in small pieces, since the one in which a stream breaks off is lost
-    if data and not plain:
-        raise InputError(f"it is not valid {encoding}")
-    return bytes(plain)
