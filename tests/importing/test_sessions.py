@@ -142,3 +142,30 @@ def test_events_that_cannot_be_paired_as_they_are_read_are_asked_about(take, is_
     assert take(files).choices == ("replace", "label")
     take(files, importing.Answers(replace=True))
     assert stored("count(*), sum(cost_usd)") == [(2, approx(USD))]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("output", [OUTPUTS["Claude Code"], [STREAM[0], STREAM[-1]]], ids=["total", "stream"])
+def test_a_total_and_a_sub_agents_file_are_not_both_stored(either_store, home, take, output, order):
+    first, second = [output, ASIDE][::order]
+    earlier = take(first)
+    with pytest.raises(InputError, match="counted twice"):
+        take(second)
+    if first is output:
+        importing.undo(home, earlier.id)
+    for _ in range(2):
+        take({"output": output, "aside": ASIDE})
+    assert stored("sum(cost_usd)") == [(approx(USD),)]
+
+
+def test_a_helpers_few_tokens_in_a_streams_total_cannot_be_a_sub_agents(take):
+    new, *others = CALLS[0]
+    take([STREAM[0], logs.claude_result(new + 50, *others)])
+    assert take(ASIDE).added == 1
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_transcript_and_its_sub_agents_may_come_apart(take, order):
+    larger = logs.claude_code(1, 90_000, 0, 0, 10)
+    assert [take(records).added for records in (larger, ASIDE)[::order]] == [1, 1]

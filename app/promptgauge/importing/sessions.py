@@ -6,12 +6,14 @@ import pyarrow.compute as pc
 from promptgauge.core.errors import InputError
 from promptgauge.core.schema import Row
 from promptgauge.importing.overlap import Step
-from promptgauge.logs.sessions import SESSION_TOTAL
+from promptgauge.logs.sessions import SESSION_REST, SESSION_TOTAL
 from promptgauge.store.protocol import Store
 from promptgauge.store.tables import column
 
 _IS_TOTAL = f"id LIKE '{SESSION_TOTAL}%'"
 _IS_SHARE = "counted_output_tokens = output_tokens AND unread_usage IS NULL"
+_SESSION = "substring(run, 1, position('/' IN run || '/') - 1)"  # a sub-agent's run is `session/agent`
+_INPUT = ("row_key", "import_id", "run", "model", "requests", "input_tokens")
 _OUTPUT = ("row_key", "import_id", "output_tokens", "counted_output_tokens", "unread_usage", "stop_reason")
 
 
@@ -23,18 +25,57 @@ def check_sessions(store: Store, step: Step, own: int | None) -> None:
     is_total, others = pc.starts_with(step.rows["id"], SESSION_TOTAL), f"coalesce(import_id, -1) <> {own or 0:d}"
     _check_shares(store, step, others)
     summed = runs.filter(is_total).drop_null().unique()
-    calls = f"{others} AND NOT {_IS_TOTAL} AND requests = 1 AND run is_among($runs)"
+    calls = f"{others} AND NOT {_IS_TOTAL} AND requests = 1 AND {_SESSION} is_among($runs)"
     if len(summed) and store.read("usage", calls, {"runs": summed}, ["run"]):
-        raise InputError(
-            f"{step.name} has the total of a session whose calls are in the log, so they would be counted twice. "
-            "To add only what those lack, import it together with the session's transcript."
-        )
+        raise _total_after_calls(step)
     totals = store.read("usage", f"{others} AND {_IS_TOTAL} AND import_id IS NOT NULL", None, ["run", "import_id"])
-    if totals := totals.filter(pc.is_in(totals["run"], runs.filter(pc.invert(is_total)).drop_null().unique())):
-        raise InputError(
-            f"{step.name} has the calls of a session whose total came with import {totals['import_id'][0]}, so they "
-            "would be counted twice. Undo that import, and then import its files together with these."
-        )
+    if totals := totals.filter(pc.is_in(totals["run"], _sessions(runs.filter(pc.invert(is_total))))):
+        raise _calls_after_total(step, totals["import_id"][0].as_py())
+    _check_hidden_agents(store, step, others)
+
+
+def _check_hidden_agents(store: Store, step: Step, others: str) -> None:
+    """Keep a sub-agent's calls from meeting the part of a stream's total that the stream showed no calls for."""
+    rows = pa.table({name: column(step.rows, name) for name in _INPUT})
+    is_agents = pc.match_substring(rows["run"], "/")
+    if calls := rows.filter(is_agents):
+        is_rest = f"{others} AND import_id IS NOT NULL AND requests IS NULL AND run is_among($runs)"
+        if rests := store.read("usage", is_rest, {"runs": _sessions(calls["run"])}, _INPUT):
+            known = store.find("usage", step.rows.filter(is_agents), _INPUT)
+            if holders := _holding(rests, calls.filter(pc.invert(_is_among(calls, known)))):
+                raise _calls_after_total(step, holders[0]["import_id"])
+    is_sum = pc.and_(pc.is_null(rows["requests"]), pc.is_valid(rows["run"]))
+    if rests := rows.filter(pc.and_not(is_sum, pc.starts_with(step.rows["id"], SESSION_REST))):
+        is_call = f"{others} AND run LIKE '%/%' AND {_SESSION} is_among($runs)"
+        calls = store.read("usage", is_call, {"runs": rests["run"].unique()}, _INPUT)
+        if _holding(rests, calls.filter(pc.invert(_is_among(calls, rows)))):
+            raise _total_after_calls(step)
+
+
+def _holding(rests: pa.Table, calls: pa.Table) -> list[Row]:
+    """List the sums that are large enough to hold one of these calls of their session and model."""
+    calls = calls.append_column("session", pc.replace_substring_regex(calls["run"], "/.*", ""))
+    least = calls.group_by(["session", "model"]).aggregate([("input_tokens", "min")])
+    met = rests.join(least, ["run", "model"], ["session", "model"], join_type="inner")
+    return list(met.filter(pc.field("input_tokens") >= pc.field("input_tokens_min")).to_pylist())
+
+
+def _sessions(runs: pa.ChunkedArray) -> pa.Array:
+    return pc.replace_substring_regex(runs.drop_null().unique(), "/.*", "")
+
+
+def _total_after_calls(step: Step) -> InputError:
+    return InputError(
+        f"{step.name} has the total of a session whose calls are in the log, so they would be counted twice. "
+        "To add only what those lack, import it together with the session's transcript."
+    )
+
+
+def _calls_after_total(step: Step, import_id: int) -> InputError:
+    return InputError(
+        f"{step.name} has the calls of a session whose total came with import {import_id}, so they "
+        "would be counted twice. Undo that import, and then import its files together with these."
+    )
 
 
 def _check_shares(store: Store, step: Step, others: str) -> None:

@@ -14,6 +14,7 @@ from promptgauge.logs.base import Found, LeftOut
 from promptgauge.logs.checks import usage_of
 
 SESSION_TOTAL = "thread-"  # begins the id of a total that stands for calls which the log does not have
+SESSION_REST = "rest-"  # begins the id of what is left of a total beside the calls that were read with it
 
 _IN_TRANSCRIPT = LeftOut("summing the calls in the session's transcript")
 
@@ -98,7 +99,7 @@ class Sessions:
         rest = response.usage.without(total_usage(call.usage for call in own))
         if not (rest.input_tokens or rest.output_tokens):
             return _IN_TRANSCRIPT
-        total.id, total.response = f"rest-{name}", replace(response, usage=rest, stated_cost_usd=None)
+        total.id, total.response = SESSION_REST + name, replace(response, usage=rest, stated_cost_usd=None)
         total.stated = {"requests": None} if own else total.stated
         return total
 
