@@ -149,3 +149,9 @@ def test_an_agents_instructions_and_formats_are_not_passages():
     messages = [{"role": "system", "content": system}]
     messages += [{"role": "user", "content": f"<system-reminder>\n{skills}</system-reminder>"}]
     assert pg.count(messages, "gpt-4o").components["passages"] == 0
+
+
+def test_tildes_that_underline_a_title_are_no_fence():
+    manual = f"Pumps\n~~~~~\n\n{LONG}\n\nTanks\n~~~~~\n\n{A}\n\nValves\n~~~~~~\n\n{B} {A}"
+    assert inner_texts(chat(f"{manual}\n\n{Q}")) == [manual]
+    assert inner_texts(chat(f"Read this:\n~~~\n{LONG}\n~~~\n{Q}")) == [LONG]

@@ -218,7 +218,8 @@ def _fenced(text: str, in_system: bool) -> Iterator[list[Passage]]:
     while fence := _FENCE.search(text, position):
         position = fence.end()
         # "The text between triple quotes (\"\"\")" mentions a fence and doesn't open one.
-        if text.startswith((")", ".", ",", " "), position) or (end := text.find(fence[1], position)) < 0:
+        is_opening = not (text.startswith((")", ".", ",", " "), position) or _underlines(text, fence))
+        if not is_opening or (end := text.find(fence[1], position)) < 0:
             continue
         # In a system prompt a fence usually holds an example or an output format.
         is_form = end - position < MIN_DOCUMENT and _SLOT.search(text, position, end)
@@ -273,6 +274,14 @@ def _announced(text: str, sections: _Sections) -> list[Passage]:
         return []
     rule = f"After the words “{announcement[0]}”"
     return sections.guarded(_section(text, start, end, bool(announcement["many"]), rule))
+
+
+def _underlines(text: str, mark: re.Match[str]) -> bool:
+    """Whether a row of tildes is exactly as long as the line above it, which makes that a reStructuredText title."""
+    if "~" not in mark[1]:
+        return False
+    title = text[text.rfind("\n", 0, mark.start()) + 1 : mark.start()]
+    return len(title.rstrip()) == len(mark[0].strip())
 
 
 def _is_introduced(text: str, position: int) -> bool:
