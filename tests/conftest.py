@@ -1,5 +1,6 @@
 import os
 import re
+import signal
 
 import pytest
 
@@ -13,6 +14,9 @@ _PROVIDER_SETTING = re.compile(
 # At import, so that no fixture or child process of any scope can reach a real provider.
 for _name in [name for name in os.environ if _PROVIDER_SETTING.match(name)]:
     del os.environ[_name]
+
+# A shell's background job ignores Ctrl+C, and so would every process that a test interrupts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):
