@@ -146,3 +146,9 @@ def test_a_har_files_body_is_read_whether_or_not_its_recorder_unpacked_it(header
     received = {"headers": [{"name": "Content-Encoding", "value": header}], "content": content}
     entry = {"request": {"method": "POST", "url": "https://llm.example/v1/messages"}, "response": received}
     assert read([{"log": {"entries": [entry]}}]) == (approx(USD), [])
+
+
+def test_a_har_files_damaged_gzip_is_a_bad_row():
+    content = {"encoding": "base64", "text": b64encode(b"\x1f\x8b" + b"\xff" * 40).decode()}
+    entry = {"request": {"method": "POST", "url": "https://llm.example/v1/messages"}, "response": {"content": content}}
+    assert read([{"log": {"entries": [entry]}}])[1] == ["Line 1: Entry 1: Its address or its body cannot be read."]

@@ -17,6 +17,7 @@ from promptgauge.inputs.wrappers import is_model_path, model_in_url
 from promptgauge.logs.base import LeftOut, LogFormat, object_in, parsed, text_in, time_in
 
 _DECODERS = {"base64": base64.b64decode, "hex": bytes.fromhex}
+_PACKED = (b"\x1f\x8b", b"\x78\x01", b"\x78\x5e", b"\x78\x9c", b"\x78\xda")  # gzip and deflate
 
 
 class HttpArchive(LogFormat):
@@ -78,14 +79,12 @@ def _text(message: Json, key: str) -> str:
     data = b"".join(
         (decoder or bytes.fromhex)(str(piece)) for piece in (pieces if isinstance(pieces, list) else [text])
     )
+    with suppress(UnicodeDecodeError):  # browsers unpack a body, and keep its header
+        return data.decode()
     headers = {str(header.get("name")).lower(): header.get("value") for header in dicts_in(message.get("headers"))}
-    if not _is_text(data):  # browsers unpack a body, and keep its header
-        with suppress(InputError):
-            data = decompressed(data, str(headers.get("content-encoding") or "gzip"))
+    try:
+        data = decompressed(data, str(headers.get("content-encoding") or "gzip"))
+    except InputError:
+        if data.startswith(_PACKED):  # any other may just be binary, as Bedrock's streams are
+            raise ValueError("The body is damaged.") from None
     return data.decode(errors="replace")
-
-
-def _is_text(data: bytes) -> bool:
-    with suppress(UnicodeDecodeError):
-        return bool(data.decode())
-    return False
