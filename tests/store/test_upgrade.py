@@ -16,7 +16,7 @@ from promptgauge.core.identity import digest
 from promptgauge.importing.history import TableReading
 from promptgauge.logs.reading import Reading
 from promptgauge.logs.records import read_records
-from promptgauge.logs.tables.reader import flattened
+from promptgauge.logs.tables.flattening import flattened
 from promptgauge.store import opening
 from promptgauge.store.clickhouse.address import STORE, StoreAddress
 from promptgauge.store.clickhouse.connection import client_for

@@ -1,12 +1,10 @@
 """Comparing an import's rows with the log. Where they may be usage that it has under other keys, the user decides."""
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from functools import cache
-from itertools import islice
-from operator import itemgetter
 from typing import Literal, NamedTuple
 
 import pyarrow as pa
@@ -21,7 +19,6 @@ from promptgauge.core.identity import (
     fullness,
     id_kind,
     is_derived,
-    is_placeholder,
     names_of,
     period_of,
     total_keys,
@@ -30,19 +27,19 @@ from promptgauge.core.schema import Row
 from promptgauge.core.text import well_formed
 from promptgauge.core.values import MAX_TEXT
 from promptgauge.importing.keys import OWN_LABELS
+from promptgauge.importing.pairing import pairs_at_same_time, pairs_near_in_time, unpaired
 from promptgauge.store.filters import midnight
 from promptgauge.store.merging import REMOVE, REPLACE
 from promptgauge.store.protocol import Store
-from promptgauge.store.tables import column, joined, to_arrow, to_rows, with_column
+from promptgauge.store.tables import column, joined, to_arrow, to_rows, with_column, without_keys
 
 Choice = Literal["replace", "label", "add"]
+Origin = Literal["log", "table", "export"]
 
 _COMPARED = ("row_key", "import_id", *KEY_COLUMNS)
 _IS_TOTAL = f"row_key LIKE '{TOTAL}%'"
 _MIXER = 4099  # makes one number of the input and the output, since a long list of pairs is slow to parse
-_MAX_CANDIDATES = 50  # of equal values and times, so that pairing stays linear
 _DAY = timedelta(days=1)
-_MAX_APART = timedelta(minutes=30)  # two reports of one call, of which one may bear its start and the other its end
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,7 +66,7 @@ class Step(NamedTuple):
 
     rows: pa.Table
     name: str  # of the first one's file
-    origin: Literal["log", "table", "export"]
+    origin: Origin
     are_totals: bool = False
     are_traced: bool = False  # they are from spans or events, which other logs may have under other ids
 
@@ -100,9 +97,9 @@ class Comparison:
             self.rows = with_column(self.rows, "row_key", total_keys(to_rows(self.rows, KEY_COLUMNS)))
         known = store.find("usage", self.rows, ["row_key", "import_id"])
         self._known = known["row_key"]
-        if new := _without(self.rows, self._known):
+        if new := without_keys(self.rows, self._known):
             covered = self._covered(new)
-            self._check_coverage(_without(new, pa.array(self._find_copies(new, covered), pa.string())), covered)
+            self._check_coverage(without_keys(new, pa.array(self._find_copies(new, covered), pa.string())), covered)
         if step.are_totals:
             self._check_totals()
         elif step.origin != "export":
@@ -157,17 +154,19 @@ class Comparison:
         size = f"coalesce(input_tokens, 0) * {_MIXER} + coalesce(output_tokens, 0)"
         sizes = {"sizes": _sizes(new).unique()}
         stored = self._store.read("usage", f"{during} AND {size} is_among($sizes)", parameters | sizes, _COMPARED)
-        stored = _without(stored, self._known)
+        stored = without_keys(stored, self._known)
         rows = to_rows(new.filter(pc.is_in(_sizes(new), _sizes(stored))), _COMPARED)
         others = to_rows(stored, _COMPARED)
-        certain, likely = _pairs(rows, others, by_id=True), {}
+        certain, likely = pairs_at_same_time(rows, others, by_id=True), {}
         if self._step.origin != "export" and not self._step.are_totals:
-            rows, others = _unpaired([row for row in rows if row["time"]], others, certain)
+            rows, others = unpaired([row for row in rows if row["time"]], others, certain)
             if self._step.origin == "table":
-                likely = _pairs([row for row in rows if row["row_key"].startswith(BY_VALUES)], others, by_id=False)
+                likely = pairs_at_same_time(
+                    [row for row in rows if row["row_key"].startswith(BY_VALUES)], others, by_id=False
+                )
             kinds = {id_kind(call_id) for call_id in self.rows["id"].to_pylist()} if others else set()
             others = [row for row in others if id_kind(row["id"]) not in kinds]  # or the file would have that id
-            likely |= _pairs_near_in_time(*_unpaired(rows, others, likely))
+            likely |= pairs_near_in_time(*unpaired(rows, others, likely))
         if likely:
             days = {row["time"].date() for row in likely.values()}
             arriving = pc.sum(pc.is_in(new["time"].cast(pa.date32()), pa.array(days))).as_py()
@@ -223,7 +222,9 @@ class Comparison:
             if (key, fullness(new[key])) not in seen or fullness(new[key]) > fullness(stored[key])
         ]
         during, parameters = self._during(self.rows)
-        others = _without(store.read("usage", f"{during} AND {_IS_TOTAL}", parameters, _COMPARED), self.rows["row_key"])
+        others = without_keys(
+            store.read("usage", f"{during} AND {_IS_TOTAL}", parameters, _COMPARED), self.rows["row_key"]
+        )
         displaced = _displaced(others.to_pylist(), [new[key] for key in [*changed, *(new.keys() - stored.keys())]])
         self.replaced = len(differing if self._answers.replace else changed)
         if self._answers.replace:
@@ -269,79 +270,6 @@ class Comparison:
         return f"{self._step.name} has {how.format(source)}."
 
 
-def _pairs(rows: list[Row], stored: list[Row], *, by_id: bool) -> dict[str, Row]:
-    """Pair rows' keys with stored rows, one for one, that differ at most in how much of the time was saved."""
-    waiting: dict[object, deque[Row]] = defaultdict(deque)
-    for row in stored:
-        # Only version 1 stored a table's row numbers and placeholders as ids, where one is derived now.
-        has_id = by_id and not (row["import_id"] and (row["id"].isdigit() or is_placeholder(row["id"])))
-        values = _values(row), row["id"] if has_id else None
-        waiting[values, "at", row["time"]].append(row)
-        for time in _roundings(row["time"])[1:]:
-            waiting[values, "rounds to", time].append(row)
-    pairs, taken = {}, set()
-    for row in rows:
-        ids = [row["id"], *[None] * is_derived(row["id"])] if by_id else [None]
-        times = [("rounds to", row["time"]), *(("at", time) for time in _roundings(row["time"]))]
-        for others in filter(None, (waiting.get(((_values(row), its), *time)) for its in ids for time in times)):
-            while others and others[0]["row_key"] in taken:
-                others.popleft()
-            free = (other for other in islice(others, _MAX_CANDIDATES) if other["row_key"] not in taken)
-            if other := next((other for other in free if _agree(row, other)), None):
-                pairs[row["row_key"]] = other
-                taken.add(other["row_key"])
-                break
-    return pairs
-
-
-def _pairs_near_in_time(rows: list[Row], stored: list[Row]) -> dict[str, Row]:
-    """Pair rows' keys with stored calls, one for one, that have their values and nearly their time."""
-    waiting: dict[object, deque[Row]] = defaultdict(deque)
-    calls = (row for row in stored if row["time"] and row["input_tokens"] and not row["row_key"].startswith(TOTAL))
-    for row in sorted(calls, key=itemgetter("time")):
-        waiting[_values(row)].append(row)
-    pairs = {}
-    for row in sorted(rows, key=itemgetter("time")):
-        others = waiting[_values(row)]
-        while others and row["time"] - others[0]["time"] > _MAX_APART:
-            others.popleft()
-        for place, other in enumerate(islice(others, _MAX_CANDIDATES)):
-            if other["time"] - row["time"] > _MAX_APART or row["row_key"] in pairs:
-                break
-            if _agree(row, other):
-                pairs[row["row_key"]] = other
-                del others[place]
-                break
-    return pairs
-
-
-def _unpaired(rows: list[Row], stored: list[Row], pairs: dict[str, Row]) -> tuple[list[Row], list[Row]]:
-    taken = {*pairs, *(row["row_key"] for row in pairs.values())}
-    return [row for row in rows if row["row_key"] not in taken], [row for row in stored if row["row_key"] not in taken]
-
-
-def _values(row: Row) -> tuple[object, ...]:
-    tokens = [row[name] or 0 for name in ("input_tokens", "cache_read_tokens", "output_tokens")]
-    return (row["model"] or "").lower(), *tokens
-
-
-def _roundings(time: datetime | None) -> list[datetime | None]:
-    """List a time, and what it becomes without its fraction, its seconds or its time of day."""
-    if time is None:
-        return [None]
-    return [*dict.fromkeys([time, time.replace(microsecond=0), time.replace(second=0, microsecond=0), midnight(time)])]
-
-
-def _agree(row: Row, other: Row) -> bool:
-    """Say whether two rows differ in no label, and were not numbered as separate calls."""
-    names, others = names_of(row), names_of(other)
-    session, run = sorted((names.get("run", ""), others.get("run", "")))
-    if session and run.startswith(f"{session}/agent-"):  # an agent's events do not name the sub-agent
-        del names["run"]
-    are_numbered = row["id"] != other["id"] and row["id"].split("-")[0] == other["id"].split("-")[0]
-    return not are_numbered and all(names[it].lower() == others[it].lower() for it in names.keys() & others.keys())
-
-
 def _displaced(stored: list[Row], totals: list[Row]) -> list[Row]:
     """Pick the stored totals that one of these has the period of, and contradicts in no label."""
     kinds = defaultdict(list)
@@ -380,10 +308,6 @@ def _may_be_same(row: Row, group: Row, *, are_totals: bool) -> bool:
     is_whole_day = midnight(group["day"]) in (first, row["time_min"])
     meet = is_whole_day or (row["time_min"] <= last and first <= row["time_max"])
     return are_totals or bool(meet and (row["is_unnamed"] or group["is_unnamed"] or group["is_total"]))
-
-
-def _without(rows: pa.Table, keys: pa.Array | pa.ChunkedArray) -> pa.Table:
-    return rows.filter(pc.invert(pc.is_in(rows["row_key"], keys))) if len(keys) else rows
 
 
 def _sizes(rows: pa.Table) -> pa.ChunkedArray:

@@ -17,14 +17,15 @@ from promptgauge.core.identity import TOTAL, digest
 from promptgauge.importing import history
 from promptgauge.importing.history import TableReading
 from promptgauge.importing.keys import keyed
-from promptgauge.importing.overlap import Answers, Choice, Comparison, Overlap, Step
+from promptgauge.importing.overlap import Answers, Choice, Comparison, Origin, Overlap, Step
 from promptgauge.importing.rows import rows_of, with_database_rows
 from promptgauge.importing.sessions import check_sessions
 from promptgauge.logs.files import LogFile
 from promptgauge.logs.langsmith import LangSmith
 from promptgauge.logs.reading import MAX_BAD_ROWS, BadRow, FileReport, Reading, related_files
 from promptgauge.logs.records import read_records
-from promptgauge.logs.tables.reader import SAMPLE_RECORDS, Table, flattened
+from promptgauge.logs.tables.flattening import flattened
+from promptgauge.logs.tables.reader import SAMPLE_RECORDS, Table
 from promptgauge.store.clickhouse.address import StoreAddress
 from promptgauge.store.clickhouse.store import connected
 from promptgauge.store.opening import database_path, open_file, open_store
@@ -105,11 +106,12 @@ def import_sources(
     report = ImportReport(files=files.reports)
     name = PurePath(sources[0].name).name + (f" and {more:,} more" if more else "") if sources else ""
 
-    logs: set[bool] = set()  # whether the logs so far were traced
+    has_untraced_log = False  # whose calls the spans or events that follow may repeat
 
     def store_step(step: Step) -> None:
-        logs.update([step.are_traced] if step.origin == "log" else [])
-        among_own = bool(more) and (step.origin == "table" or (step.are_traced and len(logs) > 1))
+        nonlocal has_untraced_log
+        has_untraced_log |= step.origin == "log" and not step.are_traced
+        among_own = bool(more) and (step.origin == "table" or (step.are_traced and has_untraced_log))
         with open_store(home) as store:
             _store(store, step, answers, report, name, among_own=among_own)
 
@@ -230,8 +232,8 @@ class _Files:
                 raise InputError("This is a batch's input, which has no usage. Import it together with its results.")
             for rows in keyed(rows_of(reading, self._calibration, progress), table, self._labels):
                 self.tables += [how] if how and not passed_on else []
-                step = Step(rows, source.name, "log" if not table else "export" if table.is_export else "table")
-                yield step._replace(are_traced=reading.is_traced)
+                origin: Origin = "log" if not table else "export" if table.is_export else "table"
+                yield Step(rows, source.name, origin, are_traced=reading.is_traced)
                 passed_on += len(rows)
             if report.bad and not report.rows:
                 report.error = "None of its rows could be read."

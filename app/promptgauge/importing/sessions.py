@@ -8,7 +8,7 @@ from promptgauge.core.schema import Row
 from promptgauge.importing.overlap import Step
 from promptgauge.logs.sessions import SESSION_REST, SESSION_TOTAL
 from promptgauge.store.protocol import Store
-from promptgauge.store.tables import column
+from promptgauge.store.tables import column, selected, without_keys
 
 _IS_TOTAL = f"id LIKE '{SESSION_TOTAL}%'"
 _IS_SHARE = "counted_output_tokens = output_tokens AND unread_usage IS NULL"
@@ -29,39 +29,39 @@ def check_sessions(store: Store, step: Step, own: int | None) -> None:
     if len(summed) and store.read("usage", calls, {"runs": summed}, ["run"]):
         raise _total_after_calls(step)
     totals = store.read("usage", f"{others} AND {_IS_TOTAL} AND import_id IS NOT NULL", None, ["run", "import_id"])
-    if totals := totals.filter(pc.is_in(totals["run"], _sessions(runs.filter(pc.invert(is_total))))):
+    if totals := totals.filter(pc.is_in(totals["run"], _sessions(runs.filter(pc.invert(is_total))).drop_null())):
         raise _calls_after_total(step, totals["import_id"][0].as_py())
     _check_hidden_agents(store, step, others)
 
 
 def _check_hidden_agents(store: Store, step: Step, others: str) -> None:
     """Keep a sub-agent's calls from meeting the part of a stream's total that the stream showed no calls for."""
-    rows = pa.table({name: column(step.rows, name) for name in _INPUT})
+    rows = selected(step.rows, _INPUT)
     is_agents = pc.match_substring(rows["run"], "/")
     if calls := rows.filter(is_agents):
         is_rest = f"{others} AND import_id IS NOT NULL AND requests IS NULL AND run is_among($runs)"
-        if rests := store.read("usage", is_rest, {"runs": _sessions(calls["run"])}, _INPUT):
-            known = store.find("usage", step.rows.filter(is_agents), _INPUT)
-            if holders := _holding(rests, calls.filter(pc.invert(_is_among(calls, known)))):
+        if rests := store.read("usage", is_rest, {"runs": _sessions(calls["run"]).unique()}, _INPUT):
+            known = store.find("usage", step.rows.filter(is_agents), ["row_key"])
+            if holders := _holding(rests, without_keys(calls, known["row_key"])):
                 raise _calls_after_total(step, holders[0]["import_id"])
     is_sum = pc.and_(pc.is_null(rows["requests"]), pc.is_valid(rows["run"]))
     if rests := rows.filter(pc.and_not(is_sum, pc.starts_with(step.rows["id"], SESSION_REST))):
         is_call = f"{others} AND run LIKE '%/%' AND {_SESSION} is_among($runs)"
         calls = store.read("usage", is_call, {"runs": rests["run"].unique()}, _INPUT)
-        if _holding(rests, calls.filter(pc.invert(_is_among(calls, rows)))):
+        if _holding(rests, without_keys(calls, rows["row_key"])):
             raise _total_after_calls(step)
 
 
 def _holding(rests: pa.Table, calls: pa.Table) -> list[Row]:
     """List the sums that are large enough to hold one of these calls of their session and model."""
-    calls = calls.append_column("session", pc.replace_substring_regex(calls["run"], "/.*", ""))
+    calls = calls.append_column("session", _sessions(calls["run"]))
     least = calls.group_by(["session", "model"]).aggregate([("input_tokens", "min")])
     met = rests.join(least, ["run", "model"], ["session", "model"], join_type="inner")
     return list(met.filter(pc.field("input_tokens") >= pc.field("input_tokens_min")).to_pylist())
 
 
-def _sessions(runs: pa.ChunkedArray) -> pa.Array:
-    return pc.replace_substring_regex(runs.drop_null().unique(), "/.*", "")
+def _sessions(runs: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.replace_substring_regex(runs, "/.*", "")
 
 
 def _total_after_calls(step: Step) -> InputError:
@@ -80,7 +80,7 @@ def _calls_after_total(step: Step, import_id: int) -> InputError:
 
 def _check_shares(store: Store, step: Step, others: str) -> None:
     """Keep a call's share of a total from meeting its own figure. The larger would win, and overstate the sum."""
-    rows = pa.table({name: column(step.rows, name) for name in _OUTPUT})
+    rows = selected(step.rows, _OUTPUT)
     shares = _shares(rows)
     if shares and _clashing(shares, store.find("usage", step.rows.filter(_is_among(rows, shares)), _OUTPUT)):
         raise InputError(

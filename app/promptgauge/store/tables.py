@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import duckdb
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from promptgauge.core.schema import LABELS_TYPE, TYPES, Row
 
@@ -66,9 +67,19 @@ def column(rows: pa.Table, name: str) -> pa.ChunkedArray:
     )
 
 
+def selected(rows: pa.Table, names: Iterable[str]) -> pa.Table:
+    """Give these columns of `usage`, with NULL in those that the rows lack."""
+    return pa.table({name: column(rows, name) for name in names})
+
+
+def without_keys(rows: pa.Table, keys: pa.Array | pa.ChunkedArray) -> pa.Table:
+    """Leave out the rows that have one of these keys."""
+    return rows.filter(pc.invert(pc.is_in(rows["row_key"], keys))) if len(keys) else rows
+
+
 def to_rows(rows: pa.Table, names: Iterable[str]) -> list[Row]:
     """Give these columns of `usage` as Python's values."""
-    found: list[Row] = pa.table({name: column(rows, name) for name in names}).to_pylist()
+    found: list[Row] = selected(rows, names).to_pylist()
     return found
 
 

@@ -10,8 +10,6 @@ from functools import cached_property
 from itertools import product
 from typing import Any
 
-from promptgauge.apis.responses.captured import billed_columns
-from promptgauge.apis.responses.reading import read_response
 from promptgauge.apis.responses.reported import UNSETTLED, settle_total, to_usage
 from promptgauge.core.display import plural
 from promptgauge.core.errors import InputError
@@ -34,6 +32,7 @@ from promptgauge.logs.tables.columns import (
     match_labels,
     says_only_input,
 )
+from promptgauge.logs.tables.flattening import flattened
 from promptgauge.logs.tables.sums import PivotLabels, Sums, find_sums, is_one_request, says_total
 
 TITLE = "table"
@@ -482,23 +481,6 @@ def _glance(cells: Cells, kind: str, cell: Any) -> Any:
         return None
 
 
-def flattened(record: Json) -> Json:
-    """Nested objects as dotted headings, and a provider's usage object as the columns that it means."""
-    if dict not in map(type, record.values()):
-        return record
-    flat: Json = {}
-    pending = [("", record)]
-    for prefix, fields in pending:
-        for key, value in fields.items():
-            if not isinstance(value, dict):
-                flat[prefix + key] = value
-            elif key == "usage" and not prefix and (usage := _usage(value)):
-                flat |= usage
-            elif prefix.count(".") < 3 or (prefix.count(".") < 8 and looks_like_usage(prefix + key)):
-                pending.append((f"{prefix}{key}.", value))
-    return flat
-
-
 def _may_hold_counts(cell: Any) -> bool:
     return isinstance(cell, list) or (isinstance(cell, str) and cell.startswith(("{", "[")))
 
@@ -536,13 +518,3 @@ def _without_secret(name: str, value: str) -> str:
     """A column of API keys may hold their names or the keys themselves."""
     is_secret = value.startswith(("sk-", "AIza")) or (name.endswith("key") and len(value) > _LONGEST_KEY_NAME)
     return f"…{value[-4:]}" if is_secret else value
-
-
-def _usage(usage: Json) -> Json:
-    try:
-        columns = known(billed_columns(read_response(usage)))
-    except InputError:  # its cells are then read one by one, and the bad one named
-        return {}
-    if columns.pop("unreported") or "unread_usage" in columns:  # each field must then find a column, or be named
-        return {}
-    return {name: columns[name] for name in TYPES if name in columns}
