@@ -14,6 +14,9 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 CHROMIUM_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 _IDLE = '[data-testid="stApp"][data-test-script-state="notRunning"][data-test-connection-state="CONNECTED"]'
+# Streamlit loads an element's code when it is first needed. The placeholder until then has another height, so the
+# page can still move after the run has ended.
+_DRAWN = ':not(:has([data-testid="stSkeleton"]))'
 _TWO_FRAMES = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
 _GROUPS = dict.fromkeys(("Documents", "Plan", "Usage"), "Track costs")
 _GROUPS |= dict.fromkeys(("Tokenizers", "Calibration"), "Study tokenizers")
@@ -74,11 +77,11 @@ def follow_runs(page):
 
 
 def settle(page):
-    """Wait until the page's script has finished, and fail if it raised."""
+    """Wait until the page's script has finished and its elements are in place, and fail if it raised."""
     deadline = time.monotonic() + 120
     while True:
         page.evaluate(_TWO_FRAMES)  # a change is sent, and a result drawn, within these
-        page.wait_for_selector(_IDLE, state="attached", timeout=120_000)
+        page.wait_for_selector(_IDLE + _DRAWN, state="attached", timeout=120_000)
         if page not in _run_states:
             break
         assert time.monotonic() < deadline, f"The page's run is still {_run_states[page]}."
