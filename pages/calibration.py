@@ -20,17 +20,16 @@ from_log, from_samples = st.tabs(["From the log", "From documents"], key="from",
 if from_log.open:
     with from_log, clear_errors():
         view = LogView.of(paths.home())
-        is_demo = not view.get(extent)["with_components"]
-        if is_demo:
+        if not view.get(extent)["with_components"]:
             example_note(
                 "Your log has no requests with prompts, so these figures are generated. Import some on the Usage page.",
                 badge="Demo",
             )
-            view = LogView.of(demo.demo_home())
+            view = LogView.of(demo.demo_home(), is_demo=True)
         view = filtered(view, CALIBRATION_PREFIX)
-        version_of = (lambda model: demo.TOKENIZER_VERSION) if is_demo else current_version
+        version_of = (lambda model: demo.TOKENIZER_VERSION) if view.is_demo else current_version
         fits = view.remember("fits", lambda: fit_log(view.home, view.filters, version_of=version_of))
-        show_fits(fits, "log", can_apply=not is_demo)
+        show_fits(fits, "log", can_apply=not view.is_demo)
 
 if from_samples.open:
     with from_samples, clear_errors():

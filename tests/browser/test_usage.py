@@ -128,8 +128,9 @@ def test_a_product_manager_sees_what_changed_sets_a_budget_and_sends_a_report(vi
 
 @pytest.mark.slow
 def test_a_filter_chosen_on_the_demo_does_not_hide_the_first_real_requests(visit):
-    page = visit("usage?section=Risk&feature=coding+agent&period=Last+7+days")
+    page = visit("usage?section=Risk&demo_feature=coding+agent&demo_period=Last+7+days")
     expect(page.get_by_text("these figures are generated")).to_be_visible()
+    expect(page.get_by_role("combobox", name="Period")).to_have_value("Last 7 days")
     log_of(daily("2026-03-01", 1, feature="mine"))
     page.get_by_role("tab", name="Cost").click()
     expect(page.get_by_role("heading", name="1 request cost $1.00.")).to_be_visible()

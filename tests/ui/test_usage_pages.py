@@ -30,6 +30,17 @@ def open_page(name, **query):
     return page
 
 
+def test_a_late_click_does_not_bring_the_demos_filter_to_the_first_real_requests():
+    page = open_page("usage", section="Cost")
+    period = next(box for box in page.selectbox if box.label == "Period")
+    period.select("Last 7 days").run()
+    log_of(daily("2026-03-01", 1))
+    page.run()
+    page.session_state[period.key] = "Last 7 days"  # as sent by a browser that still shows the demo
+    page.query_params["section"] = "Cost"
+    assert page.run().subheader[0].value.startswith("1 request cost")
+
+
 @pytest.mark.parametrize("rows", SPARSE_LOGS.values(), ids=SPARSE_LOGS)
 @pytest.mark.slow
 def test_every_section_of_a_sparse_log_answers_or_says_why_not(rows):

@@ -167,7 +167,7 @@ def show_drift(view: LogView) -> None:
         if (days, found.threshold) != (drift.DAYS, drift.THRESHOLD) or view.filters:
             until = view.filters.get("until")
             query |= {"period": CUSTOM_PERIOD, "since": since, **({"until": str(until)} if until else {})}
-        query = {CALIBRATION_PREFIX + name: value for name, value in query.items()}
+        query = {view.filter_prefix(CALIBRATION_PREFIX) + name: value for name, value in query.items()}
         label = escape(f"Fit a correction for {model} on the days since {since}")
         answer.page_link(ROOT / "pages" / "calibration.py", label=label, icon=":material/tune:", query_params=query)
 

@@ -13,7 +13,6 @@ from promptgauge.reports.grouping import FREE_LABEL, GROUPINGS, PERIODS, noun
 from promptgauge.reports.selection import Selection, commonest, extent, label_names, select
 from promptgauge.store.filters import NAMED, Filters
 from promptgauge.store.opening import open_store
-from promptgauge.ui.session import TabState
 from promptgauge.ui.widgets import escape
 
 CUSTOM_PERIOD = "Choose dates"
@@ -22,8 +21,6 @@ CUSTOM_PERIOD = "Choose dates"
 CALIBRATION_PREFIX = "fit_"
 _ALL_TIME = "All time"
 _LISTED = 500  # any other name can be typed
-
-_filtered_log: TabState[Path | None] = TabState("filtered_log", lambda: None)
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -59,6 +56,14 @@ class LogView:
         result: Result = _kept(repr((self, key, now().date())), work)
         return result
 
+    def filter_prefix(self, page_prefix: str) -> str:
+        """Give the start of the filters' keys on a page.
+
+        The demo has its own, so that its filters cannot hide the first real rows. Clearing shared ones would not do,
+        since a click that is already on its way from the browser sets them again.
+        """
+        return f"{page_prefix}demo_" if self.is_demo else page_prefix
+
     def free_labels(self) -> list[str]:
         """List the whole log's free labels, as groupings."""
         return [FREE_LABEL + name for name in replace(self, filters=Filters()).get(label_names)]
@@ -75,19 +80,15 @@ def _kept(key: str, _work: Callable[[], Any]) -> Any:
     return _work()
 
 
-def filtered(view: LogView, prefix: str = "") -> LogView:
-    """Draw the filters that the log has values for, and give the view that they choose. `prefix` begins their keys."""
+def filtered(view: LogView, page_prefix: str = "") -> LogView:
+    """Draw the filters that the log has values for, and give the view that they choose."""
     whole = view.get(extent)
     offered = [label for label in NAMED if whole[f"with_{label}"]]
-    # Another log's names would match nothing here, so the demo's filters go when the first import replaces it.
-    if _filtered_log.get() not in (None, view.home):
-        _clear(prefix)
+    prefix = view.filter_prefix(page_prefix)
     with st.container(horizontal=True, vertical_alignment="center"):
         since, until = _period(prefix) if whole["dated"] else (None, None)
         chosen = {label: _names(view, label, prefix) for label in offered if label != "run"}
         chosen |= _more(view, [label for label in offered if label == "run"] + view.free_labels(), prefix)
-    # Only now, since a click that cuts this run short brings back the filters that the browser still shows.
-    _filtered_log.set(view.home)
     filters = Filters(
         since=since,
         until=until,
@@ -138,13 +139,6 @@ def optional_grouping(label: str, offered: list[str], key: str, prefix: str, pla
 def _title(name: str) -> str:
     """Name a grouping. A free label that is called what a column is keeps its prefix."""
     return name if noun(name) in GROUPINGS else noun(name)
-
-
-def _clear(prefix: str) -> None:
-    for key in map(str, list(st.session_state)):
-        if key.removeprefix(prefix) in NAMED or key.startswith(prefix + FREE_LABEL):
-            st.session_state[key] = []
-    st.session_state[f"{prefix}period"] = _ALL_TIME
 
 
 def _more(view: LogView, labels: list[str], prefix: str) -> dict[str, list[str]]:
