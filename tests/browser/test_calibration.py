@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 import promptgauge as pg
-from tests.support.dashboard import dashboard, go, settle
+from tests.support.dashboard import dashboard, go, open_list, settle
 from tests.support.loopback import Reply, loopback
 
 pytestmark = pytest.mark.browser
@@ -81,8 +81,9 @@ class TestSamples:
         page = visit("calibration?from=From+documents")
         text = " ".join(f"Clause {number} applies." for number in range(1500)).encode()
         page.locator("input[type=file]").set_input_files({"name": "a.txt", "mimeType": "text/plain", "buffer": text})
+        page.locator(".st-key-samples_upload_1").wait_for()  # a new uploader, once the file is taken
         settle(page)
-        page.get_by_role("combobox", name="Model to calibrate").fill(MODEL)
+        open_list(page, "Model to calibrate").fill(MODEL)
         page.get_by_role("option", name=MODEL, exact=True).click()
         expect(page.get_by_text(f"The text is sent to {provider.url.removeprefix('http://')}")).to_be_visible()
         page.get_by_role("spinbutton", name="Requests a minute").fill("10000")

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.dashboard import choose_page, dashboard, settle, type_into
+from tests.support.dashboard import choose_page, dashboard, open_list, settle, type_into
 from tests.support.documents import pdf, word
 
 pytestmark = pytest.mark.browser
@@ -39,7 +39,7 @@ def set_number(page, label, value):
 
 
 def choose(page, box, name):
-    page.get_by_role("combobox", name=box).fill(name)
+    open_list(page, box).fill(name)
     page.get_by_role("option", name=name, exact=True).click()
     page.keyboard.press("Escape")
     settle(page)
@@ -195,7 +195,7 @@ class TestShared:
         page = visit("tokenizers")
         expect(page.get_by_text("Token by token")).to_be_visible()
         expect(page.get_by_text("Add another tokenizer")).to_have_count(0)
-        page.get_by_role("combobox", name="Models").fill(f"hf:{tmp_path}")
+        open_list(page, "Models").fill(f"hf:{tmp_path}")
         page.get_by_role("option", name=str(tmp_path)).click()
         page.keyboard.press("Escape")
         expect(page.get_by_role("alert")).to_contain_text("A shared dashboard loads no tokenizers by name")

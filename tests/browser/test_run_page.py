@@ -5,7 +5,7 @@ import promptgauge as pg
 from promptgauge.runs.example import example_log
 from tests.support import transcripts
 from tests.support.agents import log, loop
-from tests.support.dashboard import go, settle, type_into
+from tests.support.dashboard import go, open_list, settle, type_into
 from tests.support.transcripts import jsonl
 
 pytestmark = pytest.mark.browser
@@ -38,9 +38,7 @@ def test_the_example_and_a_click_on_one_of_its_calls(visit):
 
     open_tab(page, "What if")
     expect(page.locator(".annotation-text").get_by_text("No caching")).to_be_visible()
-    box = page.get_by_role("combobox", name="On other models")
-    box.click()
-    box.fill("gpt-4-32k")
+    open_list(page, "On other models").fill("gpt-4-32k")
     page.get_by_role("option", name="gpt-4-32k", exact=True).click()
     page.keyboard.press("Escape")
     expect(page.get_by_text("would be over the model's usual limit")).to_be_visible()

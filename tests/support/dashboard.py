@@ -97,11 +97,12 @@ def type_into(page, label, text):
 
 
 def open_list(page, label):
-    """Scroll first, since a list closes when the scrolling that a click sets off arrives."""
+    """Open a list, and give its box. Scroll first, since the scrolling that a click sets off would close the list."""
     box = page.get_by_role("combobox", name=label)
     box.scroll_into_view_if_needed()
     page.evaluate(_TWO_FRAMES)
     box.click()
+    return box
 
 
 def choose_page(page, title):
