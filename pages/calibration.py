@@ -25,7 +25,7 @@ if from_log.open:
                 "Your log has no requests with prompts, so these figures are generated. Import some on the Usage page.",
                 badge="Demo",
             )
-            view = LogView.of(demo.demo_home(), is_demo=True)
+            view = LogView.demo()
         view = filtered(view, CALIBRATION_PREFIX)
         version_of = (lambda model: demo.TOKENIZER_VERSION) if view.is_demo else current_version
         fits = view.remember("fits", lambda: fit_log(view.home, view.filters, version_of=version_of))

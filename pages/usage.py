@@ -2,7 +2,6 @@
 
 import streamlit as st
 
-from promptgauge.reports.demo import demo_home
 from promptgauge.reports.drift import rejections
 from promptgauge.reports.selection import extent
 from promptgauge.reports.shares import WHY_NO_COMPONENTS
@@ -27,7 +26,7 @@ whole = LogView.of(log.home)
 if not whole.get(extent)["rows"]:
     with note:
         example_note("Your log is empty, so these figures are generated. Import a file to see your own.", badge="Demo")
-    whole = LogView.of(demo_home(), is_demo=True)
+    whole = LogView.demo()
 view = filtered(whole)
 with top:
     sections.report_button(view)

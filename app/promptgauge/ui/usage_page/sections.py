@@ -15,7 +15,7 @@ from promptgauge.core.paths import ROOT
 from promptgauge.logs.files import find_files, uploaded
 from promptgauge.reports import budgets, cost, drift, other_model, reconciling, risk, shares, trend
 from promptgauge.reports.change import change
-from promptgauge.reports.demo import demo_bill, demo_home
+from promptgauge.reports.demo import demo_bill
 from promptgauge.reports.grouping import FREE_LABEL, By, noun
 from promptgauge.reports.reconciling.compare import Reconciliation
 from promptgauge.reports.selection import select
@@ -186,7 +186,7 @@ def show_reconcile(view: LogView) -> None:
     boxes.files()
     if not given:
         example_note("A made-up export against a made-up log. Upload yours to compare it with your log.")
-        log = LogView.of(demo_home())
+        log = LogView.demo()
     elif view.is_demo:
         log = LogView.of(paths.home())
     else:  # the export decides the days and the models

@@ -9,6 +9,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 import streamlit as st
 
 from promptgauge.core.values import now
+from promptgauge.reports.demo import demo_home
 from promptgauge.reports.grouping import FREE_LABEL, GROUPINGS, PERIODS, noun
 from promptgauge.reports.selection import Selection, commonest, extent, label_names, select
 from promptgauge.store.filters import NAMED, Filters
@@ -36,9 +37,13 @@ class LogView:
     is_demo: bool = False
 
     @classmethod
-    def of(cls, home: Path, *, is_demo: bool = False) -> Self:
+    def of(cls, home: Path) -> Self:
         with open_store(home) as store:
-            return cls(home, store.revision(), is_demo=is_demo)
+            return cls(home, store.revision())
+
+    @classmethod
+    def demo(cls) -> Self:
+        return replace(cls.of(demo_home()), is_demo=True)
 
     def get(
         self,
