@@ -79,6 +79,13 @@ class Cells:
             LABELS_TYPE: (_labels, 'labels such as {"release": "2.1"}'),
         }
 
+    def glance(self, kind: str, cell: Any) -> Any:
+        """Read a cell, or give None if it cannot be read."""
+        try:
+            return self.readers[kind][0](cell)
+        except (ValueError, OverflowError, TypeError):
+            return None
+
     def _whole(self, cell: Any, below: float = 1e15) -> int | None:
         if type(cell) is str and cell.isdecimal() and len(cell) < 10:
             return int(cell)

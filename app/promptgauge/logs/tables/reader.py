@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property
 from itertools import product
 from typing import Any
@@ -16,35 +15,27 @@ from promptgauge.core.errors import InputError
 from promptgauge.core.identity import is_placeholder
 from promptgauge.core.notices import Notice
 from promptgauge.core.request import Json
-from promptgauge.core.schema import TYPES, Row
+from promptgauge.core.schema import Row
 from promptgauge.core.values import typed
 from promptgauge.logs.base import LeftOut, known
-from promptgauge.logs.checks import looks_like_usage, packed_figures, unread_figures
+from promptgauge.logs.checks import packed_figures, unread_figures
 from promptgauge.logs.files import ReadOptions
 from promptgauge.logs.tables import totals
 from promptgauge.logs.tables.cells import CURES, Ambiguous, Cells, is_nothing
 from promptgauge.logs.tables.columns import (
-    KINDS,
     LABEL,
     USAGE_FIELDS,
     kind_of,
-    match_columns,
-    match_labels,
     says_only_input,
 )
 from promptgauge.logs.tables.flattening import flattened
+from promptgauge.logs.tables.matching import Matching
 from promptgauge.logs.tables.sums import PivotLabels, Sums, find_sums, is_one_request, says_total
 
 TITLE = "table"
 SAMPLE_RECORDS = 1000
-_MAX_COLUMNS = 1000
 _ROW_NUMBER = re.compile(r"\d{1,9}")
-_TOTAL_TOKENS = re.compile(
-    r"(.*\.)?((total|all)[_ ]?)?tokens?([_ .]?(total|count|used))?|.*usage\.total", re.IGNORECASE
-)
-_OWN_PRICE = re.compile(r"audio|image|video", re.IGNORECASE)
 _CACHE_HIT = re.compile(r"(.*\.)?(is[_ ]?)?(cached|(from[_ ]?cache)|cache[_ ]?hit)", re.IGNORECASE)
-_EXPORTED = frozenset({"id", "stored_at", "tokenizer_version", "price_source", "input_tokens"})
 _NAMING = frozenset({"model", "time", "id", "feature", "customer", "document"})
 _LONGEST_KEY_NAME = 32
 _OPTIONAL = ("logged_cost_usd", "app_estimate")  # a cost does not rest on these
@@ -61,18 +52,33 @@ class Table:
         self._first_records = [flattened(record) for record in sample]
         self._is_normalised = any(isinstance(record.get("usage"), dict) for record in sample)  # by its API's reader
         self._pivot = PivotLabels(self._first_records)
-        self.sample = list(self._pivot.all_filled(self._first_records))
-        self.header = list(dict.fromkeys(heading for record in self.sample for heading in record))[:_MAX_COLUMNS]
-        self.is_export = _EXPORTED.issubset(self.header)  # of this log, whose rows need no guessing
+        self._matching = Matching(list(self._pivot.all_filled(self._first_records)), options)
         self._options = options
         self._all_records = all_records
         self._restart()
         self._cells = Cells(options, lambda kind: _survey(kind, self.columns, map(flattened, all_records())))
-        self._lenient = Cells(replace(options, dates=None, decimal="point"), lambda kind: iter(["13/1/2026"]))
-        self._filled = Counter(heading for record in self.sample for heading in record)
-        self.columns: dict[str, str] = {}
-        self._match()
+        self._choose_readers()
         self._study_sample()
+
+    @property
+    def sample(self) -> list[Json]:
+        return self._matching.sample
+
+    @property
+    def header(self) -> list[str]:
+        return self._matching.header
+
+    @property
+    def columns(self) -> dict[str, str]:
+        return self._matching.columns
+
+    @property
+    def unread(self) -> list[str]:
+        return self._matching.unread
+
+    @property
+    def is_export(self) -> bool:
+        return self._matching.is_export
 
     @property
     def has_usage(self) -> bool:
@@ -94,7 +100,7 @@ class Table:
                 named.isdisjoint({"input_tokens", "uncached_input_tokens"})
             ),
             "This is OpenRouter's export, so it is the provider of every row, whichever host served it.": (
-                _OPENROUTER in self._seen and "provider" in self.columns
+                _OPENROUTER in self._matching.seen and "provider" in self.columns
             ),
             "The rows are read as totals of many requests.": self.holds_totals and "requests" not in named,
             "The input is read as leaving out the cache, which is added to it.": self._cache_is_apart,
@@ -157,10 +163,12 @@ class Table:
         """Say whether the figures themselves show cache or thinking to be apart, which version 2 did not see."""
         names = [name for name in ("input_tokens", "output_tokens") if name in self.columns]
         if "thoughts" in self.columns.get("reasoning_tokens", "").lower() or not (
-            self._total or self._has_loose_fields
+            self._matching.total or self._matching.has_loose_fields
         ):
             return False
-        cells = sum(self._count(record.get(self.columns[name])) or 0 for record in self.sample[:100] for name in names)
+        cells = sum(
+            self._matching.count(record.get(self.columns[name])) or 0 for record in self.sample[:100] for name in names
+        )
         return sum(row.get(name, 0) for row in self.preview(100) for name in names) > cells
 
     def closing_notices(self) -> list[Notice]:
@@ -187,11 +195,9 @@ class Table:
         """The row is checked already. Raises Ambiguous for the whole table, and any other InputError for the row."""
         record = self._pivot.filled(flattened(record))
         self._place += 1
-        if not record.keys() <= self._seen and len(self.header) < _MAX_COLUMNS:  # JSON may bring a column late
-            self.header += [heading for heading in record if heading not in self._seen]
-            self.sample.append(record)
-            self._match()
-        if self._says_total(record.get(self._model)) and not self.is_export:
+        if self._matching.extend(record):
+            self._choose_readers()
+        if self._says_total(record.get(self._matching.model)) and not self.is_export:
             return _OWN_TOTAL
         row: Row = {}
         for name, heading, read in self._readers:
@@ -213,13 +219,13 @@ class Table:
         if self.is_export:
             self._gather_labels(row)
             return {"requests": None, **row}
-        if self._has_loose_fields:
+        if self._matching.has_loose_fields:
             self._combine(row)
-        if _OPENROUTER in self._seen:
+        if _OPENROUTER in self._matching.seen:
             self._bill_by_openrouter(row, record)
         elif row.get("logged_cost_usd") == 0:  # which is what a log writes where it has no price
             del row["logged_cost_usd"]
-        if self._total or self.unread or self._packed:
+        if self._matching.total or self.unread or self._matching.packed:
             self._account_for(row, record)
         if _cached(row) > row.get("input_tokens", math.inf):
             raise InputError("More input is cached than there is input. Does the input column leave out the cache?")
@@ -230,61 +236,10 @@ class Table:
                 return _OWN_TOTAL
         return self._completed(row, record)
 
-    def _match(self) -> None:
-        """Columns that are matched already stay so: one that comes late must not change how the others are read."""
-        if self.is_export:
-            self.columns = {name: name for name in KINDS if name in TYPES and name in self.header}
-            matched = self.columns | {heading: heading for heading in self.header if heading.startswith(LABEL)}
-        else:
-            matched = self.columns
-            # Nor may a key that only a few JSON records have take the place of one that most have.
-            for least in (len(self.sample) / 2, 0):
-                free = [one for one in self.header if one not in matched.values() and self._filled[one] >= least]
-                found = match_columns(free, self._fits)
-                if "uncached_input_tokens" in matched:
-                    found.pop("input_tokens", None)
-                matched = found | matched
-            matched = {name: matched[name] for name in (*KINDS, *matched) if name in matched}
-            free = [one for one in self.header if one not in matched.values() and self._fits(LABEL, one)]
-            matched |= match_labels(free)
-        chosen = {name: heading and self._heading(heading) for name, heading in self._options.columns.items()}
-        matched = {name: heading for name, heading in matched.items() if heading not in chosen.values()}
-        self._use(known(matched | chosen))
-
-    def _use(self, columns: dict[str, str]) -> None:
-        self.columns = columns
-        self._seen = set(self.header)
-        self._readers = [(name, heading, self._reader(kind_of(name))) for name, heading in columns.items()]
-        self._labels = [name for name in columns if name.startswith(LABEL)]
-        free = [] if self.is_export else [heading for heading in self.header if heading not in columns.values()]
-        counts = [
-            one for one in free if looks_like_usage(one) and any(self._count(row.get(one)) for row in self.sample)
-        ]
-        self._total = next((one for one in counts if _TOTAL_TOKENS.fullmatch(one)), None)
-        # The headings that look like counts of tokens, and that no field took.
-        self.unread = [one for one in counts if one != self._total and not self._repeats_a_column(one)]
-        # Those that hold counts in a list, or in JSON as text.
-        cells = ((one, row.get(one)) for one in free for row in self.sample)
-        self._packed = sorted({one for one, cell in cells if _may_hold_counts(cell) and packed_figures({one: cell})})
-        self._model, self._time = columns.get("model", ""), columns.get("time", "")
-        thinking, output = (columns.get(name, "").lower() for name in ("reasoning_tokens", "output_tokens"))
-        self._thoughts_apart = "thoughts" in thinking or ("candidates" in output and not self._total)  # as in Gemini's
-        self._has_loose_fields = bool(thinking) or "service_tier" in columns or not columns.keys() <= TYPES.keys()
-
-    def _count(self, cell: Any) -> int | None:
-        count: int | None = _glance(self._lenient, "BIGINT", cell)
-        return count
-
-    def _repeats_a_column(self, heading: str) -> bool:
-        filled = [row for row in self.sample if self._count(row.get(heading))]
-        taken = [other for name, other in self.columns.items() if name.endswith("_tokens")]
-        taken = list(filter(_OWN_PRICE.search, taken)) if _OWN_PRICE.search(heading) else taken
-        return any(all(row.get(other) == row[heading] for row in filled) for other in taken)
-
     def _account_for(self, row: Row, record: Json) -> None:
         """Hold a row to its stated total, and name the counts in it that are not read."""
-        unread = [heading for heading in self.unread if self._count(record.get(heading))]
-        total = self._count(record.get(self._total or ""))
+        unread = [heading for heading in self.unread if self._matching.count(record.get(heading))]
+        total = self._matching.count(record.get(self._matching.total or ""))
         is_without_cache = total == row.get("input_tokens", 0) - _cached(row) + row.get("output_tokens", 0)
         if total and not (self._options.cache or (is_without_cache and "uncached_input_tokens" in self.columns)):
             facts = {"model": self._options.fill.get("model"), **row, "unread": unread}
@@ -293,10 +248,17 @@ class Table:
             row |= {
                 name: facts[name] for name in ("input_tokens", "output_tokens", "reasoning_tokens") if name in facts
             }
-        if self._packed:
-            unread += unread_figures(packed_figures({one: record.get(one) for one in self._packed}), to_usage(row))
+        if packed := self._matching.packed:
+            unread += unread_figures(packed_figures({one: record.get(one) for one in packed}), to_usage(row))
         if unread:
             row["unread_usage"] = ", ".join(unread)[:400]
+
+    def _choose_readers(self) -> None:
+        self._readers = [(name, heading, self._reader(kind_of(name))) for name, heading in self.columns.items()]
+
+    def _use(self, columns: dict[str, str]) -> None:
+        self._matching.use(columns)
+        self._choose_readers()
 
     def _reader(self, kind: str) -> Callable[[Any], Any]:
         return _verbatim if self.is_export and kind in ("VARCHAR", "STATUS") else self._cells.readers[kind][0]
@@ -322,7 +284,7 @@ class Table:
         if "input_tokens" in self.columns and "uncached_input_tokens" not in self.columns:
             self._settle_cache(glimpsed)
         if is_apart_by_name or ("uncached_input_tokens" not in self.columns and not self._is_normalised):
-            is_told = self._options.cache or self._total or "uncached_input_tokens" in self._options.columns
+            is_told = self._options.cache or self._matching.total or "uncached_input_tokens" in self._options.columns
             self._cache_is_in_doubt = not is_told and self._goes_against_custom(glimpsed, is_apart=is_apart_by_name)
         self._may_be_running = totals.only_grow(glimpsed)
         kind = self._options.rows or totals.what_rows_are(sample, glimpsed, self.columns)
@@ -333,11 +295,12 @@ class Table:
 
     def _glimpse(self, cells: Cells, record: Json) -> Row:
         """What can be read of a record without asking anything."""
+        lenient = self._matching.lenient
         row = {
-            name: _glance(cells if kind_of(name) == "BIGINT" else self._lenient, kind_of(name), record.get(heading))
+            name: (cells if kind_of(name) == "BIGINT" else lenient).glance(kind_of(name), record.get(heading))
             for name, heading in self.columns.items()
         }
-        is_labelled = any(map(self._says_total, (_opening(record), record.get(self._time))))
+        is_labelled = any(map(self._says_total, (_opening(record), record.get(self._matching.time))))
         return known(row | {"id": row.get("id") if _is_id(row.get("id") or "") else None, "says_total": is_labelled})
 
     def _settle_cache(self, glimpsed: list[Row]) -> None:
@@ -349,7 +312,7 @@ class Table:
         if self._options.cache == "apart" or (is_the_rule and not self._options.cache):
             self._cache_is_apart = True
             self._use({("uncached_" + n if n == "input_tokens" else n): heading for n, heading in self.columns.items()})
-        elif not (self._options.cache or self._total) and exceeding > max(1, len(sizes) / 10):
+        elif not (self._options.cache or self._matching.total) and exceeding > max(1, len(sizes) / 10):
             self._questions["cache"] = (
                 f"In {exceeding:,} of {len(sizes):,} rows with a cache, it is larger than the input"
             )
@@ -365,18 +328,6 @@ class Table:
         models = {str(row.get("model", self._options.fill.get("model", ""))).lower() for row in cached}
         return any(("claude" in model) != is_apart for model in models if model)
 
-    def _heading(self, wanted: str) -> str:
-        found = [heading for heading in self.header if heading.casefold() == wanted.strip().casefold()]
-        if not found:
-            raise InputError(f"There is no column “{wanted}”. The columns are {', '.join(self.header)[:400]}.")
-        return wanted if wanted in found else found[0]
-
-    def _fits(self, name: str, heading: str) -> bool:
-        filled = [record[heading] for record in self.sample if not is_nothing(record.get(heading))][:50]
-        if kind_of(name) == "VARCHAR":
-            return not any(isinstance(cell, list | dict | bytes) for cell in filled)
-        return sum(_glance(self._lenient, KINDS[name], cell) is not None for cell in filled) * 2 >= len(filled)
-
     @staticmethod
     def _says_total(cell: Any) -> bool:
         return type(cell) is str and says_total(cell)
@@ -390,11 +341,11 @@ class Table:
         self._doubtful_sums |= self._place in sums.doubtful
         if self._place in sums.certain:
             return True
-        if not is_labelled or "model" in row or ("time" in row and not self._model):
+        if not is_labelled or "model" in row or ("time" in row and not self._matching.model):
             return False
-        if _NAMING.isdisjoint(row) or ("time" not in row and (self._model or self._time)):
+        if _NAMING.isdisjoint(row) or ("time" not in row and (self._matching.model or self._matching.time)):
             return True
-        if self._model or row.get("input_tokens", 0) >= max(self._sample_input, 1):
+        if self._matching.model or row.get("input_tokens", 0) >= max(self._sample_input, 1):
             raise InputError("This row may be a total, though it is not the sum of the rows above it.")
         return False
 
@@ -414,8 +365,9 @@ class Table:
             row.setdefault("cache_write_tokens", row.pop("cache_write_5m_tokens") + row.get("cache_write_1h_tokens", 0))
         if "uncached_input_tokens" in row:
             row.setdefault("input_tokens", row.pop("uncached_input_tokens") + _cached(row))
-        outweighs_output = not self._total and row.get("reasoning_tokens", 0) > row.get("output_tokens", math.inf)
-        if outweighs_output or (self._thoughts_apart and "reasoning_tokens" in row):
+        total = self._matching.total
+        outweighs_output = not total and row.get("reasoning_tokens", 0) > row.get("output_tokens", math.inf)
+        if outweighs_output or (self._matching.thoughts_apart and "reasoning_tokens" in row):
             row["output_tokens"] = row.get("output_tokens", 0) + row["reasoning_tokens"]
         if "tier" in row:
             row.setdefault("service_tier", row.pop("tier"))
@@ -423,7 +375,7 @@ class Table:
             row["batch"] = True
         if "speed" in row and row.pop("speed") == "fast":
             row["service_tier"] = "fast"
-        if self._labels:
+        if self._matching.labels:
             self._gather_labels(row)
 
     def _bill_by_openrouter(self, row: Row, record: Json) -> None:
@@ -440,7 +392,7 @@ class Table:
 
     def _gather_labels(self, row: Row) -> None:
         labels = row.pop("labels", {})
-        for name in self._labels:
+        for name in self._matching.labels:
             if name in row:
                 labels[name.removeprefix(LABEL)] = _without_secret(name, row.pop(name))
         if labels:
@@ -472,17 +424,6 @@ def _survey(kind: str, columns: dict[str, str], records: Iterable[Json]) -> Iter
     headings = [heading for name, heading in columns.items() if kind_of(name) == kind]
     for record in records if headings else ():
         yield from (cell for heading in headings if isinstance(cell := record.get(heading), str))
-
-
-def _glance(cells: Cells, kind: str, cell: Any) -> Any:
-    try:
-        return cells.readers[kind][0](cell)
-    except (ValueError, OverflowError, TypeError):
-        return None
-
-
-def _may_hold_counts(cell: Any) -> bool:
-    return isinstance(cell, list) or (isinstance(cell, str) and cell.startswith(("{", "[")))
 
 
 def _cached(row: Row) -> int:
